@@ -1,0 +1,36 @@
+# Settings that the project's own targets share.
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+
+# Gives a target the project's warnings and sanitizers.
+function(runnel_target_defaults target)
+  set(host_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(RUNNEL_WERROR)
+    list(APPEND host_flags -Werror)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+  endif()
+  string(REPLACE "," ";" sanitizers "${RUNNEL_SANITIZE}")
+  foreach(sanitizer IN LISTS sanitizers)
+    list(APPEND host_flags -fsanitize=${sanitizer} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${sanitizer})
+  endforeach()
+  foreach(flag IN LISTS host_flags)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${flag}>
+                                             $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${flag}>)
+  endforeach()
+endfunction()
+
+# Adds .cpp files that hold loop bodies. nvcc compiles them where there is one, so that the bodies
+# can run on a GPU too.
+function(runnel_kernel_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(RUNNEL_HAS_CUDA)
+    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CUDA)
+  endif()
+endfunction()

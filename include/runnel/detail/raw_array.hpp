@@ -1,0 +1,117 @@
+// Arrays, views and accesses without their element type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "runnel/config.hpp"
+#include "runnel/device.hpp"
+#include "runnel/event.hpp"
+
+namespace runnel::detail {
+
+class ArrayState;
+struct RawView;
+
+enum class Access : std::uint8_t { read, write, overwrite, write_shared };
+
+/// Each view with a state holds a reference to it, and reports itself while a body is captured.
+RUNNEL_API void view_created(RawView& view);
+RUNNEL_API void view_destroyed(RawView& view) noexcept;
+[[noreturn]] RUNNEL_API void throw_unbound(const RawView& view);
+[[noreturn]] RUNNEL_API void throw_out_of_bounds(Index index, Index extent, int axis);
+
+struct RawView {
+  RawView() = default;
+  RUNNEL_FN RawView(const RawView& other) { acquire(other); }
+  RUNNEL_FN RawView& operator=(const RawView& other) {
+    if (this != &other) {
+      release();
+      acquire(other);
+    }
+    return *this;
+  }
+  RUNNEL_FN ~RawView() { release(); }
+
+  void* data = nullptr;  ///< The first element; null until a submission binds the view.
+  /// Null in an empty view, and in a loop's body, where copying a view must cost nothing.
+  ArrayState* state = nullptr;
+  Index first = 0, count = 0;  ///< In elements of the whole array.
+  /// As wide as the other fields, so that a view has no padding and compares bytewise.
+  std::uint64_t access = 0;
+
+ private:
+  RUNNEL_FN void acquire(const RawView& other) {
+    data = other.data;
+    state = other.state;
+    first = other.first;
+    count = other.count;
+    access = other.access;
+#ifndef __CUDA_ARCH__
+    if (state != nullptr) view_created(*this);
+#endif
+  }
+  RUNNEL_FN void release() {
+#ifndef __CUDA_ARCH__
+    if (state != nullptr) view_destroyed(*this);
+#endif
+  }
+};
+
+/// A range of an array that is open to the calling thread.
+class RUNNEL_API RawAccess {
+ public:
+  RawAccess() = default;
+  RawAccess(RawAccess&& other) noexcept;
+  RawAccess& operator=(RawAccess&& other) noexcept;
+  ~RawAccess();
+
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  friend class RawArray;
+  void close() noexcept;
+
+  void* data_ = nullptr;
+  ArrayState* state_ = nullptr;
+  Event closed_;
+};
+
+struct ElementType {
+  std::size_t bytes, alignment;
+};
+
+/// A counted reference to a range of an array's elements.
+class RUNNEL_API RawArray {
+ public:
+  RawArray() = default;
+  /// Reads as zeros. Throws `invalid_argument` for a negative or overflowing extent.
+  RawArray(ElementType element, const Index* extents, int dimensions, std::string_view name);
+  RawArray(const RawArray& other) noexcept;
+  RawArray(RawArray&& other) noexcept;
+  RawArray& operator=(RawArray other) noexcept;
+  ~RawArray();
+
+  [[nodiscard]] Index size() const { return count_; }
+  [[nodiscard]] std::size_t element_bytes() const;
+  [[nodiscard]] std::string_view name() const;
+  /// The device of the last submitted writer or prefetch of this range; the host if there is none.
+  [[nodiscard]] Device home() const;
+
+  /// Rows `begin` to `end` of the `rows` that this range has.
+  [[nodiscard]] RawArray slice(Index begin, Index end, Index rows) const;
+  [[nodiscard]] RawView view(Access access) const;
+  [[nodiscard]] RawAccess open_on_host(Access access) const;
+  /// Overwrites the range from host memory before it returns.
+  void assign(const void* values) const;
+  void reserve(Device device) const;
+
+ private:
+  friend struct Internal;
+
+  ArrayState* state_ = nullptr;
+  Index first_ = 0, count_ = 0;
+};
+
+}  // namespace runnel::detail

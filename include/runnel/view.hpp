@@ -1,0 +1,65 @@
+#pragma once
+
+#include <concepts>
+
+#include "runnel/config.hpp"
+#include "runnel/detail/raw_array.hpp"
+#include "runnel/detail/shape.hpp"
+#include "runnel/geometry.hpp"
+
+namespace runnel {
+
+template <class T, int N>
+class Array;
+
+/// What a body captures, by value. Submitting the body orders it after earlier conflicting uses of
+/// its views, brings their data to the device and binds them. A view keeps its data alive and can
+/// be captured any number of times; an empty one is ignored.
+///
+/// A view that no submission bound, such as one reached by reference or through `this`, has no
+/// data: on the host data() throws `invalid_state`, as does indexing without NDEBUG, and on a GPU
+/// it is null. Without NDEBUG, indexing also checks its bounds.
+template <class T, int N = 1>
+class View {
+ public:
+  View() = default;
+  template <class Mutable>
+    requires(std::same_as<const Mutable, T> && !std::same_as<Mutable, T>)
+  RUNNEL_FN View(const View<Mutable, N>& other) : raw_(other.raw_), shape_(other.shape_) {
+    raw_.access = static_cast<std::uint64_t>(detail::Access::read);
+  }
+
+  RUNNEL_FN T& operator[](Point<N> point) const {
+#ifdef NDEBUG
+    return static_cast<T*>(raw_.data)[shape_.offset(point)];
+#else
+    return data()[shape_.offset(point)];
+#endif
+  }
+  RUNNEL_FN T& operator()(std::integral auto... coordinates) const {
+    return (*this)[detail::Shape<N>::point(coordinates...)];
+  }
+
+  [[nodiscard]] RUNNEL_FN T* data() const {
+#ifndef __CUDA_ARCH__
+    if (raw_.data == nullptr && raw_.count > 0) detail::throw_unbound(raw_);
+#endif
+    return static_cast<T*>(raw_.data);
+  }
+  [[nodiscard]] RUNNEL_FN Index size() const { return raw_.count; }
+  [[nodiscard]] RUNNEL_FN Index extent(int axis) const { return shape_.extents[axis]; }
+
+ private:
+  template <class, int>
+  friend class View;
+  template <class, int>
+  friend class Array;
+
+  View(const detail::RawArray& array, detail::Access access, const detail::Shape<N>& shape)
+      : raw_(array.view(access)), shape_(shape) {}
+
+  detail::RawView raw_;
+  detail::Shape<N> shape_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,40 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Hwloc REQUIRED)
+
+# CMake knows nvcc's flag for C++20 only from 3.25.2, so it is spelled out.
+set(user_cuda_flags "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda>")
+
+# The library's code, with its private headers. Tests of the internals link this.
+add_library(runnel_objects OBJECT)
+runnel_target_defaults(runnel_objects)
+target_compile_features(runnel_objects PUBLIC cxx_std_20)
+target_compile_options(runnel_objects PUBLIC "${user_cuda_flags}")
+target_compile_definitions(runnel_objects PRIVATE RUNNEL_VERSION="${PROJECT_VERSION}")
+target_include_directories(runnel_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(runnel_objects PUBLIC fmt::fmt Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(runnel_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+                      VISIBILITY_INLINES_HIDDEN ON)
+
+add_subdirectory(core)
+add_subdirectory(backend)
+add_subdirectory(memory)
+add_subdirectory(schedule)
+add_subdirectory(array)
+add_subdirectory(queue)
+
+add_library(runnel SHARED)
+add_library(Runnel::runnel ALIAS runnel)
+runnel_target_defaults(runnel)
+target_link_libraries(runnel PRIVATE runnel_objects PUBLIC Threads::Threads)
+target_compile_features(runnel PUBLIC cxx_std_20)
+target_compile_options(runnel INTERFACE "${user_cuda_flags}")
+target_include_directories(runnel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# The static CUDA runtime inside stays private. Helper threads run until exit, so the library
+# must never be unloaded.
+target_link_options(runnel PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete
+                                   LINKER:-Bsymbolic-functions)
+set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "runnel/error.hpp"
+
+namespace runnel::detail {
+
+template <class... Arguments>
+[[noreturn]] void throw_error(ErrorCode code, fmt::format_string<Arguments...> format,
+                              Arguments&&... arguments) {
+  throw Error(code, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace runnel::detail
