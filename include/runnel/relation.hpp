@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+
+#include "runnel/array.hpp"
+#include "runnel/detail/raw_relation.hpp"
+#include "runnel/field.hpp"
+#include "runnel/geometry.hpp"
+
+namespace runnel {
+
+/// Relates each point of one space to points of another; by default, to none. It shares the data of
+/// the arrays that it was made from.
+template <int From = 1, int To = 1>
+class Relation {
+ private:
+  friend struct detail::FieldAccess;
+
+  detail::RawRelation raw_;
+};
+
+/// Each point is related to the one that the field holds there.
+template <std::integral Integer, int From>
+Relation<From, 1> pointers(const Field<Integer, From>& field) {
+  return detail::FieldAccess::wrap<Relation<From, 1>>(
+      {.field = detail::FieldAccess::raw(field), .index_type = detail::integer_type<Integer>()});
+}
+template <int To, int From>
+Relation<From, To> pointers(const Field<Coordinates<To>, From>& field) {
+  return detail::FieldAccess::wrap<Relation<From, To>>(
+      {.kind = detail::RelationKind::places, .field = detail::FieldAccess::raw(field)});
+}
+
+/// Each point is related to all those of the box that the field holds there.
+template <int To, int From>
+Relation<From, To> ranges(const Field<Box<To>, From>& field) {
+  return detail::FieldAccess::wrap<Relation<From, To>>(
+      {.kind = detail::RelationKind::ranges, .field = detail::FieldAccess::raw(field)});
+}
+
+/// Point i is related to `per_row` indices from indices[i * per_row] on, such as the four nodes of
+/// a tetrahedron. Throws `invalid_argument` unless the array holds whole rows.
+template <class Integer>
+Relation<> table(const Array<Integer>& indices, int per_row) {
+  return detail::FieldAccess::wrap<Relation<>>(
+      detail::table_relation(detail::raw(indices), detail::integer_type<Integer>(), per_row));
+}
+
+/// Point i is related to the indices from offsets[i] up to offsets[i + 1]. Offsets that are
+/// negative, decrease or pass the end of `indices` fail the operation that uses them.
+template <class Offset, class Integer>
+Relation<> csr(const Array<Offset>& offsets, const Array<Integer>& indices) {
+  return detail::FieldAccess::wrap<Relation<>>(
+      detail::csr_relation(detail::raw(offsets), detail::integer_type<Offset>(),
+                           detail::raw(indices), detail::integer_type<Integer>()));
+}
+
+/// Point p is related to A p + b, where `rows` are those of A. Throws `invalid_argument` for a
+/// coefficient beyond 2^60 in magnitude.
+template <int From, int To>
+Relation<From, To> affine(const std::array<Point<From>, To>& rows, Point<To> offset) {
+  detail::AffineMap map;
+  for (int row = 0; row < To; ++row) {
+    map.matrix[detail::max_axes - To + row] = detail::widen<From>(rows[row]);
+  }
+  map.offset = detail::widen<To>(offset);
+  return detail::FieldAccess::wrap<Relation<From, To>>(detail::affine_relation(map));
+}
+
+}  // namespace runnel
