@@ -64,4 +64,7 @@ RUNNEL_API Device find_device(std::string_view id);
 /// The device that RUNNEL_DEVICE names, else this process's GPU, else the host.
 RUNNEL_API Device default_device();
 
+/// Why devices() lists no GPU; empty if it lists one.
+RUNNEL_API std::string why_no_gpu();
+
 }  // namespace runnel

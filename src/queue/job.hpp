@@ -11,26 +11,25 @@
 
 namespace runnel::detail {
 
-class Stream;
+class SideStream;
 
 /// What a running job has: a device, whose context is current, and a stream of its own there.
 class Job {
  public:
-  Job(Device device, Stream& stream) : device_(device), stream_(&stream) {}
+  Job(Device device, SideStream& stream) : device_(device), stream_(&stream) {}
 
   [[nodiscard]] Device device() const { return device_; }
   /// Null on the host and on emulated devices, where a job uses the device's memory directly.
   [[nodiscard]] NativeStream stream() const;
   /// Waits for the job's stream alone. Throws `device_lost` after a fault.
   void synchronize() const;
-  /// Copies between any two of the host's and this device's memory, after the work on stream(), and
-  /// waits for it. Counts in the device's copied bytes.
+  /// These copy after the work on stream(), wait for that, and count in the device's copied bytes.
   void copy_to_host(void* to, const void* from, std::size_t bytes) const;
   void copy_to_device(void* to, const void* from, std::size_t bytes) const;
 
  private:
   Device device_;
-  Stream* stream_;
+  SideStream* stream_;
 };
 
 struct JobOptions {

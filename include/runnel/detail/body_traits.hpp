@@ -1,0 +1,55 @@
+// What can be told about a body at compile time.
+#pragma once
+
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "runnel/config.hpp"
+
+namespace runnel::detail {
+
+// One template has different code under nvcc and under a plain compiler. This type is among the
+// arguments of each such template, so that the two have different symbols.
+#ifdef __CUDACC__
+struct WithKernels;
+using Compiler = WithKernels;
+
+template <class Body>
+constexpr bool is_device_only = __nv_is_extended_device_lambda_closure_type(Body);
+#else
+struct WithoutKernels;
+using Compiler = WithoutKernels;
+
+template <class Body>
+constexpr bool is_device_only = false;
+#endif
+
+/// The host cannot see a __device__ lambda's signature, so there the kernel does the checking.
+template <class Body, class... Arguments>
+concept BodyFor = is_device_only<Body> || std::is_invocable_v<const Body&, Arguments...>;
+
+template <class From, class To>
+constexpr bool is_lossless() {
+  if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) {
+    using Source = std::numeric_limits<From>;
+    using Target = std::numeric_limits<To>;
+    return Source::digits <= Target::digits && (Source::is_integer || !Target::is_integer) &&
+           (Target::is_signed || !Source::is_signed);
+  } else {
+    return std::is_convertible_v<From, To>;
+  }
+}
+
+template <class From, class To>
+constexpr bool converts_losslessly = is_lossless<From, To>();
+
+template <class T, class Value>
+RUNNEL_FN T widen_to(const Value& value) {
+  static_assert(converts_losslessly<Value, T>,
+                "the body's result would narrow to the reduction's type; give an identity of the "
+                "right type, such as 0.0 for doubles");
+  return value;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,47 @@
+// A body without its type: all that the library needs to copy it, run it and launch it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runnel/config.hpp"
+
+namespace runnel::detail {
+
+/// The first argument of every kernel; the library fills it in.
+struct KernelHeader {
+  /// Where the kernel tells the host that all before it on its stream is done; may be null.
+  std::uint64_t* progress;
+  std::uint64_t predecessor;  ///< What it writes there.
+  Index count;
+  /// For a reduction: a zeroed counter, and from reduction_partials_offset on a value per block.
+  std::byte* scratch;
+  void* result;
+};
+
+constexpr std::size_t reduction_partials_offset = 256;
+constexpr std::size_t largest_reduced_value = 1024;
+constexpr int most_kernel_arguments = 5;
+
+struct BodyType {
+  std::size_t bytes, alignment;  ///< Of the payload, which holds the body and what goes with it.
+  /// Makes a payload from references to its parts, and so copies the body.
+  void (*construct)(void* payload, const void* parts);
+  void (*destroy)(void* payload) noexcept;
+  /// Runs it on the CPU. `result` is where a reduction's value goes, or a task's context. Null for
+  /// a body that has only device code.
+  void (*run)(const void* payload, Index count, void* result);
+
+  // The rest is null or zero where nvcc did not compile the body.
+
+  /// Finds the kernel in the current context, through the CUDA runtime of the file that has it.
+  /// Returns that runtime's error code.
+  int (*find_kernel)(void** function) = nullptr;
+  /// Lists the addresses of the kernel's arguments after the header.
+  void (*list_arguments)(void* payload, void** arguments) = nullptr;
+  std::size_t reduced_bytes = 0;  ///< The size of a reduction's value.
+  /// Where the library keeps its notes on the kernel.
+  void** cache = nullptr;
+};
+
+}  // namespace runnel::detail

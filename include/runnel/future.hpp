@@ -1,0 +1,37 @@
+#pragma once
+
+#include <utility>
+
+#include "runnel/array.hpp"
+#include "runnel/error.hpp"
+#include "runnel/event.hpp"
+
+namespace runnel {
+
+/// A reduction's result. It stays on its device, where a later body can read it without the host
+/// waiting.
+template <class T>
+class Future {
+ public:
+  Future() = default;
+
+  /// Waits, and throws the reduction's failure.
+  [[nodiscard]] T get() const {
+    if (value_.size() == 0) {
+      throw Error(ErrorCode::invalid_state, "Future::get: no reduction made this future");
+    }
+    return value_.host_read()[0];
+  }
+  /// A view of one element.
+  [[nodiscard]] View<const T> read() const { return value_.read(); }
+  [[nodiscard]] Event event() const { return event_; }
+
+ private:
+  friend class Queue;
+  Future(Array<T> value, Event event) : value_(std::move(value)), event_(event) {}
+
+  Array<T> value_;
+  Event event_;
+};
+
+}  // namespace runnel

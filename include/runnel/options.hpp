@@ -1,0 +1,40 @@
+// The choices that a queue and a submission take.
+#pragma once
+
+#include <string_view>
+
+#include "runnel/event.hpp"
+
+namespace runnel {
+
+enum class Order {
+  in_order,  ///< Each operation starts after the one before it.
+  dataflow,  ///< Only views and events order operations; the rest run side by side.
+};
+
+/// Who calls the driver. The same program computes the same thing under each.
+enum class Submission {
+  instant,    ///< The calling thread.
+  worker,     ///< A launch thread, so that the caller returns sooner.
+  automatic,  ///< Whichever measures better.
+};
+
+enum class Priority { low, normal, high };
+
+struct QueueOptions {
+  std::string_view name = {};
+  Order order = Order::in_order;
+  /// RUNNEL_SUBMISSION, if set, takes the place of `instant`.
+  Submission submission = Submission::instant;
+  Priority priority = Priority::normal;
+};
+
+struct LaunchOptions {
+  std::string_view name = {};  ///< Need not outlive the call.
+  Events after = {};
+  /// Threads in each block of a loop or reduction on a GPU: a multiple of 32 up to 1024, or 0 to
+  /// let Runnel choose. It is lowered if the kernel cannot have so many.
+  int block_size = 0;
+};
+
+}  // namespace runnel

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "runnel/event.hpp"
+#include "runnel/operation.hpp"
+#include "runnel/queue.hpp"
+
+namespace runnel {
+
+namespace detail {
+class Hooks;
+}
+
+/// One submission, as a plugin sees it. It is valid during the hook alone.
+class RUNNEL_API Launch {
+ public:
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  ~Launch() = default;
+
+  /// The same in all four hooks, and different for each submission.
+  [[nodiscard]] std::uint64_t id() const;
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] Operation operation() const;
+  /// Where it will run. What a hook submits there before the launch goes ahead of it.
+  [[nodiscard]] Queue queue() const;
+  /// Throws `invalid_state` once pre_launch has returned.
+  void depend_on(const Events& events);
+
+ private:
+  friend class detail::Hooks;
+  explicit Launch(detail::Hooks& hooks) : hooks_(hooks) {}
+
+  detail::Hooks& hooks_;
+};
+
+/// The hooks are called for each submission, on the submitting thread and in this order, with no
+/// lock held. The body is copied between the first two. An exception from one of the first three
+/// cancels the submission. What a hook submits calls no hooks.
+class RUNNEL_API Plugin {
+ public:
+  virtual ~Plugin() = default;
+  virtual void pre_capture(Launch& /*launch*/) {}
+  virtual void post_capture(Launch& /*launch*/) {}
+  virtual void pre_launch(Launch& /*launch*/) {}
+  virtual void post_launch(Launch& /*launch*/, Event /*done*/) {}
+};
+
+/// Both are safe while other threads submit. A submission keeps the plugins that it began with.
+RUNNEL_API void add_plugin(std::shared_ptr<Plugin> plugin);
+RUNNEL_API void remove_plugin(const std::shared_ptr<Plugin>& plugin);
+
+}  // namespace runnel

@@ -1,0 +1,209 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+#include "runnel/array.hpp"
+#include "runnel/detail/late_domain.hpp"
+#include "runnel/detail/payloads.hpp"
+#include "runnel/device.hpp"
+#include "runnel/event.hpp"
+#include "runnel/future.hpp"
+#include "runnel/geometry.hpp"
+#include "runnel/operation.hpp"
+#include "runnel/options.hpp"
+#include "runnel/reducers.hpp"
+
+namespace runnel {
+
+template <int N>
+class IndexSpace;
+
+namespace detail {
+
+class QueueState;
+
+/// A body to submit, without its type.
+struct Request {
+  Operation operation;
+  const BodyType& type;
+  const void* parts;
+  Index count;
+  const RawArray* result = nullptr;
+  std::shared_ptr<const LateDomain> late = nullptr;
+};
+
+/// The points of a loop.
+template <class Domain>
+struct Iteration {
+  Domain domain;
+  Index count;
+  std::shared_ptr<const LateDomain> late = nullptr;
+};
+
+inline Iteration<CountDomain> iterate(Index count) { return {{}, count}; }
+template <int N>
+Iteration<BoxDomain<N>> iterate(const Box<N>& box) {
+  const BoxDomain<N> domain(box);
+  return {domain, domain.volume};
+}
+template <int N>
+Iteration<SetDomain<N>> iterate(const IndexSpace<N>& space) {
+  return {{}, 0, late_domain(space)};
+}
+
+constexpr std::size_t largest_fill_value = 1024;
+
+}  // namespace detail
+
+/// Where work is submitted. Copies of a Queue are the same queue, and any thread may submit.
+/// Submitting does not wait for the work it depends on, and dropping the last copy neither waits
+/// for nor cancels its work. Work that depends on failed work fails too.
+///
+/// A body is copied when it is submitted, and is called as const. For a GPU, nvcc must compile the
+/// call and the body must be RUNNEL_FN or __device__; otherwise the call throws `unsupported`.
+/// Leave each template's last parameter at its default.
+class RUNNEL_API Queue {
+ public:
+  explicit Queue(Device device = default_device(), QueueOptions options = {});
+  /// An in-order queue on the caller's stream, which must outlive the queue's work. A submission
+  /// returns once it is on that stream, and throws `invalid_state` if it is behind an open user
+  /// event.
+  static Queue borrow(NativeStream stream, Device device, std::string_view name = {});
+
+  Queue(const Queue&) = default;
+  Queue& operator=(const Queue&) = default;
+  ~Queue() = default;
+
+  [[nodiscard]] Device device() const;
+  [[nodiscard]] std::string_view name() const;
+
+  /// Calls body(point) for each point, in any order and side by side.
+  template <class Body, class Compiler = detail::Compiler>
+  Event parallel_for(Index count, const Body& body, const LaunchOptions& options = {}) const {
+    return loop<Compiler>(detail::iterate(count), body, options);
+  }
+  template <int N, class Body, class Compiler = detail::Compiler>
+  Event parallel_for(Box<N> box, const Body& body, const LaunchOptions& options = {}) const {
+    return loop<Compiler>(detail::iterate(box), body, options);
+  }
+  template <int N, class Body, class Compiler = detail::Compiler>
+  Event parallel_for(const IndexSpace<N>& space, const Body& body,
+                     const LaunchOptions& options = {}) const {
+    return loop<Compiler>(detail::iterate(space), body, options);
+  }
+
+  /// Calls body() once, on the device.
+  template <class Body, class Compiler = detail::Compiler>
+  Event single(const Body& body, const LaunchOptions& options = {}) const {
+    static_assert(detail::BodyFor<Body>, "single: the body must be const and take no arguments");
+    using Erased = detail::Erased<detail::SinglePayload<Body>, Compiler>;
+    return submit({Operation::single, Erased::type(), &body, 1}, options);
+  }
+
+  /// Folds body(point) over a count, a Box or an IndexSpace, in ascending order but with any
+  /// bracketing, so `combine` must be associative. The result is bit for bit repeatable on one
+  /// device. A body whose result would narrow to T does not compile.
+  template <class Points, class T, class Combine, class Body, class Compiler = detail::Compiler>
+  Future<T> reduce(const Points& points, T identity, Combine combine, const Body& body,
+                   const LaunchOptions& options = {}) const {
+    Array<T> value(1, options.name);
+    const Event event =
+        fold<Compiler>(value, detail::iterate(points), identity, combine, body, options);
+    return {std::move(value), event};
+  }
+  /// The same, into an array or slice of one element.
+  template <class T, class Points, class Combine, class Body, class Compiler = detail::Compiler>
+  Event reduce_into(const Array<T>& result, const Points& points, std::type_identity_t<T> identity,
+                    Combine combine, const Body& body, const LaunchOptions& options = {}) const {
+    return fold<Compiler>(result, detail::iterate(points), identity, combine, body, options);
+  }
+
+  /// The arrays must have the same extents, and must not overlap.
+  template <class T, int N>
+  Event copy(const Array<T, N>& to, const Array<T, N>& from,
+             const LaunchOptions& options = {}) const {
+    for (int axis = 0; axis < N; ++axis) require_same_extent(to.extent(axis), from.extent(axis));
+    return copy_arrays(detail::raw(to), detail::raw(from), options);
+  }
+  template <class T, int N>
+  Event fill(const Array<T, N>& array, const std::type_identity_t<T>& value,
+             const LaunchOptions& options = {}) const {
+    static_assert(sizeof(T) <= detail::largest_fill_value, "fill: an element may take up to 1 KiB");
+    return fill_array(detail::raw(array), &value, options);
+  }
+
+  /// Calls body() on a CPU worker once its predecessors have finished. Its views hold host
+  /// pointers. It may block, and may submit.
+  template <class Body>
+  Event host_task(const Body& body, const LaunchOptions& options = {}) const {
+    using Stored = std::decay_t<Body>;
+    static_assert(detail::BodyFor<Stored>,
+                  "host_task: the body must be const and take no arguments");
+    using Erased = detail::Erased<detail::HostTaskPayload<Stored>, void>;
+    const Stored& stored = body;
+    return submit({Operation::host_task, Erased::type(), &stored, 1}, options);
+  }
+
+  /// Plain memory from the device's pool, usable in this queue's order and tracked by nothing else.
+  /// Zero bytes give null.
+  [[nodiscard]] void* allocate(std::size_t bytes) const;
+  /// Frees it after this queue's work so far. Null is ignored.
+  void free(void* memory) const;
+  /// Copies untracked memory, of this device or of the host.
+  Event copy(void* to, const void* from, std::size_t bytes,
+             const LaunchOptions& options = {}) const;
+
+  /// The end of all work so far; on a borrowed stream, of the caller's too.
+  [[nodiscard]] Event mark() const;
+  /// Later work starts after these events. The host goes on.
+  void depend_on(const Events& events) const;
+  /// Waits for all work so far, and throws a failure that it has not thrown before. An in-order
+  /// queue skips all work behind a failure until then, and is then usable again.
+  void wait() const;
+
+ private:
+  friend struct detail::Internal;
+  explicit Queue(std::shared_ptr<detail::QueueState> state);
+
+  template <class Compiler, class Domain, class Body>
+  Event loop(detail::Iteration<Domain> points, const Body& body,
+             const LaunchOptions& options) const {
+    static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
+                  "parallel_for: the body must be const and take one Index or Point<N>");
+    using Payload = detail::LoopPayload<Domain, Body>;
+    const typename Payload::Parts parts{points.domain, body};
+    return submit({Operation::parallel_for, detail::Erased<Payload, Compiler>::type(), &parts,
+                   points.count, nullptr, std::move(points.late)},
+                  options);
+  }
+
+  template <class Compiler, class T, class Domain, class Combine, class Body>
+  Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& identity,
+             const Combine& combine, const Body& body, const LaunchOptions& options) const {
+    static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
+                  "reduce: the body must be const and take one Index or Point<N>");
+    static_assert(detail::BodyFor<Combine, const T&, const T&>,
+                  "reduce: the combining operation must be const and take two values");
+    using Payload = detail::ReducePayload<Domain, T, Combine, Body>;
+    const typename Payload::Parts parts{points.domain, identity, combine, body};
+    return submit({Operation::reduce, detail::Erased<Payload, Compiler>::type(), &parts,
+                   points.count, &detail::raw(result), std::move(points.late)},
+                  options);
+  }
+
+  Event submit(const detail::Request& request, const LaunchOptions& options) const;
+  template <class Body>
+  Event for_each_chunk(Operation operation, const Body& body, const LaunchOptions& options) const;
+  static void require_same_extent(Index to, Index from);
+  Event copy_arrays(const detail::RawArray& to, const detail::RawArray& from,
+                    const LaunchOptions& options) const;
+  Event fill_array(const detail::RawArray& array, const void* value,
+                   const LaunchOptions& options) const;
+
+  std::shared_ptr<detail::QueueState> state_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,112 @@
+#include "array/array_state.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/process.hpp"
+#include "memory/shortage.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Its lock may be taken with an array's held, so its holder only tries for an array's.
+struct ReplicatedArrays {
+  ReplicatedArrays() { set_reclaimer(ArrayState::drop_redundant_copy); }
+
+  SpinLock lock;
+  ArrayState* oldest = nullptr;
+  ArrayState* newest = nullptr;
+};
+
+bool is_redundant_on(Device device, const Range& range, std::span<Replica* const> replicas) {
+  if (range.never_written || !range.is_valid_on(device)) return true;
+  return std::any_of(replicas.begin(), replicas.end(), [&](const Replica* other) {
+    return other->device() != device && range.is_valid_on(other->device());
+  });
+}
+
+}  // namespace
+
+std::string describe_array(std::string_view name) {
+  return name.empty() ? "an unnamed array" : fmt::format("array '{}'", name);
+}
+
+ArrayState::ArrayState(std::size_t element_bytes, Index count, std::string_view name)
+    : ranges(count), element_bytes_(element_bytes), count_(count), name_(name) {}
+
+ArrayState::~ArrayState() {
+  if (replicas_.size() > 1) {
+    auto& list = immortal<ReplicatedArrays>();
+    const std::lock_guard guard(list.lock);
+    (older_ == nullptr ? list.oldest : older_->newer_) = newer_;
+    (newer_ == nullptr ? list.newest : newer_->older_) = older_;
+  }
+  const SmallVector<Event, 8> uses = last_uses();
+  for (Replica* replica : replicas_) {
+    replica->free({uses.begin(), uses.end()});
+    delete replica;
+  }
+}
+
+void ArrayState::release() noexcept {
+  if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1 && !is_forked_child()) delete this;
+}
+
+SmallVector<Event, 8> ArrayState::last_uses() {
+  SmallVector<Event, 8> uses;
+  for (const auto& [begin, range] : ranges.all()) {
+    range.for_each_event([&](Event event) {
+      if (!has_reached(Stage::done, event)) uses.push_back(event);
+    });
+  }
+  return uses;
+}
+
+void ArrayState::enrol() {
+  auto& list = immortal<ReplicatedArrays>();
+  const std::lock_guard guard(list.lock);
+  older_ = std::exchange(list.newest, this);
+  (older_ == nullptr ? list.oldest : older_->newer_) = this;
+}
+
+Replica& ArrayState::replica_on(Device device) {
+  for (Replica* replica : replicas_) {
+    if (replica->device() == device) return *replica;
+  }
+  replicas_.push_back(new Replica(device, bytes_of(count_), name_));
+  if (replicas_.size() == 2) enrol();
+  return *replicas_.back();
+}
+
+bool ArrayState::drop_if_redundant(Device device) {
+  const std::unique_lock guard(lock, std::try_to_lock);
+  if (!guard) return false;
+  Replica** replica = std::find_if(replicas_.begin(), replicas_.end(),
+                                   [&](const Replica* r) { return r->device() == device; });
+  if (replica == replicas_.end() || (*replica)->block() == nullptr || (*replica)->reserved) {
+    return false;
+  }
+  const SmallVector<Event, 8> uses = last_uses();
+  for (const Event use : uses) {
+    if (!has_reached(Stage::released, use)) return false;
+  }
+  for (const auto& [begin, range] : ranges.all()) {
+    if (!is_redundant_on(device, range, {replicas_.begin(), replicas_.end()})) return false;
+  }
+  for (auto& [begin, range] : ranges.all()) range.valid &= ~bit_of(device);
+  (*replica)->free({uses.begin(), uses.end()});
+  return true;
+}
+
+bool ArrayState::drop_redundant_copy(Device device) {
+  if (is_host(device)) return false;
+  auto& list = immortal<ReplicatedArrays>();
+  const std::lock_guard guard(list.lock);
+  for (ArrayState* array = list.oldest; array != nullptr; array = array->newer_) {
+    if (array->drop_if_redundant(device)) return true;
+  }
+  return false;
+}
+
+}  // namespace runnel::detail

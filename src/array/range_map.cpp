@@ -1,0 +1,150 @@
+#include "array/range_map.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+
+Event Range::arrival_on(Device device) const {
+  for (const Arrival& arrival : arrivals) {
+    if (arrival.device == device) return arrival.event;
+  }
+  return {};
+}
+
+bool Range::is_valid_on(Device device) const {
+  if ((valid & bit_of(device)) == 0) return false;
+  // A transfer that failed, say for want of memory, can be tried again.
+  const Event arrival = arrival_on(device);
+  return failure_of(arrival) == nullptr || !has_reached(Stage::released, arrival);
+}
+
+void Range::note_arrival(Device device, Event event) {
+  // One that failed may still be on a stream, and then a later writer must follow it.
+  if (const Event former = arrival_on(device); !has_reached(Stage::done, former)) {
+    readers.push_back(former);
+  }
+  arrivals.erase_if([&](const Arrival& arrival) { return arrival.device == device; });
+  arrivals.push_back({device, event});
+  valid |= bit_of(device);
+}
+
+void Range::begin_use(Access access, Device device) {
+  if (sharers.empty() || (access == Access::write_shared && device == home)) return;
+  writers = sharers;
+  sharers.clear();
+  readers.clear();
+  arrivals.clear();
+}
+
+void Range::collect(Access access, Device device, Work& user) const {
+  const bool reads = access != Access::overwrite;
+  for (const Dependency& writer : writers) {
+    user.depend(reads ? writer : Dependency::after(writer.event));
+  }
+  for (const Arrival& arrival : arrivals) {
+    if (reads && arrival.device == device) {
+      user.depend(Dependency::on(arrival.event));
+    } else if (access != Access::read) {
+      user.depend(Dependency::after(arrival.event));
+    }
+  }
+  if (access == Access::read) return;
+  for (const Event reader : readers) user.depend(Dependency::after(reader));
+}
+
+void Range::record(Access access, Device device, Event event) {
+  if (access == Access::read) {
+    if (!readers.empty() && timeline_of(readers.back()) == timeline_of(event)) {
+      readers.back() = event;
+    } else {
+      readers.push_back(event);
+    }
+  } else if (access == Access::write_shared) {
+    Dependency* last = sharers.empty() ? nullptr : &sharers.back();
+    if (last != nullptr && timeline_of(last->event) == timeline_of(event) &&
+        number_of(last->event) + 1 >= number_of(event)) {
+      last->event = event;
+    } else {
+      sharers.push_back(Dependency::on(event));
+    }
+  } else {
+    writers.clear();
+    writers.push_back(Dependency::on(event));
+    sharers.clear();
+    readers.clear();
+    arrivals.clear();
+  }
+  if (access != Access::read) {
+    valid = bit_of(device);
+    home = device;
+    never_written = false;
+  }
+  if (readers.size() + sharers.size() >= prune_at) prune();
+}
+
+void Range::prune() {
+  const auto is_spent = [](const Dependency& dependency) { return dependency.is_spent(); };
+  writers.erase_if(is_spent);
+  // A run of shared writes stands for the lists before it, so its last member stays.
+  if (!sharers.empty()) {
+    const Dependency last = sharers.back();
+    sharers.erase_if(is_spent);
+    if (sharers.empty()) sharers.push_back(last);
+  }
+  arrivals.erase_if(
+      [](const Arrival& arrival) { return Dependency::on(arrival.event).is_spent(); });
+  readers.erase_if([](Event reader) { return has_reached(Stage::done, reader); });
+  std::sort(readers.begin(), readers.end(), [](Event a, Event b) {
+    if (timeline_of(a) != timeline_of(b)) return std::less<>()(timeline_of(a), timeline_of(b));
+    return number_of(a) > number_of(b);
+  });
+  readers.truncate(std::unique(readers.begin(), readers.end(),
+                               [](Event a, Event b) { return timeline_of(a) == timeline_of(b); }));
+  prune_at = std::max<std::uint32_t>(2 * (readers.size() + sharers.size()), 8);
+}
+
+bool Range::has_same_state(const Range& other) const {
+  return valid == other.valid && home == other.home && never_written == other.never_written &&
+         writers == other.writers && sharers == other.sharers && arrivals == other.arrivals &&
+         std::equal(readers.begin(), readers.end(), other.readers.begin(), other.readers.end(),
+                    same_event);
+}
+
+RangeMap::Map::iterator RangeMap::split(Index element) {
+  const auto next = ranges_.upper_bound(element);
+  const auto holder = std::prev(next);
+  if (holder->first == element) return holder;
+  if (holder->second.end == element) return next;
+  const auto rest = ranges_.emplace_hint(next, element, holder->second);
+  holder->second.end = element;
+  return rest;
+}
+
+RangeMap::Span RangeMap::cut(Index begin, Index end) {
+  if (begin == 0 && ranges_.size() == 1 && ranges_.begin()->second.end == end) return all();
+  const auto first = split(begin);
+  return {first, first->second.end == end ? std::next(first) : split(end)};
+}
+
+void RangeMap::join(Span span) {
+  auto left = span.first;
+  if (ranges_.size() == 1 || std::next(left) == span.past) return;
+  left->second.prune();
+  for (auto right = std::next(left); right != span.past;) {
+    right->second.prune();
+    if (left->second.has_same_state(right->second)) {
+      left->second.end = right->second.end;
+      right = ranges_.erase(right);
+    } else {
+      left = right++;
+    }
+  }
+}
+
+void RangeMap::tidy() {
+  if (ranges_.size() < tidy_at_) return;
+  join(all());
+  tidy_at_ = std::max<std::size_t>(2 * ranges_.size(), 64);
+}
+
+}  // namespace runnel::detail

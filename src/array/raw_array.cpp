@@ -1,0 +1,110 @@
+#include "runnel/detail/raw_array.hpp"
+
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "array/transaction.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+
+namespace runnel::detail {
+
+RawArray::RawArray(ElementType element, const Index* extents, int dimensions,
+                   std::string_view name) {
+  Index count = 1;
+  const auto most = static_cast<Index>(std::numeric_limits<Index>::max() / element.bytes);
+  for (int axis = 0; axis < dimensions; ++axis) {
+    if (extents[axis] < 0) {
+      throw_error(ErrorCode::invalid_argument, "{} cannot have the negative extent {}",
+                  describe_array(name), extents[axis]);
+    }
+    if (__builtin_mul_overflow(count, extents[axis], &count) || count > most) {
+      throw_error(ErrorCode::invalid_argument, "{} would take 2^63 bytes or more",
+                  describe_array(name));
+    }
+  }
+  if (is_forked_child()) enter_runtime();
+  state_ = new ArrayState(element.bytes, count, name);
+  count_ = count;
+}
+
+RawArray::RawArray(const RawArray& other) noexcept
+    : state_(other.state_), first_(other.first_), count_(other.count_) {
+  if (state_ != nullptr) state_->retain();
+}
+
+RawArray::RawArray(RawArray&& other) noexcept
+    : state_(std::exchange(other.state_, nullptr)),
+      first_(std::exchange(other.first_, 0)),
+      count_(std::exchange(other.count_, 0)) {}
+
+RawArray& RawArray::operator=(RawArray other) noexcept {
+  std::swap(state_, other.state_);
+  first_ = other.first_;
+  count_ = other.count_;
+  return *this;
+}
+
+RawArray::~RawArray() {
+  if (state_ != nullptr) state_->release();
+}
+
+std::size_t RawArray::element_bytes() const {
+  return state_ == nullptr ? 0 : state_->element_bytes();
+}
+
+std::string_view RawArray::name() const { return state_ == nullptr ? "" : state_->name(); }
+
+Device RawArray::home() const {
+  if (count_ == 0) return {};
+  const std::lock_guard guard(state_->lock);
+  return state_->ranges.at(first_).home;
+}
+
+RawArray RawArray::slice(Index begin, Index end, Index rows) const {
+  if (begin < 0 || begin > end || end > rows) {
+    throw_error(ErrorCode::invalid_argument, "slice: [{}, {}) is not within [0, {}) of {}", begin,
+                end, rows, describe_array(name()));
+  }
+  const Index row = rows == 0 ? 0 : count_ / rows;
+  RawArray part(*this);
+  part.first_ += begin * row;
+  part.count_ = (end - begin) * row;
+  return part;
+}
+
+RawView RawArray::view(Access access) const {
+  RawView view;
+  if (count_ == 0) return view;
+  view.state = state_;
+  view.first = first_;
+  view.count = count_;
+  view.access = static_cast<std::uint64_t>(access);
+  view_created(view);
+  return view;
+}
+
+void RawArray::assign(const void* values) const {
+  const RawAccess access = open_on_host(Access::overwrite);
+  if (count_ > 0) std::memcpy(access.data(), values, state_->bytes_of(count_));
+}
+
+void RawArray::reserve(Device device) const {
+  if (count_ == 0) return;
+  enter_runtime();
+  Replica* replica = nullptr;
+  {
+    const std::lock_guard guard(state_->lock);
+    replica = &state_->replica_on(device);
+    replica->reserved = true;
+  }
+  replica->take_memory({}, true);
+}
+
+Use use_of(const RawArray& array, Access access, void** pointer) {
+  const Index first = Internal::first(array);
+  return {Internal::state(array), first, first + array.size(), access, pointer};
+}
+
+}  // namespace runnel::detail

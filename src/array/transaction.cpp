@@ -1,0 +1,122 @@
+#include "array/transaction.hpp"
+
+#include <tuple>
+
+#include "core/errors.hpp"
+#include "core/waiting.hpp"
+#include "schedule/placement.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Later entries take the place of earlier ones, so the stronger kinds of use come last.
+auto key_of(const Use& use) {
+  const int strength = use.access == Access::read ? 0 : use.access == Access::write_shared ? 1 : 2;
+  return std::tuple(reinterpret_cast<std::uintptr_t>(use.array), strength, use.begin, use.end,
+                    use.access);
+}
+
+RangeMap::Span span_of(const Use& use) { return use.array->ranges.cut(use.begin, use.end); }
+
+}  // namespace
+
+Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
+  // nvcc's lambdas hold each view twice. There are few, so they are sorted by insertion.
+  for (const Use& use : uses) {
+    std::uint32_t place = uses_.size();
+    while (place > 0 && key_of(use) < key_of(uses_[place - 1])) --place;
+    if (place > 0 && key_of(use) == key_of(uses_[place - 1])) continue;
+    uses_.push_back(use);
+    std::rotate(uses_.begin() + place, uses_.end() - 1, uses_.end());
+  }
+  const ArrayState* last = nullptr;
+  bool any_open = false;
+  for (const Use& use : uses_) {
+    if (std::exchange(last, use.array) != use.array) use.array->lock.lock();
+    any_open |= !use.array->open_accesses.empty();
+  }
+  try {
+    if (any_open) refuse_conflicts();
+  } catch (...) {
+    unlock();
+    throw;
+  }
+}
+
+Transaction::~Transaction() {
+  unlock();
+  for (const Placement& transfer : transfers_) dispatch(transfer);
+}
+
+void Transaction::unlock() {
+  const ArrayState* last = nullptr;
+  for (const Use& use : uses_) {
+    if (std::exchange(last, use.array) != use.array) use.array->lock.unlock();
+  }
+}
+
+void Transaction::refuse_conflicts() const {
+  for (const Use& use : uses_) {
+    for (const ArrayState::OpenAccess& open : use.array->open_accesses) {
+      if (open.thread != &this_thread_state() || open.begin >= use.end || use.begin >= open.end) {
+        continue;
+      }
+      if (!open.writes && use.access == Access::read) continue;
+      throw_error(ErrorCode::invalid_state,
+                  "cannot {} {} while this thread holds it open for {}; let that access end first",
+                  use.access == Access::read ? "read" : "write", describe_array(use.array->name()),
+                  open.writes ? "writing" : "reading");
+    }
+  }
+}
+
+void Transaction::preview(Work& user) {
+  for (const Use& use : uses_) {
+    for (const auto& [begin, range] : span_of(use)) {
+      range.collect(use.access, device_, user);
+      for (const Dependency& sharer : range.sharers) user.depend(sharer);
+    }
+  }
+}
+
+void Transaction::plan(Work& user) {
+  for (const Use& use : uses_) {
+    const RangeMap::Span span = span_of(use);
+    bool valid = true;
+    for (auto& [begin, range] : span) {
+      range.begin_use(use.access, device_);
+      valid &= range.is_valid_on(device_);
+    }
+    if (!valid && use.access != Access::overwrite) {
+      make_valid(*use.array, span, device_, transfers_);
+    }
+    for (const auto& [begin, range] : span) range.collect(use.access, device_, user);
+  }
+}
+
+void Transaction::commit(Event event) {
+  for (const Use& use : uses_) {
+    const RangeMap::Span span = span_of(use);
+    for (auto& [begin, range] : span) range.record(use.access, device_, event);
+    use.array->ranges.join(span);
+    use.array->ranges.tidy();
+  }
+}
+
+void Transaction::commit_tentatively(Event event) {
+  for (const Use& use : uses_) {
+    const RangeMap::Span span = span_of(use);
+    for (auto& [begin, range] : span) {
+      Work earlier;
+      if (use.access != Access::read) range.collect(use.access, device_, earlier);
+      range.record(use.access, device_, event);
+      for (const Dependency& dependency : earlier.dependencies) {
+        if (!dependency.is_spent()) range.writers.push_back(dependency);
+      }
+    }
+    use.array->ranges.join(span);
+    use.array->ranges.tidy();
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,53 @@
+// Taking a place in several arrays at once.
+#pragma once
+
+#include "array/transfer.hpp"
+
+namespace runnel::detail {
+
+struct Use {
+  ArrayState* array;
+  Index begin, end;
+  Access access;
+  void** pointer;  ///< Where the address of the first element goes; may be null.
+
+  [[nodiscard]] bool overlaps(const Use& other) const {
+    return array == other.array && begin < other.end && other.begin < end;
+  }
+};
+
+using Uses = SmallVector<Use, 16>;
+
+/// The use of a handle's whole range, which must not be empty.
+Use use_of(const RawArray& array, Access access, void** pointer = nullptr);
+
+/// Keeps the arrays of some uses locked. The caller keeps those arrays alive.
+class Transaction {
+ public:
+  /// Throws `invalid_state` if a use conflicts with an access that this thread holds open.
+  Transaction(const Uses& uses, Device device);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  /// Unlocks, and then sends off the transfers.
+  ~Transaction();
+
+  /// Adds the earlier conflicting uses to the dependencies of `user`, and changes nothing.
+  void preview(Work& user);
+  /// Arranges for the data to be on the device, and adds all that `user` must follow.
+  void plan(Work& user);
+  /// Enters the uses under the event that `user` got.
+  void commit(Event event);
+  /// The same for an access, whose event may end before its turn comes if the wait for that throws.
+  /// What came before it stays in force, failures included.
+  void commit_tentatively(Event event);
+
+ private:
+  void refuse_conflicts() const;
+  void unlock();
+
+  SmallVector<Use, 16> uses_;  // Distinct, by array, and each array's reads first.
+  const Device device_;
+  Placements transfers_;
+};
+
+}  // namespace runnel::detail

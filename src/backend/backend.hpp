@@ -1,0 +1,144 @@
+// What every kind of device provides. Nothing above this interface knows which kind it has.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/timeline.hpp"
+#include "runnel/detail/body_type.hpp"
+#include "runnel/options.hpp"
+
+namespace runnel::detail {
+
+/// One numbered step of a stream.
+class Command {
+ public:
+  enum class Kind : std::uint8_t {
+    none,  ///< Only keeps its place in the order.
+    body,  ///< Runs `type` on `payload` for `count` indices, with `to` as the result.
+    copy,  ///< Copies `count` bytes to `to` from `from`.
+    zero,  ///< Clears `count` bytes at `to`.
+  };
+
+  Event event;
+  const BodyType* type = nullptr;
+  void* payload = nullptr;
+  void* to = nullptr;
+  const void* from = nullptr;
+  Index count = 0;
+  std::uint16_t block_size =
+      0;  ///< Threads in a block of a GPU's kernel; 0 lets the device choose.
+  Kind kind = Kind::none;
+
+  // A stream that keeps the command calls these, in this order.
+
+  /// Called when all before it is done. Returning false skips it.
+  virtual bool start() noexcept = 0;
+  virtual void fail(const std::exception_ptr& cause) noexcept = 0;
+  /// The stream has finished with the object, and is about to complete its event.
+  virtual void retire() noexcept = 0;
+
+ protected:
+  ~Command() = default;
+};
+
+/// Runs commands in order, and completes their numbers on one timeline. Apart from being waited
+/// for, it is used by one thread at a time.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// Holds later commands back until an event of another stream of this device, which must have
+  /// been released.
+  virtual void wait(Event event) = 0;
+  /// If this throws, the command has not run. It never throws for Kind::none.
+  virtual void enqueue(Command& command) = 0;
+  /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
+  /// as part of the next command, which must be of Kind::none.
+  virtual NativeStream open_to_foreign_work() { return nullptr; }
+  /// Holds later commands back until the work that a native event stands for now.
+  virtual void wait_for_native(NativeEvent event);
+};
+
+struct StreamOptions {
+  enum class Kind {
+    exclusive,  ///< A native stream of its own.
+    shared,     ///< One of a few native streams, for when many timelines are needed.
+    borrowed,   ///< The caller's, as given to adopt().
+  };
+  Kind kind = Kind::exclusive;
+  Priority priority = Priority::normal;
+};
+
+struct GraphNode {
+  Command* command;  ///< Of Kind::body.
+  Stream* stream;
+  /// The earlier nodes that it follows. With theirs, they include the last on the same stream.
+  std::span<const std::uint32_t> after;
+};
+
+/// A set of kernels that is enqueued for less than the sum of its parts.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+  /// As enqueueing each command on its stream. The nodes have the types and the edges that the
+  /// graph was made with; all else may differ. If this throws, none has run.
+  virtual void enqueue(std::span<const GraphNode> nodes) = 0;
+};
+
+/// A stream outside any timeline, for a thread that waits for its own work.
+class SideStream {
+ public:
+  virtual ~SideStream() = default;
+  [[nodiscard]] virtual NativeStream native() const = 0;
+  virtual void synchronize() = 0;
+  /// Copies after the work so far, and waits.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Calls `work` with the device current on this thread.
+  virtual void run(const std::function<void()>& work) = 0;
+};
+
+struct DeviceInfo {
+  std::string name;
+  std::size_t memory_bytes;
+};
+
+/// An active device. Any thread may call it, and finds its current context unchanged afterwards.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Whether its streams run commands on the CPU, and so keep each until it has run. Otherwise a
+  /// command is the caller's again as soon as it is enqueued.
+  [[nodiscard]] virtual bool runs_on_cpu() const = 0;
+
+  /// The stream must last as long as the timeline, which is for ever.
+  virtual std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) = 0;
+  /// Points an idle stream of Kind::borrowed at the caller's.
+  virtual void adopt(Stream& stream, NativeStream native) = 0;
+  /// Throws unless the caller's stream can take work for this device now.
+  virtual void check_borrowed(NativeStream native) = 0;
+  virtual std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) = 0;
+  virtual std::unique_ptr<SideStream> make_side_stream() = 0;
+
+  /// Aligned to 256 bytes or more; null if the device is full.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void free(void* memory, std::size_t bytes) noexcept = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+
+  /// Readies whole pages of host memory for asynchronous copies. Returns whether unpin() is owed.
+  virtual bool pin(void* /*memory*/, std::size_t /*bytes*/) { return false; }
+  virtual void unpin(void* /*memory*/) noexcept {}
+  /// Whether enqueueing a copy to or from this address could block the calling thread.
+  [[nodiscard]] virtual bool copy_may_block(const void* /*address*/) { return false; }
+};
+
+/// Activates the device if need be.
+Backend& backend_of(Device device);
+
+}  // namespace runnel::detail

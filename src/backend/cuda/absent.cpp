@@ -1,0 +1,19 @@
+#include "backend/cuda/platform.hpp"
+#include "core/errors.hpp"
+
+namespace runnel::detail {
+namespace {
+
+struct NoCuda : CudaPlatform {
+  NoCuda() { why_none = "Runnel was built without CUDA; install the toolkit and build it again"; }
+};
+
+}  // namespace
+
+const CudaPlatform& cuda_platform() { return immortal<NoCuda>(); }
+
+std::unique_ptr<Backend> make_cuda_backend(Device device) {
+  throw_error(ErrorCode::unsupported, "{}: {}", device.id(), cuda_platform().why_none);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,119 @@
+#include "backend/cuda/context.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/counters.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// The errors after which cuda.h says that the process must be restarted. Older toolkits lack the
+/// names of some.
+bool is_lasting(CUresult result) {
+  constexpr std::array codes{214, 226, 700, 702, 709, 710, 714, 715,
+                             716, 717, 718, 719, 721, 810, 911};
+  return std::find(codes.begin(), codes.end(), result) != codes.end();
+}
+
+}  // namespace
+
+Context::Context(Device device) : device_(device) {
+  CUdevice gpu = 0;
+  int can_wait = 0;
+  check(api.cuDeviceGet(&gpu, device.ordinal()), "finding the device");
+  check(api.cuDeviceGetAttribute(&multiprocessors_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu),
+        "querying the device");
+  api.cuDeviceGetAttribute(&can_wait, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, gpu);
+  can_wait_for_values_ = can_wait != 0;
+  check(api.cuDevicePrimaryCtxRetain(&handle_, gpu), "creating a context");
+  finish_work_before_exit_handlers();
+}
+
+Context::Scope::Scope(const Context& context) : api_(context.api) {
+  CUcontext current = nullptr;
+  api_.cuCtxGetCurrent(&current);
+  pushed_ = current != context.handle_ && api_.cuCtxPushCurrent(context.handle_) == CUDA_SUCCESS;
+}
+
+Context::Scope::~Scope() {
+  CUcontext popped = nullptr;
+  if (pushed_) api_.cuCtxPopCurrent(&popped);
+}
+
+Context::RelaxedScope::RelaxedScope(const Context& context) : Scope(context) {
+  driver().cuThreadExchangeStreamCaptureMode(&mode_);
+}
+
+Context::RelaxedScope::~RelaxedScope() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+void Context::lose(CUresult result) {
+  if (loss() != nullptr) return;
+  const Error error(ErrorCode::device_lost,
+                    fmt::format("{}. The device is lost until the process ends; the culprit is "
+                                "some earlier kernel, which compute-sanitizer can name",
+                                api.describe(result)));
+  const Failure* none = nullptr;
+  loss_.compare_exchange_strong(none, &Failure::make(device_.id(), std::make_exception_ptr(error)));
+}
+
+void Context::raise(CUresult result, const char* doing) {
+  if (is_lasting(result)) lose(result);
+  if (loss() != nullptr) loss()->raise();
+  const ErrorCode code =
+      result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::task_failed;
+  throw_error(code, "{} on {}: {}", doing, device_.id(), api.describe(result));
+}
+
+CUstream Context::make_stream(Priority priority) {
+  const RelaxedScope scope(*this);
+  int least = 0;
+  int greatest = 0;
+  check(api.cuCtxGetStreamPriorityRange(&least, &greatest), "querying priorities");
+  // CUDA's default is its least, so normal must be a step above that to leave room for low.
+  const int level = priority == Priority::low    ? least
+                    : priority == Priority::high ? greatest
+                                                 : std::max(least - 1, greatest);
+  CUstream stream = nullptr;
+  check(api.cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, level),
+        "creating a stream");
+  ++counters_of(device_).streams_created;
+  return stream;
+}
+
+CUstream Context::shared_stream(Priority priority) {
+  const std::lock_guard guard(mutex_);
+  SharedStreams& shared = shared_[static_cast<int>(priority)];
+  CUstream& stream = shared.streams[shared.turn++ % shared.streams.size()];
+  if (stream == nullptr) stream = make_stream(priority);
+  return stream;
+}
+
+CUevent Context::make_event() {
+  const RelaxedScope scope(*this);
+  CUevent event = nullptr;
+  check(api.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
+  ++counters_of(device_).native_events_created;
+  return event;
+}
+
+std::uint64_t* Context::make_progress_word() {
+  const std::lock_guard guard(mutex_);
+  if (progress_words_.empty()) {
+    constexpr std::size_t bytes = 256 * cache_line;
+    const RelaxedScope scope(*this);
+    void* page = nullptr;
+    check(api.cuMemHostAlloc(&page, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "allocating pinned memory");
+    std::memset(page, 0, bytes);
+    for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+      progress_words_.push_back(static_cast<std::uint64_t*>(page) + offset / sizeof(std::uint64_t));
+    }
+  }
+  std::uint64_t* word = progress_words_.back();
+  progress_words_.pop_back();
+  return word;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,85 @@
+// One GPU's primary context, and the few resources that its streams share.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/driver.hpp"
+
+namespace runnel::detail {
+
+/// Retained when made, and kept until the process ends.
+class Context {
+ public:
+  explicit Context(Device device);
+
+  /// Makes the context current on this thread, and then restores the caller's.
+  class Scope {
+   public:
+    explicit Scope(const Context& context);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const Driver& api_;
+    bool pushed_ = false;
+  };
+
+  /// Also lets this thread allocate and query while another captures a graph, which would otherwise
+  /// spoil that capture.
+  class RelaxedScope : Scope {
+   public:
+    explicit RelaxedScope(const Context& context);
+    ~RelaxedScope();
+
+   private:
+    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  };
+
+  const Driver& api = driver();
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] CUcontext handle() const { return handle_; }
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  [[nodiscard]] bool can_wait_for_values() const { return can_wait_for_values_; }
+
+  /// Throws for anything but success, and marks the device as lost if the error is a lasting one.
+  void check(CUresult result, const char* doing) {
+    if (result != CUDA_SUCCESS) raise(result, doing);
+  }
+  /// Marks the device as lost, unless it is already.
+  void lose(CUresult result);
+  /// Null while the device works.
+  [[nodiscard]] const Failure* loss() const { return loss_.load(std::memory_order_acquire); }
+
+  CUstream make_stream(Priority priority);
+  /// One of a few, in turn.
+  CUstream shared_stream(Priority priority);
+  CUevent make_event();
+  /// A zeroed word of pinned memory, on a cache line of its own, that kernels can write.
+  std::uint64_t* make_progress_word();
+
+ private:
+  [[noreturn]] void raise(CUresult result, const char* doing);
+
+  struct SharedStreams {
+    std::array<CUstream, 4> streams{};
+    std::size_t turn = 0;
+  };
+
+  const Device device_;
+  CUcontext handle_ = nullptr;
+  int multiprocessors_ = 0;
+  bool can_wait_for_values_ = false;
+  std::atomic<const Failure*> loss_ = nullptr;
+
+  std::mutex mutex_;                       // Guards the rest.
+  std::array<SharedStreams, 3> shared_{};  // By Priority.
+  std::vector<std::uint64_t*> progress_words_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,133 @@
+#include "backend/cuda/cuda_graph.hpp"
+#include "backend/cuda/platform.hpp"
+#include "core/errors.hpp"
+
+namespace runnel::detail {
+namespace {
+
+class CudaSideStream final : public SideStream {
+ public:
+  explicit CudaSideStream(Context& context)
+      : context_(context), native_(context.make_stream(Priority::normal)) {}
+
+  [[nodiscard]] NativeStream native() const override { return native_; }
+
+  void synchronize() override {
+    const Context::RelaxedScope scope(context_);
+    context_.check(context_.api.cuStreamSynchronize(native_), "waiting for a stream");
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const Context::RelaxedScope scope(context_);
+    if (bytes > 0) {
+      context_.check(
+          context_.api.cuMemcpyAsync(device_address(to), device_address(from), bytes, native_),
+          "copying");
+    }
+    synchronize();
+  }
+
+  void run(const std::function<void()>& work) override {
+    const Context::RelaxedScope scope(context_);
+    work();
+  }
+
+ private:
+  Context& context_;
+  CUstream native_;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(Device device) : context_(device) {}
+
+  [[nodiscard]] bool runs_on_cpu() const override { return false; }
+
+  std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) override {
+    return std::make_unique<CudaStream>(context_, poller_, timeline, options);
+  }
+
+  void adopt(Stream& stream, NativeStream native) override {
+    const Context::Scope scope(context_);
+    CUcontext owner = nullptr;
+    if (api_.cuStreamGetCtx(native, &owner) != CUDA_SUCCESS || owner != context_.handle()) {
+      throw_error(ErrorCode::invalid_argument,
+                  "Queue::borrow: the stream does not belong to the primary context of {}",
+                  context_.device().id());
+    }
+    static_cast<CudaStream&>(stream).adopt(native);
+  }
+
+  void check_borrowed(NativeStream native) override {
+    const Context::Scope scope(context_);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = api_.cuStreamIsCapturing(native, &status);
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
+      throw_error(ErrorCode::unsupported,
+                  "a borrowed stream cannot take work while it is being captured into a graph; end "
+                  "the capture first, or use a Replay");
+    }
+  }
+
+  std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override {
+    return std::make_unique<CudaGraph>(context_, nodes);
+  }
+
+  std::unique_ptr<SideStream> make_side_stream() override {
+    return std::make_unique<CudaSideStream>(context_);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const Context::RelaxedScope scope(context_);
+    CUdeviceptr address = 0;
+    const CUresult result = api_.cuMemAlloc(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    context_.check(result, "allocating memory");
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void free(void* memory, std::size_t /*bytes*/) noexcept override {
+    const Context::RelaxedScope scope(context_);
+    api_.cuMemFree(device_address(memory));
+  }
+
+  std::size_t free_bytes() override {
+    const Context::RelaxedScope scope(context_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    context_.check(api_.cuMemGetInfo(&free, &total), "querying free memory");
+    return free;
+  }
+
+  bool pin(void* memory, std::size_t bytes) override {
+    const Context::RelaxedScope scope(context_);
+    return api_.cuMemHostRegister(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE) == CUDA_SUCCESS;
+  }
+
+  void unpin(void* memory) noexcept override {
+    const Context::RelaxedScope scope(context_);
+    api_.cuMemHostUnregister(memory);
+  }
+
+  bool copy_may_block(const void* address) override {
+    // Unlike its singular form, this gives zero for pageable memory, and needs no context.
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* value = &type;
+    api_.cuPointerGetAttributes(1, &attribute, &value, device_address(address));
+    return type == 0;
+  }
+
+ private:
+  const Driver& api_ = driver();
+  Context context_;
+  Poller poller_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cuda_backend(Device device) {
+  return std::make_unique<CudaBackend>(device);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/kernel.hpp"
+#include "backend/cuda/poller.hpp"
+#include "core/recycler.hpp"
+
+namespace runnel::detail {
+
+/// A CUDA stream whose every command can be waited for precisely, though most record no event.
+///
+/// Each of Runnel's kernels begins by writing its predecessor's number to a word of pinned memory.
+/// Before anything else is enqueued, a pooled event, called a marker, is recorded for the last
+/// command. So each number is the last on its stream, or has a marker, or will be written to the
+/// word. A native stream that others use too gets a marker after every command instead.
+class CudaStream final : public Stream, public ProgressSource {
+ public:
+  CudaStream(Context& context, Poller& poller, Timeline& timeline, StreamOptions options);
+
+  void adopt(CUstream native);
+
+  void wait(Event event) override;
+  void enqueue(Command& command) override;
+  NativeStream open_to_foreign_work() override;
+  void wait_for_native(NativeEvent event) override;
+
+  void poll(std::uint64_t number) noexcept override;
+  void watch() override { poller_.watch(timeline_); }
+
+  // For a graph, whose kernels stand for commands of this stream. The context must be current.
+
+  /// Fills in what the kernel needs from the stream.
+  void equip(KernelLaunch& launch, const Command& command);
+  /// Makes this stream wait for all that `other` has been given, including foreign work.
+  void follow(CudaStream& other);
+  /// Launches a graph whose first kernel, and whose kernels up to `last`, are this stream's.
+  void launch_graph(CUgraphExec graph, std::uint64_t last);
+  /// Takes over after a graph on another stream that had this one's kernels up to `last`.
+  void rejoin(CudaStream& leader, std::uint64_t last) noexcept;
+
+ private:
+  struct Marker {
+    std::uint64_t number;
+    CUevent event;
+  };
+
+  CUstream native();
+  void submit(const Command& command);
+  void launch(const Command& command);
+  void make_reduction_scratch();
+  void mark_tail();
+  void set_tail(std::uint64_t number);
+  void make_wait(CUstream waiter, std::uint64_t number);
+  [[nodiscard]] std::uint64_t progress() const;
+  std::uint64_t collect_markers(std::uint64_t known, std::uint64_t wanted);
+  void fail_pending(const Failure& failure);
+
+  Context& context_;
+  Poller& poller_;
+  Timeline& timeline_;
+  const StreamOptions options_;
+  std::uint64_t* const progress_;  // Null if every command gets a marker.
+
+  // Held while the native stream is given anything, and so perhaps for long. Guards these two.
+  std::mutex enqueue_mutex_;
+  bool tail_marked_ = true;
+  KernelLaunch::Footprint last_launch_ = KernelLaunch::Footprint::none;
+
+  // These belong to the thread that is using the stream.
+  std::byte* reduction_scratch_ = nullptr;
+  CUevent join_event_ = nullptr;
+
+  std::atomic<CUstream> native_ = nullptr;
+  std::atomic<std::uint64_t> tail_ = 0;  // The last number on the native stream.
+  std::atomic<unsigned> polls_ = 0;
+
+  SpinLock markers_lock_;  // Guards the rest. Pollers take this one alone.
+  std::deque<Marker, RecyclingAllocator<Marker>> markers_;
+  std::vector<CUevent> spare_events_;
+  std::uint64_t collected_ = 0;  // No marker up to this number is pending.
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,116 @@
+#include "backend/cuda/driver.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cuda/platform.hpp"
+#include "core/process.hpp"
+
+namespace runnel::detail {
+namespace {
+
+struct LoadedDriver {
+  LoadedDriver() {
+    platform.why_none = load();
+    if (platform.why_none.empty()) platform.why_none = list_devices();
+    if (!platform.why_none.empty()) platform.devices.clear();
+  }
+
+  /// These return what went wrong, if anything.
+  std::string load();
+  std::string list_devices();
+
+  Driver table;
+  CudaPlatform platform;
+};
+
+std::string LoadedDriver::load() {
+  // The name without a version may be the toolkit's stub.
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return fmt::format("the NVIDIA driver is not installed ({})", dlerror());  // NOLINT
+  }
+  const auto get_address =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  const auto get_version =
+      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(library, "cuDriverGetVersion"));
+  int driver_version = 0;
+  if (get_version != nullptr) get_version(&driver_version);
+  if (get_address == nullptr || driver_version / 1000 < CUDA_VERSION / 1000) {
+    return fmt::format("the NVIDIA driver is for CUDA {}, and this build needs {}; update it",
+                       driver_version / 1000, CUDA_VERSION / 1000);
+  }
+  const auto find = [&]<class Function>(Function& function, const char* name, int version) {
+    void* address = nullptr;
+    get_address(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    function = reinterpret_cast<Function>(address);
+    return address != nullptr;
+  };
+#define RUNNEL_REQUIRE(name, version) \
+  if (!find(table.name, #name, version)) return "the NVIDIA driver lacks " #name;
+#define RUNNEL_TRY(name, version) find(table.name, #name, version);
+  RUNNEL_DRIVER_FUNCTIONS(RUNNEL_REQUIRE)
+  RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_TRY)
+#undef RUNNEL_REQUIRE
+#undef RUNNEL_TRY
+  return {};
+}
+
+std::string LoadedDriver::list_devices() {
+  int count = 0;
+  CUresult result = table.cuInit(0);
+  if (result == CUDA_SUCCESS) result = table.cuDeviceGetCount(&count);
+  for (int ordinal = 0; ordinal < std::min(count, max_cuda_devices); ++ordinal) {
+    CUdevice device = 0;
+    std::array<char, 256> name{};
+    std::size_t bytes = 0;
+    if (result == CUDA_SUCCESS) result = table.cuDeviceGet(&device, ordinal);
+    if (result == CUDA_SUCCESS) result = table.cuDeviceGetName(name.data(), name.size(), device);
+    if (result == CUDA_SUCCESS) result = table.cuDeviceTotalMem(&bytes, device);
+    platform.devices.push_back({name.data(), bytes});
+  }
+  if (result != CUDA_SUCCESS) return "the NVIDIA driver reports " + table.describe(result);
+  return count == 0 ? "the NVIDIA driver finds no GPU" : "";
+}
+
+}  // namespace
+
+std::string Driver::describe(CUresult result) const {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  cuGetErrorName(result, &name);
+  cuGetErrorString(result, &meaning);
+  if (name == nullptr || meaning == nullptr) return fmt::format("error {}", +result);
+  return fmt::format("{} ({})", meaning, name);
+}
+
+#if CUDA_VERSION >= 12030
+bool Driver::can_overlap_in_graphs() const { return cuGraphAddDependencies != nullptr; }
+
+CUresult Driver::add_overlapped_edge(CUgraph graph, CUgraphNode from, CUgraphNode to) const {
+  CUgraphEdgeData edge{};
+  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  return cuGraphAddDependencies(graph, &from, &to, &edge, 1);
+}
+#else
+bool Driver::can_overlap_in_graphs() const { return false; }
+
+CUresult Driver::add_overlapped_edge(CUgraph, CUgraphNode, CUgraphNode) const {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+#endif
+
+const Driver& driver() { return immortal<LoadedDriver>().table; }
+
+const CudaPlatform& cuda_platform() {
+  const CudaPlatform& platform = immortal<LoadedDriver>().platform;
+  // A child that is forked from here on cannot use the GPU.
+  if (!platform.devices.empty() && !is_forked_child()) enter_runtime();
+  return platform;
+}
+
+}  // namespace runnel::detail

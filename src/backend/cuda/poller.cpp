@@ -1,0 +1,61 @@
+#include "backend/cuda/poller.hpp"
+
+#include <algorithm>
+
+#include "core/process.hpp"
+
+namespace runnel::detail {
+
+using namespace std::chrono_literals;
+
+void Poller::watch(Timeline& timeline) {
+  std::call_once(started_, [this] { start_helper_thread("runnel-poller", [this] { run(); }); });
+  {
+    const std::lock_guard guard(lock_);
+    arrivals_.push_back(&timeline);
+  }
+  if (asleep_) bell_.wake_one();
+}
+
+bool Poller::poll(std::vector<Timeline*>& watched) {
+  bool changed = false;
+  if (const std::lock_guard guard(lock_); !arrivals_.empty()) {
+    watched.insert(watched.end(), arrivals_.begin(), arrivals_.end());
+    arrivals_.clear();
+    changed = true;
+  }
+  if (changed) {
+    std::sort(watched.begin(), watched.end());
+    watched.erase(std::unique(watched.begin(), watched.end()), watched.end());
+  }
+  std::erase_if(watched, [&](Timeline* timeline) {
+    const std::uint64_t awaited = timeline->first_awaited();
+    if (awaited == Timeline::never) return true;
+    changed |= timeline->poll_done(awaited);
+    return false;
+  });
+  return changed;
+}
+
+void Poller::run() {
+  std::vector<Timeline*> watched;
+  Clock::time_point last_change = Clock::now();
+  while (true) {
+    const Clock::duration quiet = Clock::now() - last_change;
+    const bool drowsy = quiet > 200us;
+    const std::uint32_t epoch = bell_.epoch();
+    asleep_ = drowsy;
+    if (poll(watched)) {
+      last_change = Clock::now();
+    } else if (!drowsy) {
+      // Each query takes a lock in the driver that launching threads need too.
+      for (int spin = 0; spin < 16; ++spin) cpu_relax();
+    } else if (watched.empty()) {
+      bell_.sleep(epoch);
+    } else {
+      bell_.sleep(epoch, std::min<Clock::duration>(quiet / 32, 2ms));
+    }
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "core/timeline.hpp"
+
+namespace runnel::detail {
+
+/// A thread that polls a device's timelines while they have listeners, and otherwise sleeps. Stream
+/// callbacks would do without it, but they cost more and never come after a device fault.
+class Poller {
+ public:
+  void watch(Timeline& timeline);
+
+ private:
+  [[noreturn]] void run();
+  /// Returns whether anything has changed.
+  bool poll(std::vector<Timeline*>& watched);
+
+  std::once_flag started_;
+  Bell bell_;
+  std::atomic<bool> asleep_ = false;
+  SpinLock lock_;  // Guards arrivals_.
+  std::vector<Timeline*> arrivals_;
+};
+
+}  // namespace runnel::detail

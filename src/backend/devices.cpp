@@ -1,0 +1,131 @@
+// Finds devices by name, and gives each its backend.
+#include <fmt/core.h>
+
+#include <charconv>
+#include <optional>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/platform.hpp"
+#include "backend/emulated/emulated_backend.hpp"
+#include "backend/host/host_backend.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "core/settings.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+std::array<std::atomic<bool>, device_slots> active_devices;
+
+std::unique_ptr<Backend> make_backend(Device device) {
+  switch (device.kind()) {
+    case DeviceKind::cuda:
+      return make_cuda_backend(device);
+    case DeviceKind::emulated:
+      return std::make_unique<EmulatedBackend>(device);
+    default:
+      return std::make_unique<HostBackend>();
+  }
+}
+
+struct ActiveDevice {
+  explicit ActiveDevice(Device device) : backend(make_backend(device)) {
+    active_devices[slot_of(device)] = true;
+  }
+  std::unique_ptr<Backend> backend;
+};
+
+DeviceInfo info_of(Device device) {
+  switch (device.kind()) {
+    case DeviceKind::cuda:
+      return cuda_platform().devices[device.ordinal()];
+    case DeviceKind::emulated:
+      return {"Emulated device", EmulatedBackend::capacity};
+    default:
+      return host_info();
+  }
+}
+
+/// The number in "kind:number", or 0 for "kind" alone.
+std::optional<int> ordinal_in(std::string_view id, std::string_view kind) {
+  if (id == kind) return 0;
+  if (!id.starts_with(kind) || id[kind.size()] != ':') return std::nullopt;
+  int ordinal = -1;
+  const char* last = id.data() + id.size();
+  const auto [end, error] = std::from_chars(id.data() + kind.size() + 1, last, ordinal);
+  if (error != std::errc{} || end != last || ordinal < 0) return std::nullopt;
+  return ordinal;
+}
+
+Device cuda_device(std::string_view id, int ordinal) {
+  const CudaPlatform& platform = cuda_platform();
+  if (platform.devices.empty()) {
+    throw_error(ErrorCode::unsupported, "device '{}' is unavailable: {}", id, platform.why_none);
+  }
+  if (static_cast<std::size_t>(ordinal) >= platform.devices.size()) {
+    throw_error(ErrorCode::invalid_argument, "there is no device '{}'; the last GPU is cuda:{}", id,
+                platform.devices.size() - 1);
+  }
+  return Internal::device(DeviceKind::cuda, ordinal);
+}
+
+}  // namespace
+
+Backend& backend_of(Device device) {
+  enter_runtime();
+  return *per_device<ActiveDevice>(device).backend;
+}
+
+void Stream::wait_for_native(NativeEvent /*event*/) {
+  throw_error(ErrorCode::unsupported, "only a CUDA device has native events");
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+std::string Device::id() const {
+  if (kind_ == DeviceKind::host) return "host";
+  return fmt::format("{}:{}", kind_ == DeviceKind::cuda ? "cuda" : "emulated", ordinal_);
+}
+
+std::string Device::name() const { return info_of(*this).name; }
+std::size_t Device::memory_bytes() const { return info_of(*this).memory_bytes; }
+bool Device::is_active() const { return active_devices[slot_of(*this)]; }
+
+std::vector<Device> devices() {
+  std::vector<Device> found{Device{}};
+  for (std::size_t ordinal = 0; ordinal < cuda_platform().devices.size(); ++ordinal) {
+    found.push_back(Internal::device(DeviceKind::cuda, static_cast<int>(ordinal)));
+  }
+  return found;
+}
+
+Device find_device(std::string_view id) {
+  if (id == "host") return {};
+  if (id == "auto") return cuda_platform().devices.empty() ? Device{} : cuda_device(id, 0);
+  if (const auto ordinal = ordinal_in(id, "cuda")) return cuda_device(id, *ordinal);
+  if (const auto ordinal = ordinal_in(id, "emulated"); ordinal && *ordinal < max_emulated_devices) {
+    return Internal::device(DeviceKind::emulated, *ordinal);
+  }
+  throw_error(
+      ErrorCode::invalid_argument,
+      "there is no device '{}'; the valid names are auto, host, cuda, cuda:N, emulated, and "
+      "emulated:0 to emulated:{}",
+      id, max_emulated_devices - 1);
+}
+
+Device default_device() {
+  const auto id = text_setting("RUNNEL_DEVICE");
+  if (!id) return find_device("auto");
+  try {
+    return find_device(*id);
+  } catch (const Error& error) {
+    throw_error(error.code(), "RUNNEL_DEVICE: {}", error.what());
+  }
+}
+
+std::string why_no_gpu() { return cuda_platform().why_none; }
+
+}  // namespace runnel

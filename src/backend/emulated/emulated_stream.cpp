@@ -1,0 +1,48 @@
+#include "backend/emulated/emulated_stream.hpp"
+
+#include <thread>
+
+#include "backend/host/execute.hpp"
+#include "backend/host/worker_pool.hpp"
+
+namespace runnel::detail {
+
+void EmulatedStream::push(Step step) {
+  {
+    const std::lock_guard guard(lock_);
+    steps_.push_back(step);
+    if (std::exchange(running_, true)) return;
+  }
+  resume();
+}
+
+void EmulatedStream::resume() noexcept { WorkerPool::instance().post(*this); }
+
+void EmulatedStream::maybe_dawdle(unsigned one_in) {
+  if (random_() % one_in != 0) return;
+  std::this_thread::sleep_for(std::chrono::microseconds(random_() % 150));
+}
+
+void EmulatedStream::run() noexcept {
+  // Races show mostly when a stream starts, so later delays can be rare.
+  for (unsigned one_in = 4;; one_in = 64) {
+    Step step{};
+    {
+      const std::lock_guard guard(lock_);
+      if (steps_.empty()) {
+        running_ = false;
+        return;
+      }
+      step = steps_.front();
+      steps_.pop_front();
+    }
+    if (step.command != nullptr) {
+      maybe_dawdle(one_in);
+      execute(*step.command);
+    } else if (timeline_of(step.awaited)->listen(Stage::done, number_of(step.awaited), *this)) {
+      return;
+    }
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "backend/backend.hpp"
+#include "backend/host/runnable.hpp"
+#include "core/recycler.hpp"
+
+namespace runnel::detail {
+
+/// Runs its commands on the worker pool, after random delays that bring out a missing dependency.
+class EmulatedStream final : public Stream, Runnable, Listener {
+ public:
+  explicit EmulatedStream(std::uint64_t seed) : random_(seed * 2654435761U + 1) {}
+
+  void wait(Event event) override { push({nullptr, event}); }
+  void enqueue(Command& command) override { push({&command, {}}); }
+
+ private:
+  struct Step {
+    Command* command;  // Null for a wait.
+    Event awaited;
+  };
+
+  void push(Step step);
+  void run() noexcept override;
+  void resume() noexcept override;
+  void maybe_dawdle(unsigned one_in);
+
+  SpinLock lock_;  // Guards steps_ and running_.
+  std::deque<Step, RecyclingAllocator<Step>> steps_;
+  bool running_ = false;  // In the pool, or listening for an event.
+  std::minstd_rand random_;
+};
+
+}  // namespace runnel::detail

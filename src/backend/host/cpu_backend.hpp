@@ -1,0 +1,27 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace runnel::detail {
+
+/// What the host and the emulated devices share: memory that the CPU can address.
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(std::size_t capacity) : capacity_(capacity) {}
+
+  [[nodiscard]] bool runs_on_cpu() const override { return true; }
+  void adopt(Stream& /*stream*/, NativeStream /*native*/) override {}
+  void check_borrowed(NativeStream native) override;
+  std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override;
+  std::unique_ptr<SideStream> make_side_stream() override;
+
+  void* allocate(std::size_t bytes) override;
+  void free(void* memory, std::size_t bytes) noexcept override;
+  [[nodiscard]] std::size_t free_bytes() override;
+
+ private:
+  const std::size_t capacity_;
+  std::atomic<std::size_t> allocated_ = 0;
+};
+
+}  // namespace runnel::detail

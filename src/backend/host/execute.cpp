@@ -1,0 +1,64 @@
+#include "backend/host/execute.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/waiting.hpp"
+#include "runnel/detail/host_loop.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Calls `work(offset, bytes)` on parts of a stretch of memory; a small one stays on this thread.
+template <class Work>
+void for_each_stretch(Index bytes, const Work& work) {
+  constexpr Index stretch = Index{1} << 18;
+  host_loop((bytes + stretch - 1) / stretch, [&](Index begin, Index end) {
+    work(begin * stretch, std::min(end * stretch, bytes) - begin * stretch);
+  });
+}
+
+void run(const Command& command) {
+  auto* to = static_cast<std::byte*>(command.to);
+  const auto* from = static_cast<const std::byte*>(command.from);
+  switch (command.kind) {
+    case Command::Kind::none:
+      break;
+    case Command::Kind::body:
+      command.type->run(command.payload, command.count, command.to);
+      break;
+    case Command::Kind::copy:
+      for_each_stretch(command.count,
+                       [&](Index at, Index bytes) { std::memcpy(to + at, from + at, bytes); });
+      break;
+    case Command::Kind::zero:
+      for_each_stretch(command.count,
+                       [&](Index at, Index bytes) { std::memset(to + at, 0, bytes); });
+      break;
+  }
+}
+
+}  // namespace
+
+void execute(Command& command) noexcept {
+  const Event event = command.event;
+  Timeline& timeline = *timeline_of(event);
+  ThreadState& thread = this_thread_state();
+  const Event outer = std::exchange(thread.running, event);
+  timeline.set_holder(&thread);
+  if (command.start()) {
+    try {
+      run(command);
+    } catch (...) {
+      command.fail(std::current_exception());
+    }
+  }
+  // Whoever waits for the event may count on the body's captures being gone.
+  command.retire();
+  timeline.set_holder(nullptr);
+  thread.running = outer;
+  timeline.complete(number_of(event));
+}
+
+}  // namespace runnel::detail

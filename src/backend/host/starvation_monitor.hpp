@@ -1,0 +1,74 @@
+// Notices when tasks are queued behind workers that are blocked in the user's own code.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "core/sync.hpp"
+
+namespace runnel::detail {
+
+/// A thread that runs only while tasks are queued and no worker is free. It asks for a stand-in for
+/// each worker that the kernel reports as asleep in one task. A task that spins cannot be told from
+/// one that computes, so when nothing at all moves it also adds one, ever more seldom.
+class StarvationMonitor {
+ public:
+  class Pool {
+   public:
+    [[nodiscard]] virtual bool has_queued() const = 0;
+    virtual void add_stand_in() = 0;
+
+   protected:
+    ~Pool() = default;
+  };
+
+  /// A thread of the pool holds one for its whole life.
+  class alignas(cache_line) Watched {
+   public:
+    explicit Watched(StarvationMonitor& monitor);
+    Watched(const Watched&) = delete;
+    Watched& operator=(const Watched&) = delete;
+    ~Watched();
+
+    void begin_task() { step(); }
+    void end_task() { step(); }
+
+   private:
+    friend class StarvationMonitor;
+    void step() { steps_.store(steps_.load(relaxed) + 1, relaxed); }
+
+    StarvationMonitor& monitor_;
+    const int thread_id_;
+    std::atomic<std::uint64_t> steps_ = 0;  // Odd while in a task.
+    std::uint64_t steps_seen_ = 0;          // The monitor's.
+  };
+
+  StarvationMonitor(Pool& pool, int cores) : pool_(pool), cores_(cores) {}
+
+  /// Watches until the queues are empty.
+  void arm();
+
+ private:
+  static constexpr auto relaxed = std::memory_order_relaxed;
+
+  struct Census {
+    int threads = 0, asleep = 0;
+    bool moved = false;
+  };
+
+  [[noreturn]] void run();
+  void watch();
+  Census take_census();
+
+  Pool& pool_;
+  const int cores_;
+  std::once_flag started_;
+  std::atomic<bool> armed_ = false;
+  Bell bell_;
+  std::mutex mutex_;  // Guards threads_.
+  std::vector<Watched*> threads_;
+};
+
+}  // namespace runnel::detail

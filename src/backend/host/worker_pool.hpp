@@ -1,0 +1,60 @@
+// The threads that run host loops, host tasks and emulated streams.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "backend/host/loop_board.hpp"
+#include "backend/host/runnable.hpp"
+#include "backend/host/starvation_monitor.hpp"
+#include "core/waiting.hpp"
+
+namespace runnel::detail {
+
+/// One worker for each permitted core, started when first needed. Each has a queue, and steals when
+/// that is empty. Idle workers spin briefly and then sleep. While workers are blocked in tasks and
+/// others are queued, stand-in threads take their place.
+class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
+ public:
+  WorkerPool();
+  static WorkerPool& instance() { return immortal<WorkerPool>(); }
+  /// RUNNEL_WORKERS, or the permitted cores.
+  static int configured_size();
+
+  [[nodiscard]] int size() const { return size_; }
+  void post(Runnable& runnable);
+  void run_loop(Index count, RangeFunction function, const void* context);
+
+ private:
+  void on_sleep() override;
+  void on_wake() override { --waiting_; }
+  [[nodiscard]] bool has_queued() const override;
+  void add_stand_in() override;
+
+  void work(int home, bool stand_in);
+  Runnable* find(int home);
+  Runnable* take_posted(int home);
+  Runnable* search(int home, std::uint64_t& edition);
+  void sleep(std::uint64_t edition);
+  void call_for_help();
+  bool start_worker();
+
+  const int size_;
+  std::vector<RunQueue> queues_;
+  LoopBoard loops_;
+  StarvationMonitor monitor_;
+
+  // What threads outside the pool post, newest first.
+  alignas(cache_line) std::atomic<Runnable*> posted_ = nullptr;
+
+  // A poster adds work and then reads these; a worker changes them and then looks for work.
+  alignas(cache_line) std::atomic<int> searching_ = 0;
+  alignas(cache_line) std::atomic<int> sleeping_ = 0;
+  std::atomic<bool> waking_ = false;  // A sleeper has been called and is not searching yet.
+  std::atomic<int> started_ = 0;
+  std::atomic<int> waiting_ = 0;  // Threads of the pool that sleep in one of Runnel's waits.
+  std::atomic<int> stand_ins_ = 0;
+  Bell bell_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,72 @@
+#include "core/cores.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <thread>
+
+namespace runnel::detail {
+namespace {
+
+/// Reads either version's files. An unlimited group has "max" or -1, which give nothing.
+std::optional<int> quota_in(const std::filesystem::path& folder) {
+  long long quota = 0;
+  long long period = 0;
+  if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+    std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<long long>((quota + period - 1) / period, CPU_SETSIZE));
+}
+
+int count_cores() {
+  int count = CPU_COUNT(&permitted_cpus());
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {  // Each is "id:controllers:path".
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    const bool unified = controllers.empty();
+    if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    const auto quota = cgroup_core_quota(unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu",
+                                         line.substr(second + 1));
+    count = std::min(count, quota.value_or(count));
+  }
+  return std::max(count, 1);
+}
+
+}  // namespace
+
+const cpu_set_t& permitted_cpus() {
+  static const cpu_set_t cpus = [] {
+    cpu_set_t mask;
+    CPU_ZERO(&mask);
+    if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) {
+      for (unsigned cpu = 0; cpu < std::thread::hardware_concurrency(); ++cpu) CPU_SET(cpu, &mask);
+    }
+    return mask;
+  }();
+  return cpus;
+}
+
+int permitted_core_count() {
+  static const int count = count_cores();
+  return count;
+}
+
+std::optional<int> cgroup_core_quota(const std::filesystem::path& mount,
+                                     std::filesystem::path group) {
+  std::optional<int> tightest;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    if (const auto quota = quota_in(mount / group)) {
+      tightest = std::min(*quota, tightest.value_or(*quota));
+    }
+    if (group.empty()) return tightest;
+  }
+}
+
+}  // namespace runnel::detail

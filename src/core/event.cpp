@@ -1,0 +1,80 @@
+#include "runnel/event.hpp"
+
+#include <utility>
+
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "core/waiting.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace detail;
+
+bool wait_until(Event event, Clock::time_point deadline) {
+  if (!await(Stage::done, event, deadline)) return false;
+  if (const Failure* failure = failure_of(event)) failure->raise();
+  return true;
+}
+
+void require_open(Event event, const char* call) {
+  enter_runtime();
+  if (has_reached(Stage::done, event)) {
+    throw_error(ErrorCode::invalid_state,
+                "UserEvent::{}: it has been triggered, failed or moved from already", call);
+  }
+}
+
+void close_with_failure(Event event, const std::exception_ptr& cause) {
+  close_manual_event(event, &Failure::make("a user event", cause, ErrorCode::task_failed));
+}
+
+}  // namespace
+
+bool Event::done() const {
+  if (has_reached(Stage::done, *this)) return true;
+  enter_runtime();
+  timeline_->demand(number_);
+  return timeline_->poll_done(number_);
+}
+
+void Event::wait() const { wait_until(*this, Clock::time_point::max()); }
+
+bool Event::wait_for(std::chrono::nanoseconds timeout) const {
+  const Clock::time_point now = Clock::now();
+  const Clock::duration longest = Clock::time_point::max() - now;
+  return wait_until(*this, now + std::clamp<Clock::duration>(timeout, {}, longest));
+}
+
+UserEvent::UserEvent() : event_(open_manual_event()) {}
+
+UserEvent::UserEvent(UserEvent&& other) noexcept : event_(std::exchange(other.event_, {})) {}
+
+UserEvent& UserEvent::operator=(UserEvent&& other) noexcept {
+  if (this != &other) {
+    abandon();
+    event_ = std::exchange(other.event_, {});
+  }
+  return *this;
+}
+
+UserEvent::~UserEvent() { abandon(); }
+
+void UserEvent::trigger() {
+  require_open(event_, "trigger");
+  close_manual_event(event_);
+}
+
+void UserEvent::fail(std::exception_ptr cause) {  // NOLINT(performance-unnecessary-value-param)
+  if (!cause) throw_error(ErrorCode::invalid_argument, "UserEvent::fail: the exception is null");
+  require_open(event_, "fail");
+  close_with_failure(event_, cause);
+}
+
+void UserEvent::abandon() noexcept {
+  if (is_forked_child() || has_reached(Stage::done, event_)) return;
+  const Error error(ErrorCode::invalid_state, "it was destroyed before it was triggered");
+  close_with_failure(event_, std::make_exception_ptr(error));
+}
+
+}  // namespace runnel

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runnel/error.hpp"
+
+namespace runnel::detail {
+
+/// Why an operation failed. All its dependents share this object, which is never destroyed.
+class Failure {
+ public:
+  /// Without a `code`, a cause that is an Error gives its own, and any other `task_failed`.
+  static const Failure& make(std::string_view operation, const std::exception_ptr& cause,
+                             std::optional<ErrorCode> code = std::nullopt);
+
+  /// Throws an Error with the cause nested.
+  [[noreturn]] void raise() const;
+  /// Notes that submitted work was lost to it, so that it must not pass in silence.
+  void note_harm() const { harmful_ = true; }
+
+  /// Prints each harmful failure that was never raised, once.
+  static void report_unseen();
+
+ private:
+  Failure(ErrorCode code, std::string message, std::exception_ptr cause);
+
+  ErrorCode code_;
+  std::string message_;
+  std::exception_ptr cause_;
+  mutable std::atomic<bool> harmful_ = false, seen_ = false;
+  const Failure* older_ = nullptr;
+};
+
+}  // namespace runnel::detail

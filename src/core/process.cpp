@@ -1,0 +1,62 @@
+#include "core/process.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "core/cores.hpp"
+#include "core/errors.hpp"
+#include "core/waiting.hpp"
+#include "runnel/version.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Returns when all that is left waits for something that only the program could do.
+void finish_runnable_work() {
+  if (is_forked_child()) return;
+  Backoff backoff(std::chrono::microseconds(100));
+  // One quiet survey could miss work that passed from one timeline to another behind its back.
+  for (std::uint64_t progress = Timeline::never;; backoff.pause()) {
+    const Activity activity = survey_activity();
+    const bool quiet = !activity.on_devices && !activity.on_host;
+    if (quiet && activity.progress == progress) break;
+    progress = quiet ? activity.progress : Timeline::never;
+  }
+  Failure::report_unseen();
+}
+
+}  // namespace
+
+std::atomic<ProcessState> process_state = ProcessState::untouched;
+
+void enter_runtime_slowly() {
+  if (is_forked_child()) {
+    throw_error(ErrorCode::invalid_state,
+                "this process was forked after its parent had used Runnel, and has none of its "
+                "threads or devices; fork before the first use, or call exec");
+  }
+  [[maybe_unused]] static const bool started = [] {
+    permitted_cpus();
+    pthread_atfork(nullptr, nullptr, [] { process_state = ProcessState::forked; });
+    finish_work_before_exit_handlers();
+    process_state = ProcessState::running;
+    return true;
+  }();
+}
+
+void finish_work_before_exit_handlers() { std::atexit(finish_runnable_work); }
+
+void start_helper_thread(const char* name, std::function<void()> run) {
+  std::thread([name, run = std::move(run)] {
+    pthread_setname_np(pthread_self(), name);
+    pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
+    run();
+  }).detach();
+}
+
+}  // namespace runnel::detail
+
+std::string_view runnel::version() { return RUNNEL_VERSION; }

@@ -1,0 +1,34 @@
+// Living in someone else's process: first use, fork, exit and helper threads.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+namespace runnel::detail {
+
+enum class ProcessState { untouched, running, forked };
+extern std::atomic<ProcessState> process_state;
+
+void enter_runtime_slowly();
+
+/// Called before anything that needs threads or a device. The first call arranges for work to be
+/// finished at exit. Throws `invalid_state` in a child that was forked after that.
+inline void enter_runtime() {
+  if (process_state.load(std::memory_order_acquire) != ProcessState::running) {
+    enter_runtime_slowly();
+  }
+}
+
+/// In such a child, destructors leave everything as it is: a lock may be held for ever.
+inline bool is_forked_child() {
+  return process_state.load(std::memory_order_relaxed) == ProcessState::forked;
+}
+
+/// Finishes pending work ahead of every exit handler registered so far. Called when a library that
+/// the work needs may just have registered its own teardown.
+void finish_work_before_exit_handlers();
+
+/// Starts a detached thread that may run on all the process's cores. It ends with the process.
+void start_helper_thread(const char* name, std::function<void()> run);
+
+}  // namespace runnel::detail

@@ -1,0 +1,162 @@
+#include "core/recycler.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
+#endif
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "core/sync.hpp"
+
+namespace runnel::detail {
+namespace {
+
+constexpr std::size_t smallest = cache_line;
+constexpr int classes = 11;  // 64 bytes to 64 KiB, which holds the largest kernel argument.
+constexpr std::size_t arena_bytes = std::size_t{32} << 20;
+constexpr std::align_val_t alignment{cache_line};
+
+int class_of(std::size_t bytes) {
+  return bytes <= smallest ? 0 : static_cast<int>(std::bit_width((bytes - 1) / smallest));
+}
+std::size_t bytes_of(int size_class) { return smallest << size_class; }
+/// Blocks move between a thread and the depot this many at a time.
+unsigned batch_of(int size_class) { return size_class <= 4 ? 32 : 2; }
+
+struct FreeBlock {
+  FreeBlock* next;
+  FreeBlock* next_chain;  // These two are set in a chain's first block, in the depot.
+  unsigned length;
+};
+
+struct Chain {
+  FreeBlock* first;
+  unsigned length;
+
+  void push(void* block) {
+    first = new (block) FreeBlock{first, nullptr, 0};
+    ++length;
+  }
+};
+
+class Depot {
+ public:
+  [[nodiscard]] bool owns(const void* block) const {
+    return reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(arena_) <
+           arena_bytes;
+  }
+
+  Chain take(int size_class) {
+    const std::lock_guard guard(lock_);
+    if (FreeBlock* first = chains_[size_class]) {
+      chains_[size_class] = first->next_chain;
+      return {first, first->length};
+    }
+    Chain fresh{};
+    const std::size_t bytes = bytes_of(size_class);
+    for (; fresh.length < batch_of(size_class) && used_ + bytes <= arena_bytes; used_ += bytes) {
+      fresh.push(arena_ + used_);
+    }
+    return fresh;
+  }
+
+  void give(int size_class, Chain chain) {
+    if (chain.first == nullptr) return;
+    chain.first->length = chain.length;
+    const std::lock_guard guard(lock_);
+    chain.first->next_chain = std::exchange(chains_[size_class], chain.first);
+  }
+
+ private:
+  // Its pages cost nothing until they are touched.
+  std::byte* const arena_ = static_cast<std::byte*>(::operator new(arena_bytes, alignment));
+  alignas(cache_line) SpinLock lock_;  // Guards the rest.
+  std::size_t used_ = 0;
+  std::array<FreeBlock*, classes> chains_{};
+};
+
+/// Trivially destructible, so that it still works in the destructors of other thread-locals.
+struct ThreadCache {
+  std::array<Chain, classes> current, spare;
+  Depot* depot;
+  bool closed;
+};
+thread_local ThreadCache thread_cache;
+
+void flush(ThreadCache& cache) {
+  for (int size_class = 0; size_class < classes; ++size_class) {
+    cache.depot->give(size_class, std::exchange(cache.current[size_class], {}));
+    cache.depot->give(size_class, std::exchange(cache.spare[size_class], {}));
+  }
+}
+
+struct CacheCloser {
+  ~CacheCloser() {
+    flush(thread_cache);
+    thread_cache.closed = true;
+  }
+};
+
+ThreadCache& open_cache() {
+  ThreadCache& cache = thread_cache;
+  if (cache.depot == nullptr) [[unlikely]] {
+    cache.depot = &immortal<Depot>();
+    thread_local const CacheCloser closer;
+  }
+  return cache;
+}
+
+}  // namespace
+
+void* take_block(std::size_t bytes) {
+  const int size_class = class_of(bytes);
+  if (size_class >= classes) return ::operator new(bytes, alignment);
+  ThreadCache& cache = open_cache();
+  Chain& chain = cache.current[size_class];
+  if (chain.first == nullptr) {
+    chain = std::exchange(cache.spare[size_class], {});
+    if (chain.first == nullptr) chain = cache.depot->take(size_class);
+    if (chain.first == nullptr) return ::operator new(bytes, alignment);
+  }
+  FreeBlock* block = std::exchange(chain.first, chain.first->next);
+  --chain.length;
+  // Another core most likely used the next block last; fetching it now hides that.
+  for (std::size_t line = 0; line < std::min(bytes, 4 * cache_line); line += cache_line) {
+    if (chain.first != nullptr) __builtin_prefetch(reinterpret_cast<char*>(chain.first) + line, 1);
+  }
+  if (cache.closed) [[unlikely]] {
+    flush(cache);
+  }
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes_of(size_class));
+  return block;
+}
+
+void give_block(void* block, std::size_t bytes) noexcept {
+  ThreadCache& cache = open_cache();
+  if (!cache.depot->owns(block)) {
+    ::operator delete(block, alignment);
+    return;
+  }
+  const int size_class = class_of(bytes);
+  ASAN_POISON_MEMORY_REGION(static_cast<FreeBlock*>(block) + 1,
+                            bytes_of(size_class) - sizeof(FreeBlock));
+  Chain& chain = cache.current[size_class];
+  if (chain.length >= batch_of(size_class)) {
+    cache.depot->give(size_class, std::exchange(cache.spare[size_class], std::exchange(chain, {})));
+  }
+  chain.push(block);
+  if (cache.closed) [[unlikely]] {
+    flush(cache);
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,156 @@
+#include "core/timeline.hpp"
+
+#include <mutex>
+
+#include "core/process.hpp"
+#include "core/small_vector.hpp"
+
+namespace runnel::detail {
+namespace {
+
+std::atomic<Timeline*> newest_timeline = nullptr;
+std::atomic<std::size_t> timeline_count = 0;
+
+struct IdleManualTimelines {
+  SpinLock lock;
+  std::vector<Timeline*> timelines;
+};
+
+int index_of(Stage stage) { return static_cast<int>(stage); }
+
+}  // namespace
+
+Timeline::Timeline(Device device, bool manual)
+    : device_(device), manual_(manual), older_(newest_timeline) {
+  ++timeline_count;
+  while (!newest_timeline.compare_exchange_weak(older_, this)) {
+  }
+}
+
+Timeline* Timeline::newest() { return newest_timeline; }
+std::size_t Timeline::count() { return timeline_count; }
+
+bool Timeline::poll_done(std::uint64_t number) {
+  if (number <= completed()) return true;
+  ProgressSource* device = source();
+  if (device == nullptr) return false;
+  device->poll(number);
+  return number <= completed();
+}
+
+void Timeline::update_wanted() {
+  for (int stage = 0; stage < 2; ++stage) {
+    const std::uint64_t first = listeners_[stage].empty() ? never : listeners_[stage][0].number;
+    wanted_[stage] = std::min(first, sleepers_want_[stage]);
+    if (stage == index_of(Stage::done)) first_awaited_ = first;
+  }
+}
+
+bool Timeline::listen(Stage stage, std::uint64_t number, Listener& listener) {
+  {
+    const std::lock_guard guard(lock_);
+    std::atomic<std::uint64_t>& wanted = wanted_[index_of(stage)];
+    wanted = std::min(wanted.load(), number);
+    const bool reached = has_reached(stage, number);
+    if (!reached) {
+      auto& heap = listeners_[index_of(stage)];
+      heap.push_back({number, &listener});
+      std::push_heap(heap.begin(), heap.end());
+    }
+    update_wanted();
+    if (reached) return false;
+  }
+  if (ProgressSource* device = source(); device != nullptr && stage == Stage::done) device->watch();
+  return true;
+}
+
+void Timeline::sleep(Stage stage, std::uint64_t number, Clock::duration at_most) {
+  const std::uint32_t epoch = bell_.epoch();
+  {
+    const std::lock_guard guard(lock_);
+    std::uint64_t& want = sleepers_want_[index_of(stage)];
+    want = std::min(want, number);
+    update_wanted();
+  }
+  if (!has_reached(stage, number)) bell_.sleep(epoch, at_most);
+}
+
+void Timeline::notify() {
+  SmallVector<Listener*, 16> due;
+  bool wake = false;
+  {
+    const std::lock_guard guard(lock_);
+    for (const Stage stage : {Stage::released, Stage::done}) {
+      auto& heap = listeners_[index_of(stage)];
+      for (; !heap.empty() && has_reached(stage, heap[0].number); heap.pop_back()) {
+        due.push_back(heap[0].listener);
+        std::pop_heap(heap.begin(), heap.end());
+      }
+      if (has_reached(stage, sleepers_want_[index_of(stage)])) wake = true;
+    }
+    if (wake) sleepers_want_ = {never, never};
+    update_wanted();
+  }
+  for (Listener* listener : due) listener->resume();
+  if (wake) bell_.wake_all();
+}
+
+void Timeline::fail(std::uint64_t number, const Failure& failure) {
+  const std::lock_guard guard(lock_);
+  const auto next = std::partition_point(failures_.begin(), failures_.end(),
+                                         [&](const FailedRange& r) { return r.last < number; });
+  if (next != failures_.end() && next->first <= number) return;
+  if (next != failures_.begin() && next[-1].last + 1 == number && next[-1].failure == &failure) {
+    next[-1].last = number;
+  } else {
+    failures_.insert(next, {number, number, &failure});
+  }
+  raise_to(last_failed_, number);
+}
+
+Timeline::FailedRange Timeline::find_failure(std::uint64_t first, std::uint64_t last) const {
+  const std::lock_guard guard(lock_);
+  const auto found = std::partition_point(failures_.begin(), failures_.end(),
+                                          [&](const FailedRange& r) { return r.last < first; });
+  return found != failures_.end() && found->first <= last && first <= last ? *found : FailedRange{};
+}
+
+void Timeline::demand(std::uint64_t number) {
+  if (has_reached(Stage::released, number)) return;
+  raise_to(demanded_, number);
+  if (Withholder* withholder = withholder_) withholder->let_go();
+}
+
+void Timeline::set_hindrance(const Hindrance& hindrance) {
+  const std::lock_guard guard(lock_);
+  hindrance_ = hindrance;
+}
+
+Hindrance Timeline::hindrance() const {
+  const std::lock_guard guard(lock_);
+  return hindrance_;
+}
+
+Event open_manual_event() {
+  enter_runtime();
+  auto& idle = immortal<IdleManualTimelines>();
+  Timeline* timeline = nullptr;
+  if (const std::lock_guard guard(idle.lock); !idle.timelines.empty()) {
+    timeline = idle.timelines.back();
+    idle.timelines.pop_back();
+  }
+  if (timeline == nullptr) timeline = new Timeline(Device{}, true);
+  return timeline->at(timeline->advance());
+}
+
+void close_manual_event(Event event, const Failure* failure) {
+  Timeline& timeline = *timeline_of(event);
+  if (failure != nullptr) timeline.fail(number_of(event), *failure);
+  timeline.set_holder(nullptr);
+  timeline.complete(number_of(event));
+  auto& idle = immortal<IdleManualTimelines>();
+  const std::lock_guard guard(idle.lock);
+  idle.timelines.push_back(&timeline);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,128 @@
+#include "core/waiting.hpp"
+
+#include "core/errors.hpp"
+#include "core/process.hpp"
+
+namespace runnel::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Whether the hindrance still holds up `number`.
+bool applies(const Hindrance& hindrance, const Timeline& timeline, std::uint64_t number) {
+  if (hindrance.number > number || hindrance.number <= timeline.completed()) return false;
+  return hindrance.needs_memory || !has_reached(Stage::done, hindrance.awaited);
+}
+
+bool check(Stage stage, Event event) {
+  return has_reached(stage, event) || (stage == Stage::done && poll_done(event));
+}
+
+/// Only a GPU's stream has to be asked. Everything else wakes its sleepers.
+bool needs_polling(Stage stage, Event event) {
+  return stage == Stage::done && timeline_of(event)->source() != nullptr;
+}
+
+bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
+  const SleepScope scope(deadline == Clock::time_point::max() ? event : Event{});
+  const Clock::time_point start = Clock::now();
+  Clock::time_point next_diagnosis = start;
+  while (!check(stage, event)) {
+    const Clock::time_point now = Clock::now();
+    if (now >= next_diagnosis) {
+      if (root_of(event) == Root::this_thread) {
+        throw_error(ErrorCode::invalid_state,
+                    "wait: this would never end, since the work depends on the task that is "
+                    "waiting or on an array access that its thread holds open");
+      }
+      next_diagnosis = now + std::clamp<Clock::duration>(now - start, 1ms, 500ms);
+    }
+    if (now >= deadline) return false;
+    Clock::duration nap = std::min(next_diagnosis, deadline) - now;
+    if (needs_polling(stage, event)) {
+      nap = std::min(nap, std::clamp<Clock::duration>((now - start) / 64, 1us, 1ms));
+    }
+    timeline_of(event)->sleep(stage, number_of(event), nap);
+  }
+  return true;
+}
+
+}  // namespace
+
+ThreadState& this_thread_state() {
+  thread_local ThreadState state;
+  return state;
+}
+
+SleepScope::SleepScope(Event awaited, bool needs_memory) {
+  const ThreadState& thread = this_thread_state();
+  if (Timeline* own = timeline_of(thread.running)) {
+    own->set_hindrance({number_of(thread.running), awaited, needs_memory});
+  }
+  if (thread.observer != nullptr) thread.observer->on_sleep();
+}
+
+SleepScope::~SleepScope() {
+  const ThreadState& thread = this_thread_state();
+  if (Timeline* own = timeline_of(thread.running)) own->set_hindrance({});
+  if (thread.observer != nullptr) thread.observer->on_wake();
+}
+
+Root root_of(Event event) {
+  // Each link stays true until the event it leads to is done, so reading them one by one is sound.
+  for (std::size_t steps = 0; steps <= Timeline::count(); ++steps) {
+    if (has_reached(Stage::done, event)) return Root::running;
+    const Timeline& timeline = *timeline_of(event);
+    // What is on a GPU's stream ends whatever the thread that is adding to it does.
+    const bool on_gpu = timeline.source() != nullptr && number_of(event) <= timeline.released();
+    const void* holder = timeline.holder();
+    if (holder == &this_thread_state() && !on_gpu) return Root::this_thread;
+    if (timeline.is_manual()) return holder == nullptr ? Root::user_event : Root::other_thread;
+    const Hindrance hindrance = timeline.hindrance();
+    if (!applies(hindrance, timeline, number_of(event)) || hindrance.needs_memory) {
+      return Root::running;
+    }
+    event = hindrance.awaited;
+  }
+  return Root::other_thread;
+}
+
+bool await(Stage stage, Event event, Clock::time_point deadline) {
+  if (has_reached(stage, event)) return true;
+  enter_runtime();
+  timeline_of(event)->demand(number_of(event));
+  const bool timed = deadline != Clock::time_point::max();
+  Backoff backoff(needs_polling(stage, event) ? 4ms : 100us);
+  for (; !backoff.is_sleeping() && !(timed && Clock::now() >= deadline); backoff.pause()) {
+    if (check(stage, event)) return true;
+  }
+  return sleep_until_reached(stage, event, deadline);
+}
+
+bool await_quietly(Stage stage, Event event, Clock::time_point deadline) noexcept {
+  try {
+    return await(stage, event, deadline);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Activity survey_activity() {
+  Activity activity;
+  for (Timeline* timeline = Timeline::newest(); timeline != nullptr; timeline = timeline->older()) {
+    const std::uint64_t last = timeline->submitted();
+    timeline->demand(last);
+    const std::uint64_t released = timeline->released();
+    if (!timeline->poll_done(released)) {
+      activity.on_devices = true;
+    } else if (last > released && !timeline->is_manual() &&
+               timeline->holder() != &this_thread_state() &&
+               !applies(timeline->hindrance(), *timeline, last)) {
+      activity.on_host = true;
+    }
+    activity.progress += released + timeline->completed();
+  }
+  return activity;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,63 @@
+// Blocking a thread on an event, and finding out what holds an event up.
+#pragma once
+
+#include "core/timeline.hpp"
+
+namespace runnel::detail {
+
+/// Told when its thread is about to sleep in a wait, and when it goes on.
+class SleepObserver {
+ public:
+  virtual void on_sleep() = 0;
+  virtual void on_wake() = 0;
+
+ protected:
+  ~SleepObserver() = default;
+};
+
+struct ThreadState {
+  Event running;  ///< The operation whose body this thread is in.
+  bool in_loop_body = false;
+  SleepObserver* observer = nullptr;
+};
+
+/// Its address stands for the thread, as a timeline's holder.
+ThreadState& this_thread_state();
+
+/// While this lives, the operation that the thread is running is known to be held up, and the
+/// thread's pool may put another in its place.
+class SleepScope {
+ public:
+  /// With a default `awaited` and no need for memory, the pause is taken to end by itself.
+  explicit SleepScope(Event awaited, bool needs_memory = false);
+  SleepScope(const SleepScope&) = delete;
+  SleepScope& operator=(const SleepScope&) = delete;
+  ~SleepScope();
+};
+
+/// What stands at the end of the chain of things that an event waits for.
+enum class Root {
+  running,  ///< Work that will end by itself, or nothing.
+  user_event,
+  other_thread,  ///< Another thread's open access, or a cycle of waits.
+  this_thread,   ///< The calling task, or an access that the calling thread holds.
+};
+Root root_of(Event event);
+
+/// Returns false at the deadline. Throws `invalid_state` if the root is this thread, but not the
+/// event's own failure.
+bool await(Stage stage, Event event, Clock::time_point deadline = Clock::time_point::max());
+
+/// As await(), but returns false where that throws.
+bool await_quietly(Stage stage, Event event,
+                   Clock::time_point deadline = Clock::time_point::max()) noexcept;
+
+/// A look at all timelines.
+struct Activity {
+  bool on_devices = false;     ///< Some stream has work that will end by itself.
+  bool on_host = false;        ///< So has some thread other than this one, or it is about to.
+  std::uint64_t progress = 0;  ///< Grows whenever anything is released or done.
+};
+Activity survey_activity();
+
+}  // namespace runnel::detail

@@ -1,0 +1,257 @@
+#include "memory/pool.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/settings.hpp"
+
+namespace runnel::detail {
+namespace {
+
+constexpr std::size_t granule = std::size_t{2} << 20;  // A GPU's page, and a huge page of the host.
+constexpr std::size_t largest_small_block = granule / 4;
+constexpr std::size_t host_cache = std::size_t{1} << 30;
+constexpr auto relaxed = std::memory_order_relaxed;
+
+std::size_t round_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+bool is_small(std::size_t bytes) { return bytes <= largest_small_block; }
+
+/// A lasting block must not keep a far larger slab from going back to the device.
+bool suits(const Block& block, std::size_t bytes) {
+  return block.slab->bytes <= std::max(16 * bytes, 32 * granule);
+}
+
+std::size_t limit_for(Device device) {
+  constexpr std::size_t none = std::numeric_limits<std::size_t>::max() / 32;
+  return is_host(device) ? none
+                         : std::min(size_setting("RUNNEL_MEMORY_LIMIT").value_or(none), none);
+}
+
+void add_use(Block& block, Event use) {
+  block.uses.erase_if([](Event known) { return has_reached(Stage::done, known); });
+  if (has_reached(Stage::done, use)) return;
+  for (Event& known : block.uses) {
+    if (timeline_of(known) != timeline_of(use)) continue;
+    if (number_of(use) > number_of(known)) known = use;
+    return;
+  }
+  block.uses.push_back(use);
+}
+
+/// Whether every use is done or comes before `user` on its timeline.
+bool is_ordered_before(Block& block, Event user) {
+  block.uses.erase_if([](Event use) { return has_reached(Stage::done, use); });
+  return std::all_of(block.uses.begin(), block.uses.end(), [&](Event use) {
+    return timeline_of(use) == timeline_of(user) && number_of(use) < number_of(user);
+  });
+}
+
+void absorb_next(Block& block) {
+  const std::unique_ptr<Block> next(block.after);
+  block.bytes += next->bytes;
+  block.after = next->after;
+  if (block.after != nullptr) block.after->before = &block;
+}
+
+}  // namespace
+
+Pool::Pool(Device device)
+    : device_(device),
+      backend_(backend_of(device)),
+      counters_(counters_of(device)),
+      limit_(limit_for(device)) {}
+
+Block* Pool::try_allocate(std::size_t bytes, Event user) {
+  if (bytes > limit_) return nullptr;
+  bytes = round_up(std::max<std::size_t>(bytes, 1), alignment);
+  const std::lock_guard guard(mutex_);
+  Block* block = find_pending(bytes, user);
+  if (block == nullptr) block = find_free(bytes, false);
+  if (block == nullptr) {
+    sweep_pending();
+    block = find_free(bytes, false);
+  }
+  if (block == nullptr) block = grow(bytes);
+  if (block == nullptr && trim_locked() > 0) block = grow(bytes);
+  if (block == nullptr) block = find_free(bytes, true);
+  if (block != nullptr) hand_out(*block, bytes);
+  return block;
+}
+
+Block* Pool::find_pending(std::size_t bytes, Event user) {
+  constexpr int most_candidates = 16;
+  auto candidate = pending_.lower_bound({is_small(bytes), bytes, nullptr});
+  for (int tried = 0; candidate != pending_.end() && tried < most_candidates;
+       ++candidate, ++tried) {
+    Block& block = *candidate->block;
+    if (candidate->small != is_small(bytes)) break;
+    if (!suits(block, bytes) || !is_ordered_before(block, user)) continue;
+    pending_.erase(candidate);
+    return &block;
+  }
+  return nullptr;
+}
+
+Block* Pool::find_free(std::size_t bytes, bool any_slab) {
+  for (const bool small : {is_small(bytes), !is_small(bytes)}) {
+    auto candidate = free_.lower_bound({small, bytes, nullptr});
+    for (; candidate != free_.end() && candidate->small == small; ++candidate) {
+      Block* block = candidate->block;
+      if (!any_slab && !suits(*block, bytes)) continue;
+      free_.erase(candidate);
+      return block;
+    }
+    if (!any_slab) break;
+  }
+  return nullptr;
+}
+
+Block* Pool::grow(std::size_t bytes) {
+  const std::size_t room = limit_ - reserved_;
+  if (bytes > room) return nullptr;
+  // Under a tight limit, rounding up would use room that another block needs.
+  const bool roomy = limit_ >= 64 * granule && round_up(bytes, granule) <= room;
+  const std::size_t slab_bytes = roomy ? round_up(bytes, granule) : bytes;
+  auto* memory = static_cast<std::byte*>(backend_.allocate(slab_bytes));
+  if (memory == nullptr) return nullptr;
+  reserved_ += slab_bytes;
+  counters_.bytes_reserved.store(reserved_, relaxed);
+  return new Block{{}, memory, slab_bytes, new Slab{memory, slab_bytes, is_small(bytes)}};
+}
+
+void Pool::hand_out(Block& block, std::size_t bytes) {
+  block.state = Block::State::in_use;
+  if (block.bytes > bytes) {
+    auto* rest = new Block{{},     block.memory + bytes, block.bytes - bytes,   block.slab,
+                           &block, block.after,          Block::State::pending, block.uses};
+    if (rest->after != nullptr) rest->after->before = rest;
+    block.after = rest;
+    block.bytes = bytes;
+    if (rest->uses.empty()) {
+      make_free(rest);
+    } else {
+      pending_.insert(key_of(*rest));
+    }
+  }
+  in_use_ += bytes;
+  counters_.allocations.store(counters_.allocations.load(relaxed) + 1, relaxed);
+  counters_.bytes_in_use.store(in_use_, relaxed);
+  raise_to<std::uint64_t>(counters_.peak_bytes_in_use, in_use_);
+}
+
+void Pool::keep_until(Block& block, Event use) {
+  const std::lock_guard guard(mutex_);
+  add_use(block, use);
+}
+
+void Pool::free(Block& block, std::span<const Event> uses) noexcept {
+  const std::lock_guard guard(mutex_);
+  in_use_ -= block.bytes;
+  counters_.bytes_in_use.store(in_use_, relaxed);
+  add_use(block, {});
+  for (const Event use : uses) add_use(block, use);
+  if (block.uses.empty()) return make_free(&block);
+  block.state = Block::State::pending;
+  pending_.insert(key_of(block));
+}
+
+void Pool::sweep_pending() {
+  for (auto entry = pending_.begin(); entry != pending_.end();) {
+    Block* block = entry->block;
+    block->uses.erase_if(poll_done);
+    if (block->uses.empty()) {
+      entry = pending_.erase(entry);
+      make_free(block);
+    } else {
+      ++entry;
+    }
+  }
+}
+
+void Pool::make_free(Block* block) {
+  const auto is_free = [](const Block* b) {
+    return b != nullptr && b->state == Block::State::free;
+  };
+  if (is_free(block->after)) {
+    free_.erase(key_of(*block->after));
+    absorb_next(*block);
+  }
+  if (is_free(block->before)) {
+    block = block->before;
+    free_.erase(key_of(*block));
+    absorb_next(*block);
+  }
+  block->state = Block::State::free;
+  // The host's memory is the whole program's, so only so much of it is kept. Giving back a pinned
+  // slab would call the driver.
+  if (is_host(device_) && block->bytes == block->slab->bytes && block->slab->pinned_by == nullptr &&
+      reserved_ - in_use_ > host_cache) {
+    return release_slab(*block);
+  }
+  free_.insert(key_of(*block));
+}
+
+void Pool::release_slab(Block& block) {
+  const std::unique_ptr<Block> whole(&block);
+  const std::unique_ptr<Slab> slab(block.slab);
+  if (slab->pinned_by != nullptr) slab->pinned_by->unpin(slab->memory);
+  backend_.free(slab->memory, slab->bytes);
+  reserved_ -= slab->bytes;
+  counters_.bytes_reserved.store(reserved_, relaxed);
+}
+
+std::size_t Pool::trim() {
+  const std::lock_guard guard(mutex_);
+  const std::size_t before = reserved_;
+  sweep_pending();
+  trim_locked();
+  return before - reserved_;
+}
+
+std::size_t Pool::trim_locked() {
+  const std::size_t before = reserved_;
+  std::erase_if(free_, [this](const Key& key) {
+    if (key.bytes != key.block->slab->bytes) return false;
+    release_slab(*key.block);
+    return true;
+  });
+  return before - reserved_;
+}
+
+void Pool::lend(Block& block) {
+  const std::lock_guard guard(mutex_);
+  lent_.emplace(block.memory, &block);
+}
+
+Block* Pool::take_back(const void* memory) {
+  const std::lock_guard guard(mutex_);
+  const auto entry = lent_.extract(memory);
+  return entry ? entry.mapped() : nullptr;
+}
+
+void Pool::pin(const Block& block, Backend& backend) {
+  if (backend.runs_on_cpu()) return;
+  Slab& slab = *block.slab;
+  std::call_once(slab.pinning, [&] {
+    if (backend.pin(slab.memory, slab.bytes)) slab.pinned_by = &backend;
+  });
+}
+
+bool Pool::has_draining() {
+  const std::lock_guard guard(mutex_);
+  return std::any_of(pending_.begin(), pending_.end(), [](const Key& key) {
+    return std::all_of(key.block->uses.begin(), key.block->uses.end(),
+                       [](Event use) { return has_reached(Stage::released, use); });
+  });
+}
+
+std::size_t Pool::available_bytes() {
+  const std::size_t free = backend_.free_bytes();
+  const std::lock_guard guard(mutex_);
+  return reserved_ - in_use_ + std::min(free, limit_ - reserved_);
+}
+
+}  // namespace runnel::detail

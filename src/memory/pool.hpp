@@ -1,0 +1,102 @@
+// A device's memory, handed out in stream order.
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "backend/backend.hpp"
+#include "core/counters.hpp"
+#include "core/small_vector.hpp"
+
+namespace runnel::detail {
+
+/// One allocation from the backend.
+struct Slab {
+  std::byte* memory;
+  std::size_t bytes;
+  bool for_small_blocks;
+  std::once_flag pinning = {};
+  Backend* pinned_by = nullptr;
+};
+
+/// A stretch of a slab. Its holder may read `memory`, `bytes` and `uses`; the rest is the pool's.
+struct Block : Recycled {
+  enum class State { in_use, pending, free };
+
+  std::byte* memory;
+  std::size_t bytes;
+  Slab* slab;
+  Block* before = nullptr;
+  Block* after = nullptr;
+  State state = State::free;
+  /// The last on each timeline. When handed out, the block has at most one, which is on the
+  /// timeline of the operation that asked.
+  SmallVector<Event, 2> uses = {};
+};
+
+/// A freed block is pending until its last uses are done. Until then only later work on the same
+/// timeline can have it. Freeing never calls the driver. Any thread may call any member.
+class Pool {
+ public:
+  static constexpr std::size_t alignment = 256;
+
+  explicit Pool(Device device);
+  static Pool& of(Device device) { return per_device<Pool>(device); }
+
+  /// For the operation `user`, or with a default one, for anyone. Null if the device is full even
+  /// without its cached blocks.
+  Block* try_allocate(std::size_t bytes, Event user = {});
+  void keep_until(Block& block, Event use);
+  void free(Block& block, std::span<const Event> uses = {}) noexcept;
+  /// Gives all unused slabs back to the device, and returns their size.
+  std::size_t trim();
+
+  /// For blocks that the user knows only by address.
+  void lend(Block& block);
+  /// Null if no block was lent at that address.
+  Block* take_back(const void* memory);
+
+  /// Readies a host block for asynchronous copies. One backend does that for all.
+  static void pin(const Block& block, Backend& backend);
+
+  /// Whether some freed block waits only for work that is on a stream.
+  [[nodiscard]] bool has_draining();
+  [[nodiscard]] std::size_t available_bytes();
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+
+ private:
+  struct Key {
+    bool small;
+    std::size_t bytes;
+    Block* block;
+    auto operator<=>(const Key&) const = default;
+  };
+  using BlockSet = std::set<Key, std::less<>, RecyclingAllocator<Key>>;
+  static Key key_of(Block& block) { return {block.slab->for_small_blocks, block.bytes, &block}; }
+
+  Block* find_pending(std::size_t bytes, Event user);
+  Block* find_free(std::size_t bytes, bool any_slab);
+  Block* grow(std::size_t bytes);
+  void hand_out(Block& block, std::size_t bytes);
+  void sweep_pending();
+  void make_free(Block* block);
+  void release_slab(Block& block);
+  std::size_t trim_locked();
+
+  const Device device_;
+  Backend& backend_;
+  Counters& counters_;
+  const std::size_t limit_;
+
+  std::mutex mutex_;  // Guards the rest, the blocks, and writes to the memory counters.
+  BlockSet free_, pending_;
+  std::size_t reserved_ = 0, in_use_ = 0;
+  std::unordered_map<const void*, Block*, std::hash<const void*>, std::equal_to<>,
+                     RecyclingAllocator<std::pair<const void* const, Block*>>>
+      lent_;
+};
+
+}  // namespace runnel::detail

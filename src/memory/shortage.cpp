@@ -1,0 +1,81 @@
+#include "memory/shortage.hpp"
+
+#include "core/errors.hpp"
+#include "core/waiting.hpp"
+
+namespace runnel::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<Reclaimer> installed_reclaimer = nullptr;
+std::atomic<int> shortages = 0;
+
+/// Tells how long it is since any timeline moved.
+class Stillness {
+ public:
+  Clock::duration update(const Activity& activity) {
+    const Clock::time_point now = Clock::now();
+    if (std::exchange(progress_, activity.progress) != activity.progress) since_ = now;
+    return now - since_;
+  }
+
+ private:
+  std::uint64_t progress_ = Timeline::never;
+  Clock::time_point since_;
+};
+
+Block* allocate_or_reclaim(Device device, std::size_t bytes, Event user) {
+  const Reclaimer reclaim = installed_reclaimer;
+  while (true) {
+    if (Block* block = Pool::of(device).try_allocate(bytes, user)) return block;
+    // Blocks that are about to come free go before any more copies do.
+    if (Pool::of(device).has_draining() || reclaim == nullptr || !reclaim(device)) return nullptr;
+  }
+}
+
+Block* wait_for_memory(Device device, std::size_t bytes, Event user) {
+  // A task may be blocked for good, perhaps on this very allocation.
+  constexpr auto patience_with_tasks = 5s;
+  const Shortage shortage;
+  const SleepScope scope({}, true);
+  Stillness stillness;
+  for (Backoff backoff(0us);; backoff.pause()) {
+    const Activity activity = survey_activity();
+    if (Block* block = allocate_or_reclaim(device, bytes, user)) return block;
+    const Clock::duration still = stillness.update(activity);
+    if (!activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms)) {
+      return nullptr;
+    }
+  }
+}
+
+}  // namespace
+
+Shortage::Shortage() { ++shortages; }
+Shortage::~Shortage() { --shortages; }
+
+void set_reclaimer(Reclaimer reclaimer) { installed_reclaimer = reclaimer; }
+
+Block& allocate_or_wait(Device device, std::size_t bytes, std::string_view purpose, Event user) {
+  Pool& pool = Pool::of(device);
+  Block* block = pool.try_allocate(bytes, user);
+  if (block != nullptr) return *block;
+  const std::size_t capacity = std::min(device.memory_bytes(), pool.limit());
+  if (bytes <= capacity) block = wait_for_memory(device, bytes, user);
+  if (block != nullptr) return *block;
+  throw_error(ErrorCode::out_of_memory,
+              "{} is out of memory: {} needs {} bytes, and Runnel has {} of {} in use{}",
+              device.id(), purpose, bytes, counters_of(device).bytes_in_use.load(), capacity,
+              capacity == pool.limit() ? " (RUNNEL_MEMORY_LIMIT)" : "");
+}
+
+void yield_to_shortages() {
+  if (shortages.load(std::memory_order_relaxed) == 0) return;
+  Stillness stillness;
+  for (Backoff backoff(0us); shortages > 0; backoff.pause()) {
+    if (stillness.update(survey_activity()) > 100ms) return;
+  }
+}
+
+}  // namespace runnel::detail

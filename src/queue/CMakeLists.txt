@@ -1,0 +1,3 @@
+target_sources(runnel_objects PRIVATE
+  body_work.cpp hooks.cpp job.cpp queue.cpp queue_memory.cpp queue_state.cpp submit.cpp)
+runnel_kernel_sources(runnel_objects copy_and_fill.cpp)

@@ -1,0 +1,97 @@
+#include "queue/body_work.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "array/capture.hpp"
+
+namespace runnel::detail {
+namespace {
+
+bool is_loop(Operation operation) {
+  return operation == Operation::parallel_for || operation == Operation::reduce ||
+         operation == Operation::copy || operation == Operation::fill;
+}
+
+}  // namespace
+
+std::string_view name_of(Operation operation) {
+  constexpr std::array names{"parallel_for", "single",    "reduce",       "scan", "sort",
+                             "task",         "host_task", "copy",         "fill", "by_field",
+                             "image",        "preimage",  "set operation"};
+  return names[static_cast<std::size_t>(operation)];
+}
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the storage is written before it is read.
+NamedWork::NamedWork(Operation operation, std::string_view name, std::size_t extra_bytes,
+                     std::size_t alignment)
+    : operation_(operation),
+      storage_bytes_(extra_bytes + name.size() + (alignment > 16 ? alignment : 0)) {
+  if (storage_bytes_ > sizeof inline_storage_) {
+    storage_ = static_cast<std::byte*>(take_block(storage_bytes_));
+  }
+  payload = storage_;
+  std::size_t room = storage_bytes_;
+  std::align(alignment, extra_bytes, payload, room);
+  char* text = static_cast<char*>(payload) + extra_bytes;
+  name_ = {text, name.copy(text, name.size())};
+}
+
+NamedWork::~NamedWork() {
+  if (storage_ != inline_storage_) give_block(storage_, storage_bytes_);
+}
+
+std::string NamedWork::label() const {
+  if (name_.empty()) return fmt::format("an unnamed {}", name_of(operation_));
+  return fmt::format("{} '{}'", name_of(operation_), name_);
+}
+
+BodyWork::BodyWork(const Request& request, std::string_view name)
+    : NamedWork(request.operation, name, request.type.bytes, request.type.alignment),
+      late_(request.late) {
+  kind = Kind::body;
+  count = request.count;
+}
+
+BodyWork::~BodyWork() {
+  if (type != nullptr) type->destroy(payload);
+}
+
+void BodyWork::capture(const Request& request, Device location, Uses& uses) {
+  Capture::Views views;
+  {
+    const Capture capture(views);
+    request.type.construct(payload, request.parts);
+  }
+  type = &request.type;
+  // In a loop on the CPU, threads that copy a view must not fight over its reference count.
+  const bool takes_references = is_loop(operation()) && location.kind() != DeviceKind::cuda;
+  for (RawView* view : views) {
+    uses.push_back(use_of(*view));
+    if (takes_references) keep(*std::exchange(view->state, nullptr));
+  }
+  if (request.result != nullptr) {
+    uses.push_back(use_of(*request.result, Access::overwrite, &to));
+    uses.back().array->retain();
+    keep(*uses.back().array);
+  }
+  if (late_) depend(Dependency::on(late_->prepare(location)));
+}
+
+bool BodyWork::prepare(bool may_block) {
+  if (!TrackedWork::prepare(may_block)) return false;
+  if (late_ && !std::exchange(late_bound_, true)) {
+    count = late_->bind(payload, timeline_of(event)->device(), event);
+  }
+  return true;
+}
+
+bool BodyWork::start() noexcept {
+  in_users_code_ = operation() < Operation::by_field;
+  return TrackedWork::start();
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string_view>
+
+#include "array/tracked_work.hpp"
+#include "runnel/queue.hpp"
+
+namespace runnel::detail {
+
+std::string_view name_of(Operation operation);
+
+/// An operation that the user, or a plugin, knows by kind and name.
+class NamedWork : public TrackedWork {
+ public:
+  /// Keeps `extra_bytes` for a body, at `payload`.
+  NamedWork(Operation operation, std::string_view name, std::size_t extra_bytes = 0,
+            std::size_t alignment = 1);
+  ~NamedWork() override;
+
+  [[nodiscard]] Operation operation() const { return operation_; }
+  [[nodiscard]] std::string_view name() const { return name_; }
+
+ private:
+  [[nodiscard]] std::string label() const override;
+
+  Operation operation_;
+  std::string_view name_;
+  std::byte* storage_ = inline_storage_;
+  std::size_t storage_bytes_;
+  alignas(16) std::byte inline_storage_[208];
+};
+
+/// Holds a copy of a body.
+class BodyWork : public NamedWork {
+ public:
+  BodyWork(const Request& request, std::string_view name);
+  ~BodyWork() override;
+
+  /// Copies the body, and lists the uses of its views and of the result.
+  void capture(const Request& request, Device location, Uses& uses);
+
+  bool prepare(bool may_block) override;
+  bool start() noexcept override;
+
+ private:
+  [[nodiscard]] bool is_in_users_code() const override { return in_users_code_; }
+
+  std::shared_ptr<const LateDomain> late_;
+  bool late_bound_ = false, in_users_code_ = false;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,17 @@
+#include "schedule/blocking_copy.hpp"
+
+#include "core/counters.hpp"
+#include "schedule/side_streams.hpp"
+
+namespace runnel::detail {
+
+void blocking_copy(Device to_device, void* to, Device from_device, const void* from,
+                   std::size_t bytes) {
+  if (bytes == 0) return;
+  // A device that runs on the CPU cannot reach the other's memory, unless that does too.
+  const Device copier = backend_of(to_device).runs_on_cpu() ? from_device : to_device;
+  SideStreamLease(copier)->copy(to, from, bytes);
+  count_transfer(to_device, from_device, bytes);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,228 @@
+#include "schedule/lane.hpp"
+
+#include <utility>
+
+#include "backend/host/execute.hpp"
+#include "backend/host/worker_pool.hpp"
+#include "core/waiting.hpp"
+#include "schedule/launcher.hpp"
+
+namespace runnel::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t longest_backlog = 2048;
+/// A submitter releases at most so much of other threads' work, and a launcher of one lane's.
+constexpr int turn_length = 32;
+
+bool needs_worker(const Work& work, bool is_callers_own) {
+  return work.venue != Work::Venue::stream &&
+         !(work.venue == Work::Venue::caller_or_worker && is_callers_own);
+}
+
+}  // namespace
+
+Lane::Lane(Device device, StreamOptions options)
+    : Timeline(device),
+      options_(options),
+      runs_on_cpu_(backend_of(device).runs_on_cpu()),
+      stream_(backend_of(device).make_stream(*this, options)) {
+  counters_of(device).enrol(launches_);
+}
+
+void Lane::reset(bool in_order, bool counted) {
+  const std::lock_guard guard(lock_);
+  reported_ = submitted();
+  forgiven_ = in_order ? reported_ : never;
+  counted_ = counted;
+}
+
+Placement Lane::place(std::unique_ptr<Work> owned) {
+  Work& work = *owned.release();
+  if (is_host(device())) work.venue = Work::Venue::cpu;
+  const std::lock_guard guard(lock_);
+  const std::uint64_t number = advance();
+  work.event = at(number);
+  work.inherits_failure = number - 1 > forgiven_;
+  if (last_parked_ != 0 && has_reached(Stage::released, last_parked_)) last_parked_ = 0;
+  if (counted_ && work.kind != Command::Kind::none) launches_.add_one();
+  if (counted_ && last_parked_ != 0) ++counters_of(device()).deferred_launches;
+  if (last_parked_ != 0 || (work.venue >= Work::Venue::worker && !is_host(device()))) {
+    last_parked_ = number;
+  }
+  (last_ == nullptr ? first_ : last_->next) = &work;
+  last_ = &work;
+  return {this, work.event, !std::exchange(driven_, true)};
+}
+
+Work* Lane::peek() {
+  if (taken_ != nullptr) return taken_;
+  const std::lock_guard guard(lock_);
+  last_ = nullptr;
+  return taken_ = std::exchange(first_, nullptr);
+}
+
+Work* Lane::next_or_yield() {
+  if (taken_ != nullptr) return taken_;
+  const std::lock_guard guard(lock_);
+  last_ = nullptr;
+  driven_ = first_ != nullptr;
+  return taken_ = std::exchange(first_, nullptr);
+}
+
+void Lane::resume() noexcept {
+  if (is_host(device())) return WorkerPool::instance().post(*this);
+  const Work* work = next_or_yield();
+  if (work == nullptr) return;
+  if (work->venue == Work::Venue::stream) return Launcher::of(device()).post(*this);
+  WorkerPool::instance().post(*this);
+}
+
+void Lane::count_as_parked(const Work& work) {
+  const std::lock_guard guard(lock_);
+  const std::uint64_t already = std::max(last_parked_, number_of(work.event) - 1);
+  last_parked_ = submitted();
+  if (counted_) counters_of(device()).deferred_launches += last_parked_ - already;
+}
+
+/// Returns false if the lane has been parked, and so is no longer the caller's.
+bool Lane::reach(Work& work, Stage stage, Event event, Driver driver) {
+  Timeline& other = *timeline_of(event);
+  const std::uint64_t number = number_of(event);
+  if (other.has_reached(stage, number)) return true;
+  other.demand(number);
+  // A device is polled only for work that it has, so one that may never get it costs nothing.
+  for (const Stage step : {Stage::released, stage}) {
+    if (step == Stage::done ? other.poll_done(number) : other.has_reached(step, number)) continue;
+    if (driver == Driver::borrower && await_quietly(step, event)) continue;
+    set_hindrance({number_of(work.event), event});
+    count_as_parked(work);
+    if (other.listen(step, number, *this)) return false;
+  }
+  return true;
+}
+
+bool Lane::meet_dependencies(Work& work, Driver driver) {
+  const bool on_stream = work.venue != Work::Venue::cpu;
+  for (; work.dependencies_met < work.dependencies.size(); ++work.dependencies_met) {
+    const Event event = work.dependencies[work.dependencies_met].event;
+    const Timeline& other = *timeline_of(event);
+    if (&other == this) continue;
+    const bool stream_waits = on_stream && !work.waits_on_host && can_wait_for(other);
+    if (!reach(work, stream_waits ? Stage::released : Stage::done, event, driver)) return false;
+  }
+  return on_stream || reach(work, Stage::done, at(number_of(work.event) - 1), driver);
+}
+
+bool Lane::prepare(Work& work, bool may_block) {
+  if (work.check_failure()) return true;
+  // A wait for memory then shows on this timeline.
+  Event* running = may_block ? &this_thread_state().running : nullptr;
+  const Event outer = may_block ? std::exchange(*running, work.event) : Event{};
+  bool prepared = true;
+  try {
+    prepared = work.prepare(may_block);
+  } catch (...) {
+    work.fail(std::current_exception());
+  }
+  if (may_block) *running = outer;
+  return prepared;
+}
+
+void Lane::wait_on_stream(Event event) {
+  const Timeline* other = timeline_of(event);
+  if (other == this || detail::has_reached(Stage::done, event)) return;
+  Event& waited = waited_[reinterpret_cast<std::uintptr_t>(other) / sizeof(Lane) % waited_.size()];
+  if (timeline_of(waited) == other && number_of(waited) >= number_of(event)) return;
+  stream_->wait(event);
+  waited = event;
+}
+
+void Lane::send(Work& work) noexcept {
+  try {
+    // Failed work waits too, since what follows it relies on it for order.
+    for (const Dependency& dependency : work.dependencies) wait_on_stream(dependency.event);
+    if (!work.failed) return work.send(*stream_);
+  } catch (...) {
+    if (!work.failed) work.fail(std::current_exception());
+  }
+  work.kind = Command::Kind::none;
+  stream_->enqueue(work);
+}
+
+void Lane::drive(Driver driver, std::uint64_t own) noexcept {
+  const bool may_block = driver == Driver::worker || driver == Driver::borrower;
+  int turns = 0;
+  for (Work* work = next_or_yield(); work != nullptr;) {
+    const std::uint64_t number = number_of(work->event);
+    if (!may_block && ++turns > turn_length) return resume();
+    if (!meet_dependencies(*work, driver)) return;
+    if (!may_block && needs_worker(*work, number == own)) return resume();
+    if (!prepare(*work, may_block)) {
+      count_as_parked(*work);
+      shortage_.emplace();
+      return WorkerPool::instance().post(*this);
+    }
+    shortage_.reset();
+    if (work->dependencies_met < work->dependencies.size()) continue;
+
+    pop();
+    __builtin_prefetch(taken_);
+    if (work->venue == Work::Venue::cpu) {
+      execute(*work);
+      work = next_or_yield();
+      continue;
+    }
+    send(*work);
+    // The lane is idle before anyone learns that its work is out, so they find the fast path.
+    Work* const sent = std::exchange(work, next_or_yield());
+    release(number);
+    if (!runs_on_cpu_) sent->retire();
+  }
+}
+
+void Lane::pause_for_backlog(std::uint64_t number) {
+  // A GPU's driver bounds what is on its stream.
+  const Stage stage = runs_on_cpu_ ? Stage::done : Stage::released;
+  const auto progress = [&] { return runs_on_cpu_ ? completed() : released(); };
+  std::uint64_t seen = progress();
+  if (number <= seen + longest_backlog || seen == stalled_at_) return;
+  const Event enough = at(number - longest_backlog / 2);
+  do {
+    seen = progress();
+    if (root_of(enough) != Root::running) break;
+    if (await_quietly(stage, enough, Clock::now() + 100ms)) return;
+  } while (progress() != seen);
+  stalled_at_ = seen;
+}
+
+void Lane::let_drain() {
+  std::uint64_t seen = released();
+  for (Backoff backoff(2ms); !backoff.is_sleeping(); backoff.pause()) {
+    {
+      const std::lock_guard guard(lock_);
+      if (!driven_ || !has_reached(Stage::released, last_parked_)) return;
+    }
+    if (const std::uint64_t now = released(); std::exchange(seen, now) != now) {
+      backoff = Backoff(2ms);
+    }
+  }
+}
+
+std::optional<Event> Lane::mark() {
+  const std::lock_guard guard(lock_);
+  const std::uint64_t last = submitted();
+  if (last > forgiven_) return at(last);
+  return has_reached(Stage::done, last) ? std::optional(Event{}) : std::nullopt;
+}
+
+const Failure* Lane::take_failure(std::uint64_t number) {
+  const std::lock_guard guard(lock_);
+  const Failure* failure = failed_range(reported_ + 1, number).failure;
+  reported_ = std::max(reported_, number);
+  if (failure != nullptr) forgiven_ = submitted();
+  return failure;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,58 @@
+#include "runnel/replay.hpp"
+
+#include "core/process.hpp"
+#include "schedule/batch.hpp"
+
+namespace runnel {
+namespace detail {
+
+struct ReplayState {
+  ReplayState() = default;
+  ReplayState(const ReplayState&) = delete;
+  ReplayState& operator=(const ReplayState&) = delete;
+  ~ReplayState() {
+    if (is_forked_child()) return;
+    for (Batch* batch : batches) batch->give_back();
+  }
+
+  std::atomic<bool> in_use = false;  // Whoever sets it has the batches.
+  std::vector<Batch*> batches;
+};
+
+namespace {
+thread_local ReplayState* recording = nullptr;
+}
+
+bool is_recording() { return recording != nullptr; }
+
+Batch* recording_batch(Device device) {
+  ReplayState* state = recording;
+  if (state == nullptr) return nullptr;
+  for (Batch* batch : state->batches) {
+    if (batch->device() == device) return batch;
+  }
+  return state->batches.emplace_back(&Batch::take(device));
+}
+
+}  // namespace detail
+
+Replay::Replay() : state_(std::make_unique<detail::ReplayState>()) {}
+Replay::Replay(Replay&& other) noexcept = default;
+Replay& Replay::operator=(Replay&& other) noexcept = default;
+Replay::~Replay() = default;
+
+Replay::Recording::Recording(Replay& replay) {
+  // An inner step is part of the outer one, and a second thread goes without.
+  if (detail::recording != nullptr || !replay.state_ || replay.state_->in_use.exchange(true))
+    return;
+  detail::recording = state_ = replay.state_.get();
+}
+
+Replay::Recording::~Recording() {
+  if (state_ == nullptr) return;
+  detail::recording = nullptr;
+  for (detail::Batch* batch : state_->batches) batch->let_go();
+  state_->in_use = false;
+}
+
+}  // namespace runnel

@@ -1,0 +1,27 @@
+#include "schedule/work.hpp"
+
+namespace runnel::detail {
+
+void Work::fail_with(const Failure& failure) {
+  failed = true;
+  failure.note_harm();
+  timeline_of(event)->fail(number_of(event), failure);
+}
+
+void Work::fail(const std::exception_ptr& cause) noexcept {
+  const auto code = is_in_users_code() ? std::optional(ErrorCode::task_failed) : std::nullopt;
+  fail_with(Failure::make(label(), cause, code));
+}
+
+bool Work::check_failure() {
+  if (failed) return true;
+  const Failure* failure =
+      inherits_failure ? timeline_of(event)->failure(number_of(event) - 1) : nullptr;
+  for (const Dependency& dependency : dependencies) {
+    if (failure == nullptr) failure = dependency.failure();
+  }
+  if (failure != nullptr) fail_with(*failure);
+  return failed;
+}
+
+}  // namespace runnel::detail
