@@ -1,0 +1,21 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP QUIET COMPONENTS CXX)
+find_package(TBB QUIET)
+
+# Each folder adds its cases to this target.
+add_executable(runnel-bench harness/case.cpp harness/main.cpp)
+runnel_target_defaults(runnel-bench)
+target_include_directories(runnel-bench PRIVATE .)
+target_link_libraries(runnel-bench PRIVATE Runnel::runnel CLI11::CLI11 fmt::fmt
+                                           nlohmann_json::nlohmann_json)
+if(NOT RUNNEL_HAS_CUDA)
+  target_compile_definitions(runnel-bench PRIVATE RUNNEL_BENCH_WITHOUT_CUDA)
+endif()
+if(TBB_FOUND)
+  target_link_libraries(runnel-bench PRIVATE TBB::tbb)
+else()
+  target_compile_definitions(runnel-bench PRIVATE RUNNEL_BENCH_WITHOUT_TBB)
+endif()
+

@@ -1,0 +1,41 @@
+#include "harness/case.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace bench {
+
+std::vector<Case>& all_cases() {
+  static std::vector<Case> cases;
+  return cases;
+}
+
+Registration::Registration(const std::vector<Case>& cases) {
+  all_cases().insert(all_cases().end(), cases.begin(), cases.end());
+}
+
+double median(std::vector<double> figures) {
+  std::sort(figures.begin(), figures.end());
+  return (figures[(figures.size() - 1) / 2] + figures[figures.size() / 2]) / 2;
+}
+
+Measurement alternate(int rounds, const Round& runnel, const Round& baseline, const Round& floor) {
+  const std::array contenders{&runnel, &baseline, &floor};
+  std::array<std::vector<double>, 3> figures;
+  for (int round = -1; round < rounds; ++round) {
+    for (std::size_t which = 0; which < contenders.size(); ++which) {
+      if (!*contenders[which]) continue;
+      const double figure = (*contenders[which])();
+      if (round >= 0) figures[which].push_back(figure);
+    }
+  }
+  return {median(figures[0]), median(figures[1]),
+          floor ? std::optional(median(figures[2])) : std::nullopt};
+}
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw std::runtime_error("this does not hold: " + std::string(what));
+}
+
+}  // namespace bench
