@@ -17,6 +17,8 @@ enum class Operation {
   image,
   preimage,
   set,
+  gather,
+  scatter,
 };
 
 }  // namespace runnel

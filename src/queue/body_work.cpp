@@ -19,9 +19,9 @@ bool is_loop(Operation operation) {
 }  // namespace
 
 std::string_view name_of(Operation operation) {
-  constexpr std::array names{"parallel_for", "single",    "reduce",       "scan", "sort",
-                             "task",         "host_task", "copy",         "fill", "by_field",
-                             "image",        "preimage",  "set operation"};
+  constexpr std::array names{"parallel_for", "single",    "reduce",        "scan",   "sort",
+                             "task",         "host_task", "copy",          "fill",   "by_field",
+                             "image",        "preimage",  "set operation", "gather", "scatter"};
   return names[static_cast<std::size_t>(operation)];
 }
 
