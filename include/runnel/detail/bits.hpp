@@ -54,4 +54,14 @@ RUNNEL_FN Number bisect(Number begin, Number end, const Precedes& precedes) {
   return begin;
 }
 
+/// As bisect(), and quicker when the answer is near `begin`.
+template <class Number, class Precedes>
+RUNNEL_FN Number gallop(Number begin, Number end, const Precedes& precedes) {
+  for (Number step = 1; step <= end - begin; step *= 2) {
+    if (!precedes(begin + step - 1)) return bisect(begin, begin + step - 1, precedes);
+    begin += step;
+  }
+  return bisect(begin, end, precedes);
+}
+
 }  // namespace runnel::detail

@@ -63,16 +63,30 @@ struct Chunk {
     return halves()[4 * chunk_words + block];
   }
 
+  /// Segments are ascending runs that can be reached by number: each run if runs are stored, and
+  /// otherwise each point.
+  [[nodiscard]] RUNNEL_FN unsigned segments() const {
+    if (encoding == Encoding::full) return 1;
+    return encoding == Encoding::runs ? runs : static_cast<unsigned>(points);
+  }
+
   /// The offset of the point with this rank.
   [[nodiscard]] RUNNEL_FN Key select(Count rank) const {
+    unsigned hint = 0;
+    return select(rank, hint);
+  }
+  /// Quicker for rising ranks. `hint` starts at 0, and keeps where the last search ended.
+  [[nodiscard]] RUNNEL_FN Key select(Count rank, unsigned& hint) const {
     if (encoding == Encoding::full) return rank;
     if (encoding == Encoding::offsets) return halves()[rank];
-    if (encoding == Encoding::runs) {
-      const unsigned run = bisect(1U, runs, [&](unsigned i) { return before_run(i) <= rank; }) - 1;
-      return run_first(run) + rank - before_run(run);
-    }
-    const unsigned block =
-        bisect(1U, chunk_blocks, [&](unsigned i) { return before_block(i) <= rank; }) - 1;
+    const bool in_runs = encoding == Encoding::runs;
+    const Half* before = halves() + (in_runs ? 1 : 4 * chunk_words);
+    const Count stride = in_runs ? 2 : 1;
+    const unsigned end = in_runs ? runs : chunk_blocks;
+    const auto precedes = [&](unsigned i) { return before[stride * i] <= rank; };
+    hint = hint == 0 ? bisect(1U, end, precedes) : gallop(hint, end, precedes);
+    if (in_runs) return run_first(hint - 1) + rank - before_run(hint - 1);
+    const unsigned block = hint - 1;
     unsigned word = block * block_words;
     unsigned rest = static_cast<unsigned>(rank) - before_block(block);
     for (; rest >= count_bits(payload[word]); ++word) rest -= count_bits(payload[word]);
@@ -152,9 +166,9 @@ struct TableView {
     return at.chunk + ((entries[entry + 1].rank - at.rank) >> chunk_bits);
   }
 
-  /// The entry that holds the point with this rank, which is not before entry `from`.
-  [[nodiscard]] RUNNEL_FN Count entry_of(Count rank, Count from = 0) const {
-    return bisect(from + 1, size, [&](Count i) { return points_before(i) <= rank; }) - 1;
+  /// The entry that holds the point with this rank.
+  [[nodiscard]] RUNNEL_FN Count entry_of(Count rank) const {
+    return bisect(Count{1}, size, [&](Count i) { return points_before(i) <= rank; }) - 1;
   }
   [[nodiscard]] RUNNEL_FN Key select(Count rank) const {
     const Count entry = entry_of(rank);

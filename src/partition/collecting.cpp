@@ -1,0 +1,120 @@
+#include "partition/collecting.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/errors.hpp"
+
+namespace runnel::detail {
+
+bool suits_canvas(Count pieces, Count chunks, Count items) {
+  // Sorting moves about as many bytes for a run as a canvas does for 32 bytes of bitmap.
+  constexpr Count items_per_cell = chunk_words * sizeof(Word) / 32;
+  return chunks <= (items / items_per_cell + 1) / pieces;
+}
+
+Count canvas_room(const Workspace& work) {
+  const std::size_t reserve = 2 * build_bytes;
+  return (std::max(work.available(), reserve) - reserve) / canvas_cell_bytes;
+}
+
+void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pieces,
+                    const std::function<void(const Canvas&)>& paint, Tiles& tiles) {
+  const Workspace::Scope scope(work);
+  const Count cells = pieces * shape.chunks;
+  shape.bits = work.take<Word>(cells * chunk_words);
+  work.fill(shape.bits, 0, cells * chunk_words * sizeof(Word));
+  paint(shape);
+  build_tiles(work, CanvasCells{shape}, cells, frame, tiles);
+}
+
+SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool single_points,
+                         Count wanted)
+    : work_(work),
+      result_(result),
+      piece_bits_(std::bit_width(result.pieces())),
+      single_points_(single_points) {
+  const unsigned key_bits = std::bit_width((keys.last - keys.first) | 1);
+  const bool packed = key_bits + piece_bits_ <= 64;
+  const Count list_bytes = sizeof(Key) * (packed ? 1 : 2);
+  // The lists with their spare, and the origins of the cells that a run may begin.
+  const Count run_bytes = single_points ? 2 * list_bytes + 4 : 3 * list_bytes + 12;
+  list_.capacity = std::min({wanted, work.available() / 2 / run_bytes, SortedCells::max_runs});
+  const auto take_list = [&] {
+    return KeyList{work.take<Key>(list_.capacity + 1),
+                   packed ? nullptr : work.take<Count>(list_.capacity + 1), keys.first, key_bits};
+  };
+  list_.firsts = take_list();
+  list_.lasts = single_points ? list_.firsts : take_list();
+  list_.size = work.take<Count>(1);
+  spare_ = take_list();
+}
+
+void SortingList::sort(KeyList& list, Count size) {
+  SortBuffers buffers{list.keys, spare_.keys, list.pieces, spare_.pieces};
+  if (list.pieces == nullptr) {
+    work_.sort(buffers, size, list.key_bits + piece_bits_);
+  } else {
+    work_.sort(buffers, size, list.key_bits);
+    SortBuffers by_piece{buffers.values, buffers.spare_values, buffers.keys, buffers.spare_keys};
+    work_.sort(by_piece, size, piece_bits_);
+    buffers = {by_piece.values, by_piece.spare_values, by_piece.keys, by_piece.spare_keys};
+  }
+  list.keys = buffers.keys;
+  list.pieces = buffers.values;
+  spare_.keys = buffers.spare_keys;
+  spare_.pieces = buffers.spare_values;
+}
+
+Count SortingList::collect(const std::function<void(const RunList&)>& emit) {
+  work_.fill(list_.size, 0, sizeof(Count));
+  emit(list_);
+  const Count size = work_.read(list_.size);
+  if (size == 0 || size > list_.capacity) return size;
+
+  sort(list_.firsts, size);
+  single_points_ ? void(list_.lasts = list_.firsts) : sort(list_.lasts, size);
+  Tiles tiles;
+  {
+    const Workspace::Scope scope(work_);
+    const SortedRuns runs{list_.firsts, list_.lasts, size, result_.pieces()};
+    Count* starts = spare_.keys;
+    work_.run(CountSortedCells{runs, starts}, size);
+    work_.scan(starts, size);
+    const Count cells = work_.read(starts + size);
+    auto* origins = work_.take<std::uint32_t>(cells + 1);
+    work_.run(ListSortedCells{runs, starts, origins}, size + 1);
+    build_tiles(work_, SortedCells{runs, origins}, cells, result_.frame(), tiles);
+  }
+  result_.add(std::move(tiles));
+  return size;
+}
+
+void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool single_points,
+                    Count slots, const std::function<void(const RunList&, Count, Count)>& emit) {
+  // A slot is taken to give one run until a list overflows, which tells how many it really gives.
+  Count wanted = slots;
+  Count step = slots;
+  for (Count begin = 0; begin < slots;) {
+    const Workspace::Scope scope(work);
+    SortingList list(work, result, keys, single_points, wanted);
+    if (wanted == slots) step = std::min(step, list.capacity());
+    const Count end = begin + std::min(step, slots - begin);
+    const Count size = list.collect([&](const RunList& runs) { emit(runs, begin, end); });
+    if (size <= list.capacity()) {
+      if (size <= list.capacity() / 4) step = std::min(slots, 2 * step);
+      begin = end;
+    } else if (list.capacity() == wanted) {
+      wanted = size + size / 8;
+    } else if (end - begin > 1) {
+      step = std::max<Count>(1, (end - begin) / divide_up(size, list.capacity()));
+    } else {
+      throw_error(ErrorCode::out_of_memory,
+                  "partitioning: one point gives {} runs, and the scratch holds {}", size,
+                  list.capacity());
+    }
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,54 @@
+// The two ways to turn what a kernel finds into tables.
+//
+// A canvas is quicker while its bitmaps are not much larger than the data, as for few pieces over
+// a compact space. A sorted list serves for everything else.
+#pragma once
+
+#include <functional>
+
+#include "partition/merging.hpp"
+
+namespace runnel::detail {
+
+inline constexpr std::size_t canvas_cell_bytes = chunk_words * sizeof(Word) + cell_bytes;
+
+inline Count chunks_of(Run keys) {
+  return (keys.last >> chunk_bits) - (keys.first >> chunk_bits) + 1;
+}
+
+/// Whether to paint `items` runs rather than sort them.
+bool suits_canvas(Count pieces, Count chunks, Count items);
+/// The most cells that one canvas can have in the scratch that is left.
+Count canvas_room(const Workspace& work);
+
+/// Gives `paint` a blank canvas of `pieces` pieces that is otherwise like `shape`.
+void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pieces,
+                    const std::function<void(const Canvas&)>& paint, Tiles& tiles);
+
+/// A list in scratch, which it holds until the caller's scope ends.
+class SortingList {
+ public:
+  /// Holds as many of `wanted` runs as fit. All must lie in `keys`.
+  SortingList(Workspace& work, PartialResult& result, Run keys, bool single_points, Count wanted);
+
+  [[nodiscard]] Count capacity() const { return list_.capacity; }
+  /// Returns how many runs `emit` gave. They are added to the result unless they did not fit.
+  Count collect(const std::function<void(const RunList&)>& emit);
+
+ private:
+  void sort(KeyList& list, Count size);
+
+  Workspace& work_;
+  PartialResult& result_;
+  unsigned piece_bits_;
+  bool single_points_;
+  RunList list_{};
+  KeyList spare_{};
+};
+
+/// Collects what `emit(list, begin, end)` gives for the slots below `slots`, in as few ranges as
+/// fit.
+void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool single_points,
+                    Count slots, const std::function<void(const RunList&, Count, Count)>& emit);
+
+}  // namespace runnel::detail

@@ -1,0 +1,87 @@
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "partition/cuda/launch.hpp"
+#include "partition/primitives.hpp"
+#include "runnel/error.hpp"
+
+namespace runnel::detail {
+namespace {
+
+void check(cudaError_t status, const char* step) {
+  if (status == cudaSuccess) return;
+  (void)cudaGetLastError();  // CUB would report it again to this thread's next job.
+  const bool no_code =
+      status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
+  const ErrorCode code = no_code                               ? ErrorCode::unsupported
+                         : status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory
+                                                               : ErrorCode::device_lost;
+  throw Error(code, std::string("partitioning: ") + step +
+                        " failed: " + cudaGetErrorString(status) +
+                        (no_code ? "; build Runnel for this GPU's architecture" : ""));
+}
+
+// With no work area, these only set the size of the one that they need.
+
+void scan_numbers(cudaStream_t stream, Count* numbers, Count count, WorkArea& area) {
+  check(cub::DeviceScan::ExclusiveSum(area.data, area.bytes, numbers, numbers,
+                                      static_cast<int>(count), stream),
+        "a scan");
+}
+
+void sort_buffers(cudaStream_t stream, SortBuffers& buffers, Count count, unsigned bits, bool pairs,
+                  WorkArea& area) {
+  cub::DoubleBuffer<Key> keys(buffers.keys, buffers.spare_keys);
+  cub::DoubleBuffer<Count> values(buffers.values, buffers.spare_values);
+  const auto items = static_cast<int>(count);
+  const auto end_bit = static_cast<int>(bits);
+  check(pairs ? cub::DeviceRadixSort::SortPairs(area.data, area.bytes, keys, values, items, 0,
+                                                end_bit, stream)
+              : cub::DeviceRadixSort::SortKeys(area.data, area.bytes, keys, items, 0, end_bit,
+                                               stream),
+        "a sort");
+  buffers = {keys.Current(), keys.Alternate(), values.Current(), values.Alternate()};
+}
+
+class CudaPrimitives final : public Primitives {
+ public:
+  void launch(NativeStream stream, std::size_t number, const void* kernel,
+              Count count) const override {
+    check(launch_on_gpu(stream, number, kernel, count), "a kernel launch");
+  }
+
+  void fill(NativeStream stream, void* data, unsigned char byte, std::size_t bytes) const override {
+    check(cudaMemsetAsync(data, byte, bytes, stream), "a fill");
+  }
+
+  std::size_t scan_bytes(Count count) const override {
+    WorkArea area{};
+    scan_numbers(nullptr, nullptr, count, area);
+    return area.bytes;
+  }
+
+  void scan(NativeStream stream, Count* numbers, Count count, WorkArea area) const override {
+    scan_numbers(stream, numbers, count, area);
+  }
+
+  std::size_t sort_bytes(Count count, unsigned bits, bool pairs) const override {
+    SortBuffers buffers{};
+    WorkArea area{};
+    sort_buffers(nullptr, buffers, count, bits, pairs, area);
+    return area.bytes;
+  }
+
+  void sort(NativeStream stream, SortBuffers& buffers, Count count, unsigned bits,
+            WorkArea area) const override {
+    sort_buffers(stream, buffers, count, bits, buffers.values != nullptr, area);
+  }
+};
+
+}  // namespace
+
+const Primitives& cuda_primitives() {
+  static constexpr CudaPrimitives primitives;
+  return primitives;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,145 @@
+// The two ways to find the pieces that a run of keys meets, and the kernels that prepare them.
+//
+// `each(run, visit)` calls `visit(piece)` for those pieces, perhaps more than once.
+#pragma once
+
+#include <cstdint>
+
+#include "partition/kernels/walk.hpp"
+
+namespace runnel::detail {
+
+enum class LabelKind : unsigned {
+  own = 0,     ///< Nothing is stored: key `first + k` is piece k.
+  narrow = 1,  ///< A byte for each key: 0, or its one piece plus 1.
+  wide = 4,    ///< The same in 32 bits.
+  mask = 8,    ///< A bit for each of up to 64 pieces, which may overlap.
+};
+
+/// A label for each key of a range. It answers for single keys only.
+struct Labels {
+  LabelKind kind;
+  void* data;
+  Key first;
+  Count span;
+
+  template <class Visit>
+  RUNNEL_FN void each(Run run, const Visit& visit) const {
+    const Count at = run.first - first;
+    if (at >= span) return;
+    Word mask = 1;
+    Count lowest = at;
+    if (kind == LabelKind::mask) {
+      mask = static_cast<const Word*>(data)[at];
+      lowest = 0;
+    } else if (kind != LabelKind::own) {
+      const Count label = kind == LabelKind::narrow ? static_cast<const std::uint8_t*>(data)[at]
+                                                    : static_cast<const std::uint32_t*>(data)[at];
+      mask = label != 0 ? 1 : 0;
+      lowest = label - 1;
+    }
+    for (; mask != 0; mask &= mask - 1) visit(lowest + lowest_bit(mask));
+  }
+};
+
+struct PaintLabels : TeamKernel {
+  PointWalk points;
+  Labels labels;
+  /// Strips are taken from this many parts of the table in turn. With a part for each piece, the
+  /// pieces sweep the labels together, and so share them in the cache.
+  Count parts;
+
+  [[nodiscard]] RUNNEL_FN Count strips_in_part() const {
+    return divide_up(strips(points.slots.end), parts);
+  }
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count turn, const Team& team) const {
+    const Count strip = turn % parts * strips_in_part() + turn / parts;
+    if (strip >= strips(points.slots.end)) return;
+    RankCursor cursor(points.table);
+    const auto paint = [&](Count rank) {
+      const Count at = cursor.seek(rank) - labels.first;
+      if (at >= labels.span) return;
+      if (labels.kind == LabelKind::mask) {
+        shared_or(static_cast<Word*>(labels.data) + at, Word{1} << cursor.piece());
+      } else if (labels.kind == LabelKind::narrow) {
+        static_cast<std::uint8_t*>(labels.data)[at] = static_cast<std::uint8_t>(cursor.piece() + 1);
+      } else {
+        static_cast<std::uint32_t*>(labels.data)[at] = static_cast<unsigned>(cursor.piece() + 1);
+      }
+    };
+    points.slots.walk(strip, team, paint, [](Count) {});
+  }
+};
+
+struct RunNode {
+  Key last;
+  /// As in a Fenwick tree: counting nodes from 1, the greatest `last` of the nodes up to this one
+  /// from the one after that whose number lacks this number's lowest bit.
+  Key reach;
+  Count piece;
+};
+
+/// Runs sorted by their first keys.
+struct RunIndex {
+  const Key* firsts;  ///< Less `base`.
+  const RunNode* nodes;
+  Key base;
+  unsigned size;
+  bool disjoint;  ///< Then `reach` is only the node's own `last`.
+
+  template <class Visit>
+  RUNNEL_FN void each(Run run, const Visit& visit) const {
+    if (run.last < base) return;
+    unsigned number = bisect(0U, size, [&](unsigned i) { return firsts[i] <= run.last - base; });
+    while (number > 0) {
+      const RunNode& node = nodes[number - 1];
+      if (node.reach < run.first) {
+        number = disjoint ? 0 : number & (number - 1);
+        continue;
+      }
+      if (node.last >= run.first) visit(node.piece);
+      number = disjoint && firsts[number - 1] + base <= run.first ? 0 : number - 1;
+    }
+  }
+};
+
+struct ListSegments : TeamKernel {
+  SegmentWalk segments;
+  Key base;
+  Key* firsts;
+  Count* order;
+  RunNode* nodes;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    segments.walk(strip, team, [&](Count slot, Count piece, Run run) {
+      const Count i = slot - segments.slots.begin;
+      firsts[i] = run.first - base;
+      order[i] = i;
+      nodes[i] = {run.last, run.last, piece};
+    });
+  }
+};
+
+struct OrderNodes {
+  const Count* order;
+  const RunNode* unordered;
+  RunNode* nodes;
+
+  RUNNEL_FN void operator()(Count i) const { nodes[i] = unordered[order[i]]; }
+};
+
+/// Doubles the reach of every node whose number is a multiple of `2 * half`.
+struct ExtendReach {
+  RunNode* nodes;
+  Count half;
+
+  RUNNEL_FN void operator()(Count i) const {
+    RunNode* node = nodes + (i + 1) * 2 * half - 1;
+    node->reach = greater(node->reach, (node - half)->reach);
+  }
+};
+
+}  // namespace runnel::detail

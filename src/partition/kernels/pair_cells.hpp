@@ -1,0 +1,141 @@
+// A set operation on one chunk of each of two tables.
+#pragma once
+
+#include "partition/kernels/building.hpp"
+#include "partition/kernels/pairing.hpp"
+
+namespace runnel::detail {
+
+/// Steps through the segments of a chunk that is not a bitmap. A full span counts as one chunk.
+class SegmentCursor {
+ public:
+  RUNNEL_FN explicit SegmentCursor(const Chunk& chunk) : chunk_(chunk) { load(); }
+
+  [[nodiscard]] RUNNEL_FN bool holds(unsigned at) const { return first_ <= at; }
+  /// The next offset at which holds() changes, or may.
+  [[nodiscard]] RUNNEL_FN unsigned edge_after(unsigned at) const {
+    return holds(at) ? past_ : first_;
+  }
+  RUNNEL_FN void move_to(unsigned at) {
+    if (at >= past_) load();
+  }
+
+ private:
+  RUNNEL_FN void load() {
+    if (next_ == chunk_.segments()) {
+      first_ = past_ = chunk_keys;
+      return;
+    }
+    if (chunk_.encoding == Encoding::offsets) {
+      first_ = chunk_.halves()[next_];
+      past_ = first_ + 1;
+    } else if (chunk_.encoding == Encoding::runs) {
+      first_ = chunk_.run_first(next_);
+      past_ = chunk_.run_last(next_) + 1;
+    }
+    ++next_;
+  }
+
+  const Chunk& chunk_;
+  unsigned next_ = 0, first_ = 0, past_ = chunk_keys;
+};
+
+/// Applies an operation to a team's bitmap, with a chunk as the right operand.
+template <SetOperation Operation, class Team>
+RUNNEL_FN void apply_chunk(const Chunk& chunk, const Team& team) {
+  constexpr bool by_gaps = Operation == SetOperation::intersect;
+  constexpr bool value = Operation == SetOperation::unite;
+  const auto clear_gap = [&](unsigned first, unsigned past) {
+    if (first < past) paint_range(team, first, past - 1, false);
+  };
+  if (chunk.encoding == Encoding::bitmap || chunk.encoding == Encoding::full) {
+    for (unsigned word = team.lane(); word < chunk_words; word += Team::width) {
+      const Word other = chunk.encoding == Encoding::full ? ~Word{0} : chunk.payload[word];
+      Word& own = team.bits()[word];
+      own = value ? own | other : own & (by_gaps ? other : ~other);
+    }
+  } else if (chunk.encoding == Encoding::runs) {
+    for (unsigned run = team.lane(); run < chunk.runs + (by_gaps ? 1 : 0); run += Team::width) {
+      if (by_gaps) {
+        clear_gap(run == 0 ? 0 : chunk.run_last(run - 1) + 1,
+                  run == chunk.runs ? chunk_keys : chunk.run_first(run));
+      } else {
+        paint_range(team, chunk.run_first(run), chunk.run_last(run), value);
+      }
+    }
+  } else {
+    // A lane loads four offsets at once.
+    const auto points = static_cast<unsigned>(chunk.points);
+    for (unsigned first = 4 * team.lane(); first < points; first += 4 * Team::width) {
+      Word four = chunk.payload[first / 4];
+      unsigned gap = by_gaps && first > 0 ? chunk.halves()[first - 1] + 1 : 0;
+      for (unsigned i = first; i < first + 4 && i < points; ++i, four >>= 16) {
+        const unsigned at = four & 0xffff;
+        if (by_gaps) {
+          clear_gap(gap, at);
+          gap = at + 1;
+        } else if (value) {
+          team.set_bits(at / 64, Word{1} << at % 64);
+        } else {
+          team.clear_bits(at / 64, Word{1} << at % 64);
+        }
+      }
+      if (by_gaps && first + 4 >= points) clear_gap(gap, chunk_keys);
+    }
+  }
+  team.sync();
+}
+
+struct PairCells {
+  static constexpr bool all_heavy = false;
+
+  struct Cell : CellHead {
+    Chunk left, right;
+  };
+
+  SetOperation operation;
+  TableView left, right;
+  const PairCell* list;
+
+  [[nodiscard]] RUNNEL_FN Cell cell(Count i) const {
+    const PairCell pair = list[i];
+    Chunk a{}, b{};
+    if (pair.left != none) a = left.chunk(pair.left);
+    if (pair.right != none) b = right.chunk(pair.right);
+    // A bitmap has too many points to be light.
+    const bool heavy = a.segments() + b.segments() > light_segments;
+    return {{pair.piece, pair.chunk, pair.full_chunks, heavy}, a, b};
+  }
+
+  template <class Visit>
+  RUNNEL_FN void each_run(const Cell& cell, const Visit& visit) const {
+    SegmentCursor a(cell.left);
+    SegmentCursor b(cell.right);
+    for (unsigned at = 0; at < chunk_keys;) {
+      const unsigned next = lesser(a.edge_after(at), b.edge_after(at));
+      const bool kept = operation == SetOperation::unite
+                            ? a.holds(at) || b.holds(at)
+                            : a.holds(at) && b.holds(at) == (operation == SetOperation::intersect);
+      if (kept) visit(at, next - 1);
+      at = next;
+      a.move_to(at);
+      b.move_to(at);
+    }
+  }
+
+  /// In an intersection both chunks are there.
+  template <class Team>
+  RUNNEL_FN void paint(const Cell& cell, const Team& team) const {
+    clear_bitmap(team);
+    apply_chunk<SetOperation::unite>(cell.left, team);
+    if (operation == SetOperation::unite) {
+      apply_chunk<SetOperation::unite>(cell.right, team);
+    } else if (operation == SetOperation::intersect) {
+      apply_chunk<SetOperation::intersect>(cell.right, team);
+    } else {
+      apply_chunk<SetOperation::subtract>(cell.right, team);
+    }
+  }
+};
+
+}  // namespace runnel::detail

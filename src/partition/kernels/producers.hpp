@@ -1,0 +1,139 @@
+// The kernels that read an operation's input and put what they find into a sink.
+#pragma once
+
+#include <cstdint>
+
+#include "partition/kernels/lookups.hpp"
+#include "partition/kernels/readers.hpp"
+#include "partition/kernels/sinks.hpp"
+#include "partition/kernels/walk.hpp"
+
+namespace runnel::detail {
+
+/// Calls `visit(source piece, source key, related run)`.
+template <class Reader, class Team, class Visit>
+RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Count strip,
+                             const Team& team, const Visit& visit) {
+  RankCursor cursor(points.table);
+  typename Reader::Row row{};
+  Key key = 0;
+  const auto enter = [&](Count unit) {
+    key = cursor.seek(points.first_rank + unit);
+    row = reader.row(key);
+  };
+  points.slots.walk(strip, team, enter, [&](Count slot) {
+    Run run{};
+    if (reader.read(row, slot, run)) visit(cursor.piece(), key, run);
+  });
+}
+
+template <class Reader, class Sink>
+struct EmitImage : TeamKernel {
+  PointWalk points;
+  Reader reader;
+  Sink sink;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    typename Sink::template Writer<Team::width> writer(sink);
+    walk_relation(points, reader, strip, team,
+                  [&](Count piece, Key /*key*/, Run run) { writer.add(piece, run); });
+    writer.finish();
+  }
+};
+
+template <class Reader, class Lookup, class Sink>
+struct EmitPreimage : TeamKernel {
+  PointWalk points;
+  Reader reader;
+  Lookup lookup;
+  Sink sink;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    typename Sink::template Writer<Team::width> writer(sink);
+    walk_relation(points, reader, strip, team, [&](Count /*piece*/, Key key, Run run) {
+      lookup.each(run, [&](Count piece) { writer.add(piece, {key, key}); });
+    });
+    writer.finish();
+  }
+};
+
+/// Pours each 2^shift consecutive pieces into one.
+template <class Sink>
+struct EmitFolded : TeamKernel {
+  SegmentWalk segments;
+  unsigned shift;
+  Sink sink;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    typename Sink::template Writer<Team::width> writer(sink);
+    segments.walk(strip, team,
+                  [&](Count /*slot*/, Count piece, Run run) { writer.add(piece >> shift, run); });
+    writer.finish();
+  }
+};
+
+/// Lists the runs of equal colours by their edges, and gives up once the list is full. Each edge
+/// ends one run and starts another; the edge before the first colour ends the last run.
+struct EmitColorEdges : TeamKernel {
+  Integers colors;
+  Count first, count;  ///< Positions in `colors`.
+  Key first_key;
+  Count pieces;  ///< Also the piece, which is dropped later, of the colours to ignore.
+  RunList list;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    if (team.first(shared_load(list.size)) > list.capacity) return;
+    const Count begin = strip * strip_slots;
+    const Count end = lesser(begin + strip_slots, count);
+    unsigned edges = begin + team.lane() == 0 ? 1 : 0;
+    switch (colors.type.bytes) {
+      case 1:
+        edges += changes<std::uint8_t>(begin, end, team);
+        break;
+      case 2:
+        edges += changes<std::uint16_t>(begin, end, team);
+        break;
+      case 4:
+        edges += changes<std::uint32_t>(begin, end, team);
+        break;
+      default:
+        edges += changes<std::uint64_t>(begin, end, team);
+    }
+    unsigned total = 0;
+    const unsigned before = team.sum_before(edges, total);
+    if (total == 0) return;
+    Count slot = team.first(team.lane() == 0 ? shared_add(list.size, total) : 0);
+    if (slot + total > list.capacity) return;
+    slot += before;
+    // Compared as signed, unequal colours stay unequal.
+    const Integers bits{colors.data, {colors.type.bytes, true}};
+    for (Count i = begin + team.lane(); i < end; i += Team::width) {
+      const Count previous = (i == 0 ? count : i) - 1;
+      if (i != 0 && bits[first + i] == bits[first + previous]) continue;
+      list.firsts.store(slot, piece(i), first_key + i);
+      list.lasts.store(slot++, piece(previous), first_key + previous);
+    }
+  }
+
+ private:
+  [[nodiscard]] RUNNEL_FN Count piece(Count i) const {
+    return lesser(static_cast<Count>(colors[first + i]), pieces);
+  }
+
+  template <class Bits, class Team>
+  [[nodiscard]] RUNNEL_FN unsigned changes(Count begin, Count end, const Team& team) const {
+    const Bits* values = static_cast<const Bits*>(colors.data) + first;
+    const Count own = begin + team.lane();
+    unsigned found = 0;
+    for (Count i = own == 0 ? Team::width : own; i < end; i += Team::width) {
+      found += values[i] != values[i - 1] ? 1 : 0;
+    }
+    return found;
+  }
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,144 @@
+// Shares out the points of a table, and the work that hangs on each, evenly among lanes.
+#pragma once
+
+#include "partition/kernels/team.hpp"
+
+namespace runnel::detail {
+
+/// Finds the points of rising ranks.
+class RankCursor {
+ public:
+  RUNNEL_FN explicit RankCursor(const TableView& table) : table_(table) {}
+
+  RUNNEL_FN Key seek(Count rank) {
+    if (rank - before_ >= chunk_.points) {
+      const auto precedes = [&](Count i) { return table_.points_before(i) <= rank; };
+      next_ = next_ == 0 ? bisect(Count{1}, table_.size, precedes)
+                         : gallop(next_, table_.size, precedes);
+      before_ = table_.points_before(next_ - 1);
+      chunk_ = table_.chunk(next_ - 1);
+      base_ = table_.first_key(next_ - 1);
+      piece_ = static_cast<unsigned>(table_.piece(next_ - 1));
+      hint_ = 0;
+    }
+    return base_ + chunk_.select(rank - before_, hint_);
+  }
+
+  /// Of the last point found.
+  [[nodiscard]] RUNNEL_FN Count piece() const { return piece_; }
+
+ private:
+  const TableView& table_;
+  Chunk chunk_{};
+  Count next_ = 0, before_ = 0;
+  Key base_ = 0;
+  unsigned piece_ = 0, hint_ = 0;
+};
+
+/// Units of work, each of some slots, and the slots that one launch takes.
+struct Slots {
+  Count units;
+  Count width;          ///< The slots of every unit, unless there are `starts`.
+  const Count* starts;  ///< The first slot of each unit, and then the end.
+  Count begin, end;
+
+  /// Calls `enter(unit)` whenever this lane comes to a new unit, and `visit(slot within the unit)`.
+  template <class Team, class Enter, class Visit>
+  RUNNEL_FN void walk(Count strip, const Team& team, const Enter& enter, const Visit& visit) const {
+    const Count from = begin + strip * strip_slots;
+    const auto count = static_cast<unsigned>(lesser(end - from, strip_slots));
+    Count next = 0, first = 0, past = 0;
+    for (unsigned i = team.lane(); i < count; i += Team::width) {
+      const Count slot = from + i;
+      if (slot >= past) {
+        if (starts == nullptr) {
+          next = (width == 1 ? slot : slot / width) + 1;
+          past = next * width;
+          first = past - width;
+        } else {
+          const auto precedes = [&](Count unit) { return starts[unit] <= slot; };
+          next = next == 0 ? bisect(Count{1}, units, precedes) : gallop(next, units, precedes);
+          first = starts[next - 1];
+          past = starts[next];
+        }
+        enter(next - 1);
+      }
+      visit(slot - first);
+    }
+  }
+};
+
+/// The units are consecutive points of a table.
+struct PointWalk {
+  TableView table;
+  Count first_rank;
+  Slots slots;
+};
+
+/// Longer runs than this are not painted on a canvas, whose cost would follow their length.
+inline constexpr Count short_run_keys = 4096;
+
+/// Writes the slots of each point, for a scan, and notes whether any run is long.
+template <class Reader>
+struct CountSlots : TeamKernel {
+  PointWalk points;  ///< Of one slot each.
+  Reader reader;
+  Count* counts;
+  Count* long_runs;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    RankCursor cursor(points.table);
+    const auto count = [&](Count unit) {
+      const auto row = reader.row(cursor.seek(points.first_rank + unit));
+      counts[unit] = reader.slots(row);
+      if (reader.is_long(row)) shared_or(long_runs, 1);
+    };
+    points.slots.walk(strip, team, count, [](Count) {});
+  }
+};
+
+/// The units are the entries of a table, and the slots their segments.
+struct SegmentWalk {
+  TableView table;
+  Slots slots;
+
+  /// Calls `visit(slot, piece, run)`.
+  template <class Team, class Visit>
+  RUNNEL_FN void walk(Count strip, const Team& team, const Visit& visit) const {
+    Count entry = 0;
+    Chunk chunk{};
+    unsigned hint = 0;
+    const auto enter = [&](Count unit) {
+      entry = unit;
+      chunk = table.chunk(unit);
+      hint = 0;
+    };
+    slots.walk(strip, team, enter, [&](Count segment) {
+      const auto number = static_cast<unsigned>(segment);
+      Run run{0, chunk.points - 1};
+      if (chunk.encoding == Encoding::runs) {
+        run = {chunk.run_first(number), chunk.run_last(number)};
+      } else if (chunk.encoding != Encoding::full) {
+        run.first = run.last = chunk.select(segment, hint);
+      }
+      const Key base = table.first_key(entry);
+      visit(slots.starts[entry] + segment, table.piece(entry),
+            Run{base + run.first, base + run.last});
+    });
+  }
+};
+
+struct CountSegments {
+  TableView table;
+  Count* counts;
+  Count* long_runs;
+
+  RUNNEL_FN void operator()(Count entry) const {
+    const Chunk chunk = table.chunk(entry);
+    counts[entry] = chunk.segments();
+    if (chunk.points > chunk_keys) shared_or(long_runs, 1);
+  }
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,151 @@
+// The preimage looks up the pieces that each point reaches. So does by-field, where a colour is its
+// own piece.
+
+#include <algorithm>
+#include <utility>
+
+#include "partition/bound_relation.hpp"
+#include "partition/collecting.hpp"
+#include "partition/inputs.hpp"
+#include "partition/target_lookups.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Whether a table of one piece is one run of keys.
+bool is_dense(const Sets& set) { return set.keys().last - set.keys().first + 1 == set.volume(0); }
+
+template <class Reader, class Finder>
+void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& reader,
+                       const Finder& finder, const Sets& points, PartialResult& result) {
+  // Only where ranks and keys run together can a batch be cut at the edges of chunks.
+  const bool dense = is_dense(points);
+  const Key origin = points.keys().first;
+  const Run keys =
+      dense ? Run{origin + batch.first_rank, origin + batch.first_rank + batch.points() - 1}
+            : points.keys();
+  const Count chunks = chunks_of(keys);
+  const Count step = canvas_room(work) / result.pieces();
+
+  if (step < (dense ? 1 : chunks) || !suits_canvas(result.pieces(), chunks, batch.slots())) {
+    collect_sorted(work, result, keys, true, batch.slots(),
+                   [&](const RunList& list, Count begin, Count end) {
+                     const PointWalk walk = batch.slot_range(begin, end);
+                     work.run(EmitPreimage<Reader, Finder, RunList>{{}, walk, reader, finder, list},
+                              strips(walk.slots));
+                   });
+    return;
+  }
+  Tiles tiles;
+  for (Count done = 0; done < chunks; done += step) {
+    const Canvas shape{nullptr, 0, (keys.first >> chunk_bits) + done,
+                       std::min(step, chunks - done)};
+    const auto rank_of = [&](Count chunk) { return (chunk << chunk_bits) - origin; };
+    const PointWalk walk =
+        batch.rank_range(work, done == 0 ? 0 : rank_of(shape.first_chunk),
+                         done + step >= chunks ? none : rank_of(shape.first_chunk + step));
+    const auto paint = [&](const Canvas& canvas) {
+      work.run(EmitPreimage<Reader, Finder, Canvas>{{}, walk, reader, finder, canvas},
+               strips(walk.slots));
+    };
+    collect_canvas(work, result.frame(), shape, result.pieces(), paint, tiles);
+  }
+  result.add(std::move(tiles));
+}
+
+template <class Reader, class Finder>
+void add_preimage(Workspace& work, const Reader& reader, Count width, const Finder& finder,
+                  const Sets& points, PartialResult& result) {
+  for_each_point_batch(work, points, reader, width, [&](const PointBatch& batch) {
+    preimage_of_batch(work, batch, reader, finder, points, result);
+  });
+}
+
+/// Colours that come in long runs are read once, and only their edges are sorted. Returns false,
+/// having added nothing, if there are too many edges.
+bool add_color_runs(Workspace& work, const IndexReader& colors, const Sets& points,
+                    PartialResult& result) {
+  if (!is_dense(points)) return false;
+  const Workspace::Scope scope(work);
+  const Run keys = points.keys();
+  const Count count = points.volume(0);
+  SortingList list(work, result, keys, false, count / 128 + 1);
+  const Count edges = list.collect([&](const RunList& runs) {
+    work.run(EmitColorEdges{{},
+                            colors.values,
+                            keys.first - colors.first_key,
+                            count,
+                            keys.first,
+                            result.pieces(),
+                            runs},
+             strips(count));
+  });
+  return edges <= list.capacity();
+}
+
+bool add_color_runs(Workspace& /*work*/, const BoxReader& /*colors*/, const Sets& /*points*/,
+                    PartialResult& /*result*/) {
+  return false;
+}
+
+/// Calls `visit(piece, points)` with a table of the points of `within` that each piece covers.
+template <class Visit>
+void for_each_covered(Workspace& work, const BoundRelation& relation, const Sets& within,
+                      const Frame& frame, const Visit& visit) {
+  for (const BoundRelation::Piece& piece : relation.pieces) {
+    const Sets covered = relation.covered(work, piece, within);
+    if (covered.volume(0) > 0) visit(piece, tabulate(covered, frame, region_of(frame)));
+  }
+}
+
+}  // namespace
+
+Sets compute_preimage(Workspace& work, const BoundRelation& relation, const Sets& targets,
+                      const Sets& within) {
+  relation.validate(work);
+  PartialResult result(work, within.dimensions, natural_frame(within), targets.pieces);
+  if (targets.total_volume() == 0) return result.finish();
+
+  std::vector<std::pair<const BoundRelation::Piece*, Sets>> parts;
+  for_each_covered(
+      work, relation, within, result.frame(),
+      [&](const auto& piece, const Sets& points) { parts.emplace_back(&piece, points); });
+  const Sets table = tabulate(targets);
+  for_each_lookup(work, table, relation.kind != RelationKind::ranges, [&](const Lookup& lookup) {
+    for (const auto& part : parts) {
+      const auto add = [&](const auto& reader) {
+        std::visit(
+            [&](const auto& finder) {
+              add_preimage(work, reader, relation.width(), finder, part.second, result);
+            },
+            lookup);
+      };
+      relation.with_reader(*part.first, part.second, table.dimensions, table.table->frame(),
+                           table.hull(), add);
+    }
+  });
+  Sets reaching = result.finish();
+  reaching.known_disjoint = targets.disjoint() && relation.single_valued();
+  return reaching;
+}
+
+Sets compute_by_field(Workspace& work, const BoundRelation& colors, Count pieces,
+                      const Sets& space) {
+  PartialResult result(work, space.dimensions, natural_frame(space), pieces);
+  if (pieces == 0) return result.finish();
+
+  const Region range = region_of(Box<1>{0, static_cast<Index>(pieces)});
+  const Labels own{LabelKind::own, nullptr, line_key(0), pieces};
+  for_each_covered(work, colors, space, result.frame(), [&](const auto& piece, const Sets& points) {
+    colors.with_reader(piece, points, 1, set_frame(1, range), range, [&](const auto& reader) {
+      if (!add_color_runs(work, reader, points, result)) {
+        add_preimage(work, reader, 1, own, points, result);
+      }
+    });
+  });
+  Sets colored = result.finish();
+  colored.known_disjoint = true;
+  return colored;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,85 @@
+#include "partition/target_lookups.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "partition/inputs.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Labels are chosen where they can tell the pieces apart, and are smaller than an index of runs.
+std::optional<LabelKind> choose_labels(const Sets& targets) {
+  if (!targets.disjoint() && targets.pieces > 64) return std::nullopt;
+  const LabelKind kind = !targets.disjoint()    ? LabelKind::mask
+                         : targets.pieces < 256 ? LabelKind::narrow
+                                                : LabelKind::wide;
+  const Run keys = targets.keys();
+  const Count segments = targets.size().entries + 4 * targets.size().words;
+  if (keys.last - keys.first >= segments * indexed_run_bytes / static_cast<unsigned>(kind)) {
+    return std::nullopt;
+  }
+  return kind;
+}
+
+void for_each_labels(Workspace& work, const Sets& targets, LabelKind kind,
+                     const std::function<void(const Lookup&)>& visit) {
+  const Workspace::Scope scope(work);
+  const Run keys = targets.keys();
+  const Count span = keys.last - keys.first + 1;
+  const auto bytes = static_cast<unsigned>(kind);
+  const Count step = std::min(span, work.available() / 2 / bytes);
+  auto* data = work.take<std::byte>(step * bytes);
+  for (Count first = 0; first < span; first += step) {
+    const Labels labels{kind, data, keys.first + first, std::min(step, span - first)};
+    work.fill(data, 0, labels.span * bytes);
+    for_each_slice(work, targets, [&](const Slice& slice) {
+      const PaintLabels paint{
+          {}, slice.walk(), labels, std::min(targets.pieces, strips(slice.points))};
+      work.run(paint, paint.parts * paint.strips_in_part());
+    });
+    visit(labels);
+  }
+}
+
+RunIndex index_runs(Workspace& work, const SegmentWalk& segments, Run keys, bool disjoint) {
+  const Count count = segments.slots.end - segments.slots.begin;
+  auto* nodes = work.take<RunNode>(count);
+  SortBuffers buffers{work.take<Key>(count), work.take<Key>(count)};
+
+  const Workspace::Scope scope(work);
+  buffers.values = work.take<Count>(count);
+  buffers.spare_values = work.take<Count>(count);
+  auto* unordered = work.take<RunNode>(count);
+  work.run(ListSegments{{}, segments, keys.first, buffers.keys, buffers.values, unordered},
+           strips(count));
+  work.sort(buffers, count, std::bit_width((keys.last - keys.first) | 1));
+  work.run(OrderNodes{buffers.values, unordered, nodes}, count);
+  for (Count half = 1; !disjoint && 2 * half <= count; half *= 2) {
+    work.run(ExtendReach{nodes, half}, count / (2 * half));
+  }
+  return {buffers.keys, nodes, keys.first, static_cast<unsigned>(count), disjoint};
+}
+
+}  // namespace
+
+void for_each_lookup(Workspace& work, const Sets& targets, bool single_keys,
+                     const std::function<void(const Lookup&)>& visit) {
+  if (const auto kind = single_keys ? choose_labels(targets) : std::nullopt) {
+    return for_each_labels(work, targets, *kind, visit);
+  }
+  for_each_segment_batch(work, targets, [&](const SegmentWalk& batch, bool /*long_runs*/) {
+    // One source point may meet every run, so no more are taken than a list will have room for.
+    const Count step = std::min(work.available() / 2 / indexed_run_bytes, SortedCells::max_runs);
+    for (Count first = 0; first < batch.slots.end; first += step) {
+      const Workspace::Scope scope(work);
+      SegmentWalk part = batch;
+      part.slots.begin = first;
+      part.slots.end = std::min(first + step, batch.slots.end);
+      visit(index_runs(work, part, targets.keys(), targets.disjoint()));
+    }
+  });
+}
+
+}  // namespace runnel::detail

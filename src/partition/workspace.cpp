@@ -1,0 +1,139 @@
+#include "partition/workspace.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <exception>
+#include <utility>
+
+#include "core/errors.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Leaves as much again for results and for other work.
+std::size_t pool_share(Device device) {
+  return std::max(least_scratch, available_bytes(device) / 2);
+}
+
+}  // namespace
+
+Workspace::Workspace() : primitives_(host_primitives()), capacity_(pool_share(device_)) {}
+
+Workspace::Workspace(Job& job, std::span<std::byte> scratch, bool results_on_host)
+    : job_(job.device().kind() == DeviceKind::host ? nullptr : &job),
+      device_(job.device()),
+      primitives_(device_.kind() == DeviceKind::cuda ? cuda_primitives() : host_primitives()),
+      stream_(job.stream()),
+      results_on_host_(results_on_host && job_ != nullptr) {
+  if (scratch.empty()) {
+    capacity_ = pool_share(device_);
+    return;
+  }
+  void* start = scratch.data();
+  capacity_ = scratch.size();
+  given_ = static_cast<std::byte*>(std::align(scratch_alignment, 0, start, capacity_));
+}
+
+Workspace::Scope::Scope(Workspace& work)
+    : work_(work),
+      used_(work.used_),
+      buffers_(work.buffers_.size()),
+      exceptions_(std::uncaught_exceptions()) {}
+
+Workspace::Scope::~Scope() {
+  // The stream orders the reuse of given scratch. Memory that goes back to a pool, as the inputs
+  // do too after an exception, must be idle.
+  if (work_.buffers_.size() > buffers_ || std::uncaught_exceptions() > exceptions_) {
+    try {
+      work_.synchronize();
+    } catch (const Error&) {
+      // A lost device runs nothing more, and the job reports it when it ends.
+    }
+  }
+  work_.buffers_.resize(buffers_);
+  work_.used_ = used_;
+}
+
+Workspace& Workspace::host() {
+  if (on_host()) return *this;
+  if (!host_) host_ = std::make_unique<Workspace>();
+  return *host_;
+}
+
+std::byte* Workspace::take_bytes(std::size_t bytes) {
+  bytes = std::max<std::size_t>(divide_up(bytes, scratch_alignment), 1) * scratch_alignment;
+  if (bytes > available()) {
+    throw_error(ErrorCode::out_of_memory,
+                "partitioning: a step needs {} bytes of scratch on {}, where {} of {} are left",
+                bytes, device_.id(), available(), capacity_);
+  }
+  std::byte* data = given_ != nullptr
+                        ? given_ + used_
+                        : buffers_.emplace_back(device_, bytes, "scratch for partitioning").data();
+  used_ += bytes;
+  peak_ = std::max(peak_, used_);
+  return data;
+}
+
+Count* Workspace::take_counter(unsigned char byte) {
+  auto* counter = take<Count>(1);
+  fill(counter, byte, sizeof(Count));
+  return counter;
+}
+
+bool Workspace::may_view(const Table& table) const {
+  if (on_host() || table.find(device_) != nullptr) return true;
+  return given_ == nullptr && !results_on_host_ && table.size().bytes() <= available() / 2;
+}
+
+TablePointer Workspace::try_result(const Frame& frame, TableSize size) {
+  if (results_on_host_) return nullptr;
+  std::optional<Buffer> memory = on_host() ? Buffer(device_, size.bytes(), "an index space")
+                                           : Buffer::try_allocate(device_, size.bytes());
+  return memory ? std::make_shared<Table>(frame, size, std::move(*memory)) : nullptr;
+}
+
+void Workspace::fill(void* data, unsigned char byte, std::size_t bytes) {
+  primitives_.fill(stream_, data, byte, bytes);
+}
+
+void Workspace::scan(Count* numbers, Count count) {
+  const std::size_t bytes = primitives_.scan_bytes(count + 1);
+  fill(numbers + count, 0, sizeof(Count));
+  primitives_.scan(stream_, numbers, count + 1, {take_bytes(bytes), bytes});
+}
+
+void Workspace::sort(SortBuffers& buffers, Count count, unsigned bits) {
+  const Scope scope(*this);
+  const std::size_t bytes = primitives_.sort_bytes(count, bits, buffers.values != nullptr);
+  primitives_.sort(stream_, buffers, count, bits, {take_bytes(bytes), bytes});
+}
+
+void Workspace::copy_out(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  job_ != nullptr ? job_->copy_to_host(to, from, bytes) : (void)std::memcpy(to, from, bytes);
+}
+
+void Workspace::copy_in(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  job_ != nullptr ? job_->copy_to_device(to, from, bytes) : (void)std::memcpy(to, from, bytes);
+}
+
+Count Workspace::read(const Count* number) {
+  Count value = 0;
+  copy_out(&value, number, sizeof value);
+  return value;
+}
+
+void Workspace::synchronize() {
+  if (job_ != nullptr) job_->synchronize();
+}
+
+PartitionReport Workspace::report() const {
+  const Index tiles = tiles_ + (host_ && !reason_.empty() ? host_->tiles_ : 0);
+  if (on_host()) return {PartitionPath::host, reason_, tiles, 0};
+  if (reason_.empty()) return {PartitionPath::device, {}, tiles, peak_};
+  return {peak_ == 0 ? PartitionPath::host : PartitionPath::mixed, reason_, tiles, peak_};
+}
+
+}  // namespace runnel::detail
