@@ -34,3 +34,4 @@ function(runnel_add_test name)
   endforeach()
 endfunction()
 
+add_subdirectory(partition)

@@ -1,0 +1,61 @@
+#include "partition/setting.hpp"
+
+namespace runnel::test {
+namespace {
+
+/// It has a chunk in each encoding.
+IndexSpace<> varied_set() {
+  std::vector<Box<>> boxes = {{-70, -69}, {-9, -8}, {3, 40}, {90, 300}, {2 << 16, 5 << 16}};
+  for (Index at = 1 << 16; at < 90'000; at += 3) boxes.emplace_back(at, at + 1);
+  return IndexSpace<>::from_boxes(boxes);
+}
+
+TEST(SetBytes, HoldOnlyTheirOwnPieceOfAPartition) {
+  const Partition<> pieces = partition_equally(resident(varied_set()), 40);
+  for (const IndexSpace<>& piece : pieces) {
+    const std::vector<std::byte> bytes = piece.to_bytes();
+    EXPECT_LE(bytes.size(), piece.storage_bytes() + 128);
+    EXPECT_TRUE(IndexSpace<>::from_bytes(bytes) == piece);
+  }
+}
+
+TEST(SetBytes, AreRefusedWithTheCause) {
+  const std::vector<std::byte> good = varied_set().to_bytes();
+  const auto refused = [&](std::string_view cause, const auto& spoil) {
+    std::vector<std::byte> bytes = good;
+    spoil(bytes);
+    return fails(ErrorCode::invalid_argument, cause, [&] { IndexSpace<>::from_bytes(bytes); });
+  };
+  EXPECT_TRUE(refused("end too soon", [](auto& bytes) { bytes.clear(); }));
+  EXPECT_TRUE(refused("end too soon", [](auto& bytes) { bytes.pop_back(); }));
+  EXPECT_TRUE(refused("1 bytes follow", [](auto& bytes) { bytes.emplace_back(); }));
+  EXPECT_TRUE(refused("not a set", [](auto& bytes) { bytes[0] = {}; }));
+  EXPECT_TRUE(refused("version 7", [](auto& bytes) { bytes[4] = std::byte{7}; }));
+  EXPECT_TRUE(fails(ErrorCode::invalid_argument, "1 dimensions, not 2",
+                    [&] { IndexSpace<2>::from_bytes(good); }));
+}
+
+TEST(SetBytes, AreRefusedOrGiveAConsistentSetWhenDamaged) {
+  const std::vector<std::byte> good = varied_set().to_bytes();
+  Dice dice(1);
+  int refusals = 0;
+  for (int trial = 0; trial < seeds(600); ++trial) {
+    std::vector<std::byte> bytes = good;
+    // The header, the entries and the small payloads come first.
+    bytes[dice.below(320)] = static_cast<std::byte>(dice.below(256));
+    try {
+      const auto set = IndexSpace<>::from_bytes(bytes);
+      Index points = 0;
+      for (const Box<>& run : set.boxes()) points += run.end - run.begin;
+      ASSERT_EQ(points, set.volume());
+      ASSERT_EQ(set.rank(set.bounds().end - 1), points - 1);
+    } catch (const Error& error) {
+      ASSERT_EQ(error.code(), ErrorCode::invalid_argument);
+      ++refusals;
+    }
+  }
+  EXPECT_GT(refusals, seeds(300));
+}
+
+}  // namespace
+}  // namespace runnel::test

@@ -1,0 +1,114 @@
+// Cost follows the data, never the extent: none of these would finish otherwise.
+
+#include <limits>
+#include <numeric>
+
+#include "partition/setting.hpp"
+
+namespace runnel::test {
+namespace {
+
+constexpr Index most = std::numeric_limits<Index>::max();
+constexpr Index least = std::numeric_limits<Index>::min();
+
+PartitionOptions here() { return {.device = default_device()}; }
+
+TEST(Extremes, EqualPiecesOfNearlyTheLargestSpaceTileIt) {
+  for (const Box<> box : {Box<>{0, most}, Box<>{least, -1}, Box<>{least / 2, most / 2}}) {
+    const Partition<> pieces = partition_equally(IndexSpace<>(box), 7, here());
+    Index next = box.begin;
+    for (const IndexSpace<>& piece : pieces) {
+      ASSERT_EQ(piece.boxes().size(), 1U);
+      EXPECT_EQ(piece.bounds().begin, next);
+      EXPECT_LE(static_cast<std::uint64_t>(piece.volume() - most / 7), 1U);
+      next = piece.bounds().end;
+    }
+    EXPECT_EQ(next, box.end);
+    EXPECT_TRUE(union_of(pieces, here()) == IndexSpace<>(box));
+  }
+}
+
+TEST(Extremes, PointersReachBothEndsOfTheLine) {
+  const auto relation = pointers(Field{placed<Index>({least, most - 1, most, -1, least + 1})});
+  const Partition<> all({IndexSpace<>(Box<>{0, 5})});
+  EXPECT_TRUE(same(image(relation, all, IndexSpace<>(Box<>{0, most})), {{{most - 1}}}));
+  EXPECT_TRUE(same(image(relation, all, IndexSpace<>(Box<>{least, -1})), {{{least}, {least + 1}}}));
+  const Partition<> ends({Box<>{least, least + 2}, Box<>{most - 1, most}});
+  EXPECT_TRUE(same(preimage(relation, ends, all[0]), {{{0}, {4}}, {{1}}}));
+  EXPECT_TRUE(ends.is_disjoint());
+}
+
+TEST(Extremes, AnUnsignedPointerIsNeverTakenForANegativeOne) {
+  const auto relation = pointers(Field{placed<std::uint64_t>({~0ULL, 2})});
+  const Partition<> all({IndexSpace<>(Box<>{0, 2})});
+  EXPECT_TRUE(same(image(relation, all, IndexSpace<>(Box<>{-5, 5})), {{{2}}}));
+}
+
+TEST(Extremes, AnAffineMapThatOverflowsReachesNothing) {
+  const Partition<> sources({IndexSpace<>(Box<>{0, 17})});
+  const auto reached = image(affine<1, 1>({Index{1} << 60}, 1), sources,
+                             IndexSpace<>(Box<>{0, Index{1} << 61}), here());
+  EXPECT_TRUE(same(reached, {{{1}, {(Index{1} << 60) + 1}}}));
+  EXPECT_EQ(reached[0].volume(), 2);
+}
+
+TEST(Extremes, VastSourcesAndTargetsCostOnlyWhatTheFieldCovers) {
+  const IndexSpace<> vast = Box<>{0, Index{1} << 62};
+  const Partition<> quarters = partition_equally(vast, 4);
+  const auto relation = pointers(Field{placed<Index>({Index{3} << 60, 5, Index{1} << 60})});
+  EXPECT_EQ(image(relation, quarters, vast).volumes(), (std::vector<Index>{3, 0, 0, 0}));
+  EXPECT_TRUE(same(preimage(relation, quarters, vast), {{{1}}, {{2}}, {}, {{0}}}));
+}
+
+TEST(Extremes, VastBoxesOfSeveralDimensionsCombine) {
+  constexpr Index side = Index{1} << 14;
+  const IndexSpace<4> a = Box<4>{{0, 0, 0, 0}, {side, side, side, side}};
+  const IndexSpace<4> b = Box<4>{{1, 1, 1, 1}, {side + 1, side + 1, side + 1, side + 1}};
+  const Index common = (side - 1) * (side - 1) * (side - 1) * (side - 1);
+  const IndexSpace<4> either_box = unite(a, b, here());
+  EXPECT_EQ(either_box.volume(), 2 * a.volume() - common);
+  EXPECT_EQ(subtract(a, b, here()).volume(), a.volume() - common);
+  EXPECT_EQ(either_box.rank({side, side, side, side}), either_box.volume() - 1);
+
+  const std::vector<Point<4>> points = {{0, 0, 0, 0}, {0, 0, 0, side}, {side, side, side, side}};
+  const auto reached =
+      image(pointers(Field{placed(points)}), Partition<>({IndexSpace<>(Box<>{0, 3})}), either_box);
+  EXPECT_TRUE(same(reached, {{{0, 0, 0, 0}, {side, side, side, side}}}));
+  EXPECT_TRUE(
+      same(subtract(IndexSpace<4>::from_points(points), either_box, here()), {{0, 0, 0, side}}));
+}
+
+TEST(Extremes, RangesOfBillionsOfPointsAreOneRunEach) {
+  constexpr Index billion = 1'000'000'000;
+  std::vector<Box<>> boxes;
+  for (Index i = 0; i < 20'000; ++i) boxes.emplace_back(i * billion - 3, (i + 2) * billion);
+  const auto relation = ranges(Field{placed(boxes)});
+  const IndexSpace<> rows = Box<>{0, 20'000};
+  const auto reached =
+      image(relation, partition_equally(rows, 2), IndexSpace<>(Box<>{0, Index{1} << 60}));
+  EXPECT_TRUE(reached[0] == IndexSpace<>(Box<>{0, 10'001 * billion}));
+  EXPECT_TRUE(reached[1] == IndexSpace<>(Box<>{10'000 * billion - 3, 20'001 * billion}));
+  EXPECT_EQ(preimage(relation, reached, rows).volumes(), (std::vector<Index>{10'002, 10'002}));
+}
+
+TEST(Extremes, AHundredThousandColoursAlternate) {
+  constexpr Index colors = 100'000;
+  std::vector<std::int32_t> values(3 * colors);
+  for (Index i = 0; i < 3 * colors; ++i) values[i] = static_cast<std::int32_t>(i % colors);
+  const IndexSpace<> points = Box<>{0, 3 * colors};
+  const Field field{placed(values)};
+  const auto pieces = partition_by_field(points, field, colors);
+  Models thirds(colors), firsts(colors);
+  for (Index k = 0; k < colors; ++k) {
+    thirds[k] = {{k}, {k + colors}, {k + 2 * colors}};
+    firsts[k] = {{k}};
+  }
+  EXPECT_TRUE(same(pieces, thirds));
+  const auto reached = image(pointers(field), pieces, points);
+  EXPECT_TRUE(same(reached, firsts));
+  EXPECT_TRUE(same(preimage(pointers(field), pieces, points), thirds));
+  EXPECT_TRUE(same(intersect(pieces, union_of(reached)), firsts));
+}
+
+}  // namespace
+}  // namespace runnel::test
