@@ -19,3 +19,6 @@ else()
   target_compile_definitions(runnel-bench PRIVATE RUNNEL_BENCH_WITHOUT_TBB)
 endif()
 
+add_subdirectory(submit)
+add_subdirectory(loop)
+add_subdirectory(host)

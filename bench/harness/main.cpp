@@ -78,6 +78,9 @@ void note_missing_cases() {
 #ifdef RUNNEL_BENCH_WITHOUT_CUDA
   fmt::print("Skipped: the cases that need the CUDA toolkit, which this build lacks.\n");
 #endif
+#ifdef RUNNEL_BENCH_WITHOUT_OPENMP
+  fmt::print("Skipped: the host cases, since this build lacks OpenMP.\n");
+#endif
 #ifdef RUNNEL_BENCH_WITHOUT_TBB
   fmt::print("Skipped: the cases whose baseline is oneTBB, which this build lacks.\n");
 #endif

@@ -1,0 +1,134 @@
+// Large loops on the GPU, which should cost what the memory system does.
+#include <cub/device/device_reduce.cuh>
+#include <runnel/queue.hpp>
+
+#include "harness/case.hpp"
+#include "harness/cuda_check.hpp"
+
+namespace bench {
+namespace {
+
+namespace rn = runnel;
+using rn::Index;
+
+constexpr Index length = 100'000'000;
+constexpr int repeats = 10;
+constexpr unsigned blocks = (length + 255) / 256;
+
+/// Whole numbers, so that every order of summing gives the same result.
+RUNNEL_FN double input(Index i, int series) {
+  return static_cast<double>((static_cast<std::uint64_t>(i + series) * 0x9E3779B97F4A7C15) >> 48);
+}
+
+__global__ void set_input(double* values, int series) {
+  const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < length) values[i] = input(i, series);
+}
+
+__global__ void triad(double* __restrict__ a, const double* __restrict__ b,
+                      const double* __restrict__ c, Index count) {
+  const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) a[i] = b[i] + 3 * c[i];
+}
+
+struct SetInput {
+  RUNNEL_FN void operator()(Index i) const { values[i] = input(i, series); }
+  rn::View<double> values;
+  int series;
+};
+
+struct Triad {
+  RUNNEL_FN void operator()(Index i) const { a[i] = b[i] + 3 * c[i]; }
+  rn::View<double> a;
+  rn::View<const double> b, c;
+};
+
+struct Element {
+  RUNNEL_FN double operator()(Index i) const { return values[i]; }
+  rn::View<const double> values;
+};
+
+struct CountMismatches {
+  RUNNEL_FN Index operator()(Index i) const {
+    const double expected = input(i, 1) + 3 * input(i, 2);
+    return (ours[i] != expected ? 1 : 0) + (theirs[i] != expected ? 1 : 0);
+  }
+  rn::View<const double> ours;
+  const double* theirs;
+};
+
+/// The same values, as an array and as plain memory.
+struct Input {
+  Input(const rn::Queue& queue, int series) {
+    queue.parallel_for(length, SetInput{array.overwrite(), series}).wait();
+    set_input<<<blocks, 256>>>(plain.get(), series);
+    check(cudaDeviceSynchronize());
+  }
+
+  rn::Array<double> array{length};
+  DeviceMemory<double> plain = device_memory<double>(length);
+};
+
+template <class Submit, class Wait>
+Round repeated(Submit submit, Wait wait) {
+  return [=] {
+    const double time = seconds([&] {
+      for (int i = 0; i < repeats; ++i) submit();
+      wait();
+    });
+    return 1e3 * time / repeats;
+  };
+}
+
+Measurement measure_triad() {
+  const rn::Queue queue(rn::find_device("cuda"));
+  const OwnedStream stream = make_stream();
+  const Input a(queue, 0), b(queue, 1), c(queue, 2);
+  const Triad body{a.array.overwrite(), b.array.read(), c.array.read()};
+  const auto launch = [&] {
+    triad<<<blocks, 256, 0, stream.get()>>>(a.plain.get(), b.plain.get(), c.plain.get(), length);
+  };
+  const Measurement measured =
+      alternate(9, repeated([&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
+                repeated(launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
+  const CountMismatches mismatches{a.array.read(), a.plain.get()};
+  require(queue.reduce(length, Index{0}, rn::Sum{}, mismatches).get() == 0,
+          "both triads are right");
+  return measured;
+}
+
+Measurement measure_reduce() {
+  const rn::Queue queue(rn::find_device("cuda"));
+  const OwnedStream stream = make_stream();
+  const Input values(queue, 0);
+  const auto total = device_memory<double>(1);
+  std::size_t bytes = 0;
+  const auto cub_sum = [&](void* scratch) {
+    check(cub::DeviceReduce::Sum(scratch, bytes, values.plain.get(), total.get(),
+                                 static_cast<int>(length), stream.get()));
+  };
+  cub_sum(nullptr);
+  const auto scratch = device_memory<std::byte>(bytes);
+  rn::Future<double> ours;
+  const auto reduce = [&] {
+    ours = queue.reduce(length, 0.0, rn::Sum{}, Element{values.array.read()});
+  };
+  const Measurement measured =
+      alternate(9, repeated(reduce, [&] { queue.wait(); }),
+                repeated([&] { cub_sum(scratch.get()); },
+                         [&] { check(cudaStreamSynchronize(stream.get())); }));
+  double expected = 0;
+  for (Index i = 0; i < length; ++i) expected += input(i, 0);
+  require(ours.get() == expected && read_back(total.get()) == expected, "both sums are right");
+  return measured;
+}
+
+const Registration cases({
+    {"loop.triad", "ms", 1.03, "a = b + 3c on 1e8 doubles, ten times, against a plain kernel",
+     Needs::gpu, measure_triad},
+    {"loop.reduce", "ms", 1.03, "the sum of 1e8 doubles, ten times, against CUB", Needs::gpu,
+     measure_reduce},
+});
+
+}  // namespace
+}  // namespace bench
