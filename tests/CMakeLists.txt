@@ -35,3 +35,6 @@ function(runnel_add_test name)
 endfunction()
 
 add_subdirectory(partition)
+add_subdirectory(backend)
+add_subdirectory(cuda)
+add_subdirectory(runtime)

@@ -1,0 +1,2 @@
+runnel_add_test(backend INTERNAL DEVICES host emulated cuda KERNEL_SOURCES conformance.cpp)
+runnel_add_test(core INTERNAL SOURCES core.cpp)

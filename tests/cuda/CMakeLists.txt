@@ -1,0 +1,11 @@
+if(RUNNEL_HAS_CUDA)
+  runnel_add_test(cuda DEVICES cuda SOURCES guest.cu overlap.cu)
+
+  # The same bodies, built only for an architecture whose code has no wait for a predecessor.
+  add_library(test-cuda-old OBJECT old_architecture.cu)
+  runnel_target_defaults(test-cuda-old)
+  set_target_properties(test-cuda-old PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+  target_include_directories(test-cuda-old PRIVATE ..)
+  target_link_libraries(test-cuda-old PRIVATE Runnel::runnel)
+  target_link_libraries(test-cuda PRIVATE test-cuda-old ${CMAKE_DL_LIBS})
+endif()

@@ -1,0 +1,172 @@
+// Sharing a process with CUDA code of the user's own.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <runnel/queue.hpp>
+#include <thread>
+
+#include "cuda/gate.cuh"
+#include "support/expect_error.hpp"
+
+namespace {
+
+namespace rn = runnel;
+
+template <class Function>
+Function* from_driver(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name));
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  from_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent")(&context);
+  return context;
+}
+
+bool has_primary_context() {
+  unsigned flags = 0;
+  int active = 0;
+  from_driver<decltype(cuDevicePrimaryCtxGetState)>("cuDevicePrimaryCtxGetState")(0, &flags,
+                                                                                  &active);
+  return active != 0;
+}
+
+__global__ void append_slowly(int* value, int digit) {
+  for (int nap = 0; nap < 5; ++nap) __nanosleep(500'000);
+  *value = *value * 10 + digit;
+}
+
+struct Append {
+  RUNNEL_FN void operator()() const { *value = *value * 10 + digit; }
+  int* value;
+  int digit;
+};
+
+struct One {
+  RUNNEL_FN int operator()(rn::Index /*i*/) const { return 1; }
+};
+
+/// Loads a kernel, allocates, transfers, parks and polls.
+void use_every_path() {
+  const rn::Queue queue;
+  const rn::Array<int> values(3'000'000);
+  queue.fill(values, 4);
+  queue.host_task([view = values.write()] { view[7] += 1; });
+  const rn::Array<int> copy(values.size());
+  queue.copy(copy, values);
+  EXPECT_EQ(copy.host_read()[7], 5);
+  EXPECT_EQ(queue.reduce(100'000, 0, rn::Sum{}, One{}).get(), 100'000);
+}
+
+[[noreturn]] void leave() { std::exit(testing::Test::HasFailure() ? 1 : 0); }
+
+void query_then_use() {
+  for (const rn::Device& device : rn::devices()) {
+    EXPECT_FALSE(device.name().empty() || device.memory_bytes() == 0 ||
+                 device.counters().launches > 0);
+  }
+  rn::Queue(rn::Device{}).fill(rn::Array<int>(10), 1).wait();
+  EXPECT_FALSE(has_primary_context() || rn::default_device().is_active());
+  use_every_path();
+  EXPECT_TRUE(has_primary_context() && rn::default_device().is_active());
+  EXPECT_EQ(current_context(), nullptr);
+  leave();
+}
+
+TEST(GuestDeathTest, QueriesMakeNoContextAndUseLeavesNoneCurrent) {
+  EXPECT_EXIT(query_then_use(), testing::ExitedWithCode(0), "^$");
+}
+
+void fault() {
+  alarm(60);
+  const rn::Queue queue, other;
+  const rn::Array<int> values(10);
+  rn::UserEvent gate;
+  queue.fill(values, 0);
+  const rn::Event parked = other.fill(rn::Array<int>(1), 1, {.after = gate.event()});
+  queue.single(Append{nullptr, 1});
+  const rn::Event behind = queue.fill(values, 1);
+  const rn::Event on_host = rn::Queue(rn::Device{}).host_task([] {}, {.after = behind});
+  const auto is_lost = [](auto call) {
+    return throws_error(rn::ErrorCode::device_lost, "cuda:0", call);
+  };
+  EXPECT_TRUE(is_lost([&] { on_host.wait(); }));
+  EXPECT_TRUE(is_lost([&] { values.host_read(); }));
+  gate.trigger();
+  EXPECT_TRUE(is_lost([&] { parked.wait(); }));
+  EXPECT_EQ(rn::Queue(rn::Device{}).reduce(10, 0, rn::Sum{}, One{}).get(), 10);
+  leave();
+}
+
+TEST(GuestDeathTest, AFaultWakesEveryWaiterAndTheHostGoesOn) {
+  EXPECT_EXIT(fault(), testing::ExitedWithCode(0), "");
+}
+
+class Guest : public testing::Test {
+ protected:
+  Guest() {
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    cudaMallocHost(&value, sizeof *value);
+    *value = 0;
+  }
+  ~Guest() override {
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    cudaFreeHost(value);
+    cudaStreamDestroy(stream);
+  }
+
+  cudaStream_t stream = nullptr;
+  int* value = nullptr;
+};
+
+TEST_F(Guest, KeepsTheCallersContextCurrent) {
+  const CUcontext before = current_context();
+  use_every_path();
+  EXPECT_NE(before, nullptr);
+  EXPECT_EQ(current_context(), before);
+}
+
+TEST_F(Guest, ABorrowedStreamKeepsProgramOrder) {
+  for (cudaStream_t native : {stream, cudaStream_t{}, cudaStreamPerThread}) {
+    *value = 0;
+    const rn::Queue queue = rn::Queue::borrow(native, rn::default_device());
+    append_slowly<<<1, 1, 0, native>>>(value, 1);
+    queue.single(Append{value, 2});
+    append_slowly<<<1, 1, 0, native>>>(value, 3);
+    queue.host_task(Append{value, 4});
+    append_slowly<<<1, 1, 0, native>>>(value, 5);
+    const rn::Event elsewhere = rn::Queue().single(Append{value, 6}, {.after = queue.mark()});
+    queue.depend_on(elsewhere);
+    append_slowly<<<1, 1, 0, native>>>(value, 7);
+    queue.wait();
+    EXPECT_EQ(*value, 1234567);
+  }
+}
+
+TEST_F(Guest, AnImportedEventStandsForItsWorkAtThatTime) {
+  cudaEvent_t native = nullptr;
+  cudaEventCreateWithFlags(&native, cudaEventDisableTiming);
+  append_slowly<<<1, 1, 0, stream>>>(value, 1);
+  cudaEventRecord(native, stream);
+  const rn::Event imported = rn::import_event(native, rn::default_device());
+  cudaEventDestroy(native);
+  rn::Queue().single(Append{value, 2}, {.after = imported}).wait();
+  EXPECT_EQ(*value, 12);
+}
+
+TEST_F(Guest, LeavesTheCallersGraphCaptureValid) {
+  const rn::Queue borrowed = rn::Queue::borrow(stream, rn::default_device());
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  append_slowly<<<1, 1, 0, stream>>>(value, 1);
+  use_every_path();
+  EXPECT_TRUE(throws_error(rn::ErrorCode::unsupported, "captured", [&] {
+    borrowed.single(Append{value, 2});
+  }));
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+}
+
+}  // namespace

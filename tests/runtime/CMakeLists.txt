@@ -1,0 +1,7 @@
+runnel_add_test(runtime DEVICES host emulated cuda
+  SOURCES devices.cpp failure.cpp heap.cpp order.cpp process.cpp random_programs.cpp replay.cpp
+  KERNEL_SOURCES kernels.cpp loops.cpp)
+
+runnel_add_test(host SOURCES host_pool.cpp)
+add_test(NAME host.one_worker COMMAND test-host)
+set_tests_properties(host.one_worker PROPERTIES ENVIRONMENT RUNNEL_WORKERS=1 TIMEOUT 600)

@@ -1,0 +1,46 @@
+// A few launches that many tests share, so that nvcc compiles them once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <runnel/queue.hpp>
+
+namespace kernels {
+
+using Word = std::uint32_t;
+using Words = runnel::Array<Word>;
+
+/// digits[0] = 10 digits[0] + digit, which shows the order of several.
+runnel::Event append(const runnel::Queue& queue, const Words& digits, Word digit,
+                     const runnel::LaunchOptions& options = {});
+
+enum class Mode { overwrite, update, add_atomically };
+
+/// What mix() makes of element `i`.
+RUNNEL_FN inline Word mixed(Mode mode, Word old, Word source, Word salt) {
+  const Word fresh = source * 2654435761U + salt;
+  return mode == Mode::overwrite ? fresh : mode == Mode::update ? old * 31 + fresh : old + fresh;
+}
+RUNNEL_FN inline runnel::Index source_of(runnel::Index i, runnel::Index sources, Word salt) {
+  return (7 * i + salt) % sources;
+}
+
+/// Sets each element of `to` from one of `from`. On a GPU, some salts make it slow.
+runnel::Event mix(const runnel::Queue& queue, const Words& to, const Words& from, Mode mode,
+                  Word salt, const runnel::LaunchOptions& options = {});
+
+runnel::Event sum_into(const runnel::Queue& queue, const Words& total, const Words& values,
+                       const runnel::LaunchOptions& options = {});
+runnel::Future<Word> sum(const runnel::Queue& queue, const Words& values);
+
+/// A queue of each order and submission mode.
+constexpr std::array<runnel::QueueOptions, 6> all_modes{{
+    {"in_order_instant", runnel::Order::in_order, runnel::Submission::instant},
+    {"in_order_worker", runnel::Order::in_order, runnel::Submission::worker},
+    {"in_order_automatic", runnel::Order::in_order, runnel::Submission::automatic},
+    {"dataflow_instant", runnel::Order::dataflow, runnel::Submission::instant},
+    {"dataflow_worker", runnel::Order::dataflow, runnel::Submission::worker},
+    {"dataflow_automatic", runnel::Order::dataflow, runnel::Submission::automatic},
+}};
+
+}  // namespace kernels

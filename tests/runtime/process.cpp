@@ -1,0 +1,107 @@
+// Runnel as a guest: loading, forking and leaving. Each test runs in a child process.
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <runnel/runnel.hpp>
+#include <thread>
+
+#include "runtime/kernels.hpp"
+#include "support/expect_error.hpp"
+
+namespace {
+
+namespace rn = runnel;
+using namespace kernels;
+using namespace std::chrono_literals;
+using testing::ExitedWithCode;
+
+template <class Scenario>
+[[noreturn]] void leave_after(Scenario scenario) {
+  alarm(120);
+  scenario();
+  std::exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+bool has_thread_named(std::string_view prefix) {
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::getline(std::ifstream(task.path() / "comm"), name);
+    if (name.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+void keep_handles_in_statics() {
+  static const rn::Queue queue;
+  static const Words digits(1);
+  thread_local const Words own(1);
+  static const rn::Event event = append(queue, digits, 1);
+  append(queue, own, 2, {.after = event});
+  std::jthread([] { append(queue, own, 3); }).join();
+}
+
+TEST(ProcessDeathTest, HandlesMayLiveInStaticsAndThreadLocals) {
+  EXPECT_EXIT(leave_after(keep_handles_in_statics), ExitedWithCode(0), "^$");
+}
+
+void leave_work_pending() {
+  const rn::Queue queue;
+  const Words digits(1);
+  queue.host_task([] { std::this_thread::sleep_for(50ms); });
+  append(queue, digits, 7);
+  queue.host_task([view = digits.read()] { std::fprintf(stderr, "got %u", view[0]); });
+  static auto* const never = new rn::UserEvent();
+  queue.host_task([] { std::fputs(" and more", stderr); }, {.after = never->event()});
+  rn::Queue().host_task([] { never->event().wait(); });
+}
+
+TEST(ProcessDeathTest, RunnableWorkIsFinishedAtExitAndTheRestDropped) {
+  EXPECT_EXIT(leave_after(leave_work_pending), ExitedWithCode(0), "^got 7$");
+}
+
+void ignore_a_failure() {
+  rn::Queue().host_task([] { throw std::runtime_error("disk full"); }, {.name = "save"});
+}
+
+TEST(ProcessDeathTest, AFailureThatNobodySawIsPrinted) {
+  EXPECT_EXIT(leave_after(ignore_a_failure), ExitedWithCode(0), "'save' failed: disk full");
+}
+
+void start_threads_only_when_needed() {
+  const rn::Queue queue;
+  const Words digits(1);
+  EXPECT_FALSE(has_thread_named("runnel"));
+  queue.host_task([] {}).wait();
+  EXPECT_TRUE(has_thread_named("runnel"));
+}
+
+TEST(ProcessDeathTest, NoThreadStartsBeforeItIsNeeded) {
+  EXPECT_EXIT(leave_after(start_threads_only_when_needed), ExitedWithCode(0), "");
+}
+
+void fork_after_use() {
+  const rn::Queue queue;
+  const Words digits(1);
+  append(queue, digits, 1).wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool refused =
+        throws_error(rn::ErrorCode::invalid_state, "forked", [&] { append(queue, digits, 2); });
+    _exit(refused ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  append(queue, digits, 3);
+  EXPECT_EQ(digits.host_read()[0], 13U);
+}
+
+TEST(ProcessDeathTest, AChildForkedAfterUseGetsAClearError) {
+  EXPECT_EXIT(leave_after(fork_after_use), ExitedWithCode(0), "");
+}
+
+}  // namespace

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string_view>
+
+#include "runnel/error.hpp"
+
+/// Whether the call throws a runnel::Error with this code, whose message holds the words.
+template <class Call>
+testing::AssertionResult throws_error(runnel::ErrorCode code, std::string_view words, Call call) {
+  try {
+    call();
+  } catch (const runnel::Error& error) {
+    if (error.code() == code &&
+        std::string_view(error.what()).find(words) != std::string_view::npos) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure()
+           << "it threw code " << static_cast<int>(error.code()) << ": " << error.what();
+  }
+  return testing::AssertionFailure() << "it threw nothing";
+}
