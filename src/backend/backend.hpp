@@ -119,8 +119,9 @@ class Backend {
 
   /// The stream must last as long as the timeline, which is for ever.
   virtual std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) = 0;
-  /// Points an idle stream of Kind::borrowed at the caller's.
-  virtual void adopt(Stream& stream, NativeStream native) = 0;
+  /// Points an idle stream of Kind::borrowed at the caller's. Returns whether that handle means
+  /// another stream on any other thread.
+  virtual bool adopt(Stream& stream, NativeStream native) = 0;
   /// Throws unless the caller's stream can take work for this device now.
   virtual void check_borrowed(NativeStream native) = 0;
   virtual std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) = 0;

@@ -16,7 +16,8 @@ namespace {
 
 /// Returns when all that is left waits for something that only the program could do.
 void finish_runnable_work() {
-  if (is_forked_child()) return;
+  // A loop whose body calls exit() will never end, and whoever runs it looks busy.
+  if (is_forked_child() || this_thread_state().in_loop_body) return;
   Backoff backoff(std::chrono::microseconds(100));
   // One quiet survey could miss work that passed from one timeline to another behind its back.
   for (std::uint64_t progress = Timeline::never;; backoff.pause()) {

@@ -121,14 +121,18 @@ void Timeline::demand(std::uint64_t number) {
   if (Withholder* withholder = withholder_) withholder->let_go();
 }
 
-void Timeline::set_hindrance(const Hindrance& hindrance) {
+void Timeline::set_hindrance(Hindrance::Place place, const Hindrance& hindrance) {
   const std::lock_guard guard(lock_);
-  hindrance_ = hindrance;
+  hindrances_[place] = hindrance;
 }
 
-Hindrance Timeline::hindrance() const {
+std::optional<Hindrance> Timeline::hindrance(std::uint64_t number) const {
   const std::lock_guard guard(lock_);
-  return hindrance_;
+  for (const Hindrance& known : hindrances_) {
+    if (known.number > number || known.number <= completed()) continue;
+    if (known.needs_memory || !detail::has_reached(Stage::done, known.awaited)) return known;
+  }
+  return std::nullopt;
 }
 
 Event open_manual_event() {
@@ -146,8 +150,8 @@ Event open_manual_event() {
 void close_manual_event(Event event, const Failure* failure) {
   Timeline& timeline = *timeline_of(event);
   if (failure != nullptr) timeline.fail(number_of(event), *failure);
-  timeline.set_holder(nullptr);
   timeline.complete(number_of(event));
+  timeline.set_holder(nullptr);
   auto& idle = immortal<IdleManualTimelines>();
   const std::lock_guard guard(idle.lock);
   idle.timelines.push_back(&timeline);

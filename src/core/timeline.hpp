@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "core/failure.hpp"
@@ -49,8 +50,11 @@ class Withholder {
   ~Withholder() = default;
 };
 
-/// Why a timeline's first unfinished operation is not simply running.
+/// Why an operation is not simply running.
 struct Hindrance {
+  /// A stream on the CPU may be held up in one operation while a later one is parked.
+  enum Place { running, parked };
+
   std::uint64_t number = 0;   ///< This operation
   Event awaited;              ///< cannot finish before this event,
   bool needs_memory = false;  ///< or before memory is freed.
@@ -133,8 +137,10 @@ class Timeline {
   [[nodiscard]] Withholder* withholder() const { return withholder_; }
   [[nodiscard]] std::uint64_t demanded() const { return demanded_; }
 
-  void set_hindrance(const Hindrance& hindrance);
-  [[nodiscard]] Hindrance hindrance() const;
+  /// It lapses by itself once its operation or its event is done.
+  void set_hindrance(Hindrance::Place place, const Hindrance& hindrance);
+  /// The first that holds up `number`.
+  [[nodiscard]] std::optional<Hindrance> hindrance(std::uint64_t number) const;
   /// The thread that runs the first unfinished operation, or holds it open; else null.
   void set_holder(const void* thread) { holder_.store(thread, std::memory_order_release); }
   [[nodiscard]] const void* holder() const { return holder_.load(acquire); }
@@ -175,7 +181,7 @@ class Timeline {
   std::array<std::uint64_t, 2> sleepers_want_{never, never};
   std::array<std::vector<Waiting>, 2> listeners_;  // Heaps, lowest number first.
   std::vector<FailedRange> failures_;              // Ascending and disjoint.
-  Hindrance hindrance_;
+  std::array<Hindrance, 2> hindrances_;
 };
 
 /// From what is known already.

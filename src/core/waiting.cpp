@@ -8,12 +8,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Whether the hindrance still holds up `number`.
-bool applies(const Hindrance& hindrance, const Timeline& timeline, std::uint64_t number) {
-  if (hindrance.number > number || hindrance.number <= timeline.completed()) return false;
-  return hindrance.needs_memory || !has_reached(Stage::done, hindrance.awaited);
-}
-
 bool check(Stage stage, Event event) {
   return has_reached(stage, event) || (stage == Stage::done && poll_done(event));
 }
@@ -54,35 +48,35 @@ ThreadState& this_thread_state() {
   return state;
 }
 
-SleepScope::SleepScope(Event awaited, bool needs_memory) {
+SleepScope::SleepScope(Event awaited, bool needs_memory)
+    : place_(needs_memory ? Hindrance::parked : Hindrance::running) {
   const ThreadState& thread = this_thread_state();
   if (Timeline* own = timeline_of(thread.running)) {
-    own->set_hindrance({number_of(thread.running), awaited, needs_memory});
+    own->set_hindrance(place_, {number_of(thread.running), awaited, needs_memory});
   }
   if (thread.observer != nullptr) thread.observer->on_sleep();
 }
 
 SleepScope::~SleepScope() {
   const ThreadState& thread = this_thread_state();
-  if (Timeline* own = timeline_of(thread.running)) own->set_hindrance({});
+  if (Timeline* own = timeline_of(thread.running)) own->set_hindrance(place_, {});
   if (thread.observer != nullptr) thread.observer->on_wake();
 }
 
 Root root_of(Event event) {
   // Each link stays true until the event it leads to is done, so reading them one by one is sound.
   for (std::size_t steps = 0; steps <= Timeline::count(); ++steps) {
-    if (has_reached(Stage::done, event)) return Root::running;
+    if (timeline_of(event) == nullptr) return Root::running;
     const Timeline& timeline = *timeline_of(event);
+    const void* holder = timeline.holder();  // Read first, since it is cleared after the end.
+    if (has_reached(Stage::done, event)) return Root::running;
     // What is on a GPU's stream ends whatever the thread that is adding to it does.
     const bool on_gpu = timeline.source() != nullptr && number_of(event) <= timeline.released();
-    const void* holder = timeline.holder();
     if (holder == &this_thread_state() && !on_gpu) return Root::this_thread;
     if (timeline.is_manual()) return holder == nullptr ? Root::user_event : Root::other_thread;
-    const Hindrance hindrance = timeline.hindrance();
-    if (!applies(hindrance, timeline, number_of(event)) || hindrance.needs_memory) {
-      return Root::running;
-    }
-    event = hindrance.awaited;
+    const std::optional<Hindrance> hindrance = timeline.hindrance(number_of(event));
+    if (!hindrance || hindrance->needs_memory) return Root::running;
+    event = hindrance->awaited;
   }
   return Root::other_thread;
 }
@@ -113,12 +107,15 @@ Activity survey_activity() {
     const std::uint64_t last = timeline->submitted();
     timeline->demand(last);
     const std::uint64_t released = timeline->released();
+    const auto will_end = [&](std::uint64_t number) {
+      const bool own = timeline->holder() == &this_thread_state() &&
+                       (timeline->source() == nullptr || number > released);
+      return !own && !timeline->is_manual() && !timeline->hindrance(number);
+    };
     if (!timeline->poll_done(released)) {
-      activity.on_devices = true;
-    } else if (last > released && !timeline->is_manual() &&
-               timeline->holder() != &this_thread_state() &&
-               !applies(timeline->hindrance(), *timeline, last)) {
-      activity.on_host = true;
+      activity.on_devices |= will_end(timeline->completed() + 1);
+    } else if (last > released) {
+      activity.on_host |= will_end(last);
     }
     activity.progress += released + timeline->completed();
   }

@@ -33,6 +33,9 @@ class SleepScope {
   SleepScope(const SleepScope&) = delete;
   SleepScope& operator=(const SleepScope&) = delete;
   ~SleepScope();
+
+ private:
+  Hindrance::Place place_;
 };
 
 /// What stands at the end of the chain of things that an event waits for.

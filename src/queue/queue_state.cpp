@@ -48,7 +48,7 @@ QueueState::QueueState(NativeStream borrowed, Device device, std::string_view na
   backend.check_borrowed(borrowed);
   lane_ = &LanePool::of(device).take({StreamOptions::Kind::borrowed}, true, true);
   try {
-    backend.adopt(lane_->stream(), borrowed);
+    if (backend.adopt(lane_->stream(), borrowed)) only_thread_ = &this_thread_state();
   } catch (...) {
     LanePool::give_back(*lane_);
     throw;
@@ -75,6 +75,10 @@ void QueueState::send_off(const Placement& placement) {
 
 /// Does all the waiting that could be refused before the work takes its place.
 void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Device location) {
+  if (only_thread_ != nullptr && only_thread_ != &this_thread_state()) {
+    throw_error(ErrorCode::invalid_state,
+                "a queue on a thread's own default stream serves only the thread that borrowed it");
+  }
   backend_of(device_).check_borrowed(*borrowed_);  // NOLINT(bugprone-unchecked-optional-access)
   Work earlier;
   earlier.dependencies = work.dependencies;

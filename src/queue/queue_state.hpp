@@ -45,6 +45,7 @@ class QueueState {
   const std::string name_;
   const Submission submission_;
   const std::optional<NativeStream> borrowed_;
+  const void* only_thread_ = nullptr;
   Lane* lane_ = nullptr;          // In order, there is this,
   std::optional<LaneSet> lanes_;  // and otherwise these.
   SubmissionTuner tuner_;

@@ -52,6 +52,10 @@ bool Batch::can_hold(Lane& lane, Work& work) {
     if (&other == &lane) return true;
     if (!lane.can_wait_for(other)) return poll_done(dependency.event);
     const Member* member = member_for(&other);
+    // A graph waits before its first kernel, which must not wait for what only a later one needs.
+    if (member == nullptr && !nodes_.empty() && !lane.is_ordered_after(dependency.event)) {
+      return poll_done(dependency.event);
+    }
     return has_reached(Stage::released, dependency.event) ||
            (member != nullptr &&
             number_of(dependency.event) - member->first_number < member->nodes.size());

@@ -56,5 +56,7 @@ class Batch final : public Withholder {
 /// This thread's batch for a device, or null outside a Replay's step.
 Batch* recording_batch(Device device);
 bool is_recording();
+/// Sends out all that this thread's step holds.
+void let_recorded_work_go() noexcept;
 
 }  // namespace runnel::detail

@@ -7,7 +7,8 @@ namespace runnel::detail {
 
 Graph* GraphCache::find(Backend& backend, std::span<const GraphNode> nodes) {
   constexpr std::size_t most_shapes = 32;
-  shape_.clear();
+  // The launches of one graph run one after another, so streams do not share one.
+  shape_.assign(1, reinterpret_cast<std::uintptr_t>(nodes[0].stream));
   for (const GraphNode& node : nodes) {
     shape_.push_back(reinterpret_cast<std::uintptr_t>(node.command->type));
     shape_.push_back(node.after.size());

@@ -96,7 +96,7 @@ bool Lane::reach(Work& work, Stage stage, Event event, Driver driver) {
   for (const Stage step : {Stage::released, stage}) {
     if (step == Stage::done ? other.poll_done(number) : other.has_reached(step, number)) continue;
     if (driver == Driver::borrower && await_quietly(step, event)) continue;
-    set_hindrance({number_of(work.event), event});
+    set_hindrance(Hindrance::parked, {number_of(work.event), event});
     count_as_parked(work);
     if (other.listen(step, number, *this)) return false;
   }
@@ -130,13 +130,21 @@ bool Lane::prepare(Work& work, bool may_block) {
   return prepared;
 }
 
-void Lane::wait_on_stream(Event event) {
+Event& Lane::last_wait_for(const Timeline* other) {
+  return waited_[reinterpret_cast<std::uintptr_t>(other) / sizeof(Lane) % waited_.size()];
+}
+
+bool Lane::is_ordered_after(Event event) {
   const Timeline* other = timeline_of(event);
-  if (other == this || detail::has_reached(Stage::done, event)) return;
-  Event& waited = waited_[reinterpret_cast<std::uintptr_t>(other) / sizeof(Lane) % waited_.size()];
-  if (timeline_of(waited) == other && number_of(waited) >= number_of(event)) return;
+  if (other == this || detail::has_reached(Stage::done, event)) return true;
+  const Event waited = last_wait_for(other);
+  return timeline_of(waited) == other && number_of(waited) >= number_of(event);
+}
+
+void Lane::wait_on_stream(Event event) {
+  if (is_ordered_after(event)) return;
   stream_->wait(event);
-  waited = event;
+  last_wait_for(timeline_of(event)) = event;
 }
 
 void Lane::send(Work& work) noexcept {
@@ -162,9 +170,13 @@ void Lane::drive(Driver driver, std::uint64_t own) noexcept {
     if (!prepare(*work, may_block)) {
       count_as_parked(*work);
       shortage_.emplace();
+      short_of_memory_ = true;
       return WorkerPool::instance().post(*this);
     }
-    shortage_.reset();
+    if (shortage_) {
+      shortage_.reset();
+      short_of_memory_ = false;
+    }
     if (work->dependencies_met < work->dependencies.size()) continue;
 
     pop();
@@ -219,10 +231,15 @@ std::optional<Event> Lane::mark() {
 
 const Failure* Lane::take_failure(std::uint64_t number) {
   const std::lock_guard guard(lock_);
-  const Failure* failure = failed_range(reported_ + 1, number).failure;
+  FailedRange range = failed_range(reported_ + 1, number);
+  // Other threads' work may have inherited the last failure while that was being taken.
+  if (range.failure != nullptr && range.failure == last_taken_ && range.first <= forgiven_) {
+    range = failed_range(std::min(range.last, forgiven_) + 1, number);
+  }
   reported_ = std::max(reported_, number);
-  if (failure != nullptr) forgiven_ = submitted();
-  return failure;
+  if (range.failure == nullptr) return nullptr;
+  forgiven_ = submitted();
+  return last_taken_ = range.failure;
 }
 
 }  // namespace runnel::detail

@@ -41,6 +41,7 @@ class Lane final : public Timeline, public Runnable, Listener {
   [[nodiscard]] bool is_idle() { return poll_done(submitted()); }
   [[nodiscard]] StreamOptions options() const { return options_; }
   [[nodiscard]] Stream& stream() const { return *stream_; }
+  [[nodiscard]] bool is_short_of_memory() const { return short_of_memory_; }
   [[nodiscard]] bool runs_on_cpu() const { return runs_on_cpu_; }
 
   /// Takes the work over. Another driver may finish and destroy it at any time from then on.
@@ -72,6 +73,8 @@ class Lane final : public Timeline, public Runnable, Listener {
   [[nodiscard]] bool can_wait_for(const Timeline& other) const {
     return other.device() == device() && !is_host(device());
   }
+  /// Whether the stream's next work would follow the event without a further wait.
+  [[nodiscard]] bool is_ordered_after(Event event);
   void wait_on_stream(Event event);
   /// Puts work whose dependencies are met on the stream, or in its place nothing if it fails.
   void send(Work& work) noexcept;
@@ -86,6 +89,7 @@ class Lane final : public Timeline, public Runnable, Listener {
  private:
   void run() noexcept override { drive(Driver::worker); }
   Work* next_or_yield();
+  Event& last_wait_for(const Timeline* other);
   bool meet_dependencies(Work& work, Driver driver);
   bool reach(Work& work, Stage stage, Event event, Driver driver);
   bool prepare(Work& work, bool may_block);
@@ -105,11 +109,13 @@ class Lane final : public Timeline, public Runnable, Listener {
   std::uint64_t last_parked_ = 0;  // Until this number is released, new work is parked too.
   Counters::Tally launches_;
   std::uint64_t reported_ = 0;
+  const Failure* last_taken_ = nullptr;
   std::atomic<std::uint64_t> stalled_at_ = never;  // The progress at which a pause last gave up.
 
   // The driver's.
   alignas(cache_line) Work* taken_ = nullptr;
   std::optional<Shortage> shortage_;
+  std::atomic<bool> short_of_memory_ = false;  // The same, for any thread to read.
   std::array<Event, 8> waited_;  // The latest waits of the stream, by a hash of the timeline.
 };
 

@@ -6,7 +6,7 @@ LanePool::Shelf& LanePool::shelf_for(StreamOptions options) {
   return shelves_[3 * static_cast<int>(options.kind) + static_cast<int>(options.priority)];
 }
 
-Lane* LanePool::find_idle(StreamOptions& options) {
+Lane* LanePool::find_idle(StreamOptions& options, bool may_share) {
   constexpr std::size_t most_busy_streams = 32;
   constexpr std::size_t most_probes = 8;
   const std::lock_guard guard(mutex_);
@@ -22,18 +22,19 @@ Lane* LanePool::find_idle(StreamOptions& options) {
       shelf.push_back(shelf.front());
       shelf.pop_front();
     }
-    if (options.kind != StreamOptions::Kind::exclusive || shelf.size() < most_busy_streams) {
+    if (!may_share || options.kind != StreamOptions::Kind::exclusive ||
+        shelf.size() < most_busy_streams) {
       return nullptr;
     }
     options.kind = StreamOptions::Kind::shared;
   }
 }
 
-Lane& LanePool::take(StreamOptions options, bool in_order, bool counted) {
+Lane& LanePool::take(StreamOptions options, bool in_order, bool for_queue) {
   if (is_host(device_)) options = {StreamOptions::Kind::shared};
-  Lane* lane = find_idle(options);
+  Lane* lane = find_idle(options, for_queue);
   if (lane == nullptr) lane = new Lane(device_, options);
-  lane->reset(in_order, counted);
+  lane->reset(in_order, for_queue);
   return *lane;
 }
 

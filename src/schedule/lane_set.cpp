@@ -19,7 +19,8 @@ struct Housekeeping : LaneSet {
 Lane& lane_of(Event event) { return static_cast<Lane&>(*timeline_of(event)); }
 
 bool is_clear(const Lane& lane) {
-  return lane.has_reached(Stage::released, lane.membership.last_that_may_park);
+  return lane.has_reached(Stage::released, lane.membership.last_that_may_park) &&
+         !lane.is_short_of_memory();
 }
 
 }  // namespace

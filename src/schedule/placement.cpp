@@ -9,12 +9,15 @@ void dispatch(const Placement& placement, Submission submission, bool replayable
   Lane& lane = *placement.lane;
   const std::uint64_t number = number_of(placement.event);
   if (is_host(lane.device())) {
+    if (replayable) let_recorded_work_go();
     if (placement.drives) lane.resume();
   } else if (lane.options().kind == StreamOptions::Kind::borrowed) {
+    let_recorded_work_go();
     if (placement.drives) lane.drive(Lane::Driver::borrower, number);
   } else if (Batch* batch = replayable ? recording_batch(lane.device()) : nullptr) {
     if (batch->offer(placement)) return;
     // Once its present driver has caught up, the step's next work can be held.
+    batch->let_go();
     lane.demand(number);
     lane.let_drain();
   } else if (!placement.drives) {

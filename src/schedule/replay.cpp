@@ -25,6 +25,13 @@ thread_local ReplayState* recording = nullptr;
 
 bool is_recording() { return recording != nullptr; }
 
+void let_recorded_work_go() noexcept {
+  // By index, since a body's destructor may submit to another device.
+  for (std::size_t index = 0; recording != nullptr && index < recording->batches.size(); ++index) {
+    recording->batches[index]->let_go();
+  }
+}
+
 Batch* recording_batch(Device device) {
   ReplayState* state = recording;
   if (state == nullptr) return nullptr;

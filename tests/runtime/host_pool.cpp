@@ -81,6 +81,24 @@ TEST(HostPool, SpinningTasksDoNotStarveWhatTheyWaitFor) {
   EXPECT_TRUE(queue.mark().wait_for(60s));
 }
 
+void resubmit_until(const rn::Queue& queue, const std::atomic<bool>& stop, std::latch& ended) {
+  if (stop) return ended.count_down();
+  queue.host_task([&] { resubmit_until(queue, stop, ended); });
+}
+
+TEST(HostPool, TasksThatKeepSubmittingDoNotStarveOthers) {
+  const int chains = rn::detail::host_concurrency();
+  const std::vector<rn::Queue> queues(chains, dataflow_queue());
+  std::atomic<bool> stop = false;
+  std::latch ended(chains);
+  for (const rn::Queue& queue : queues) resubmit_until(queue, stop, ended);
+  std::this_thread::sleep_for(10ms);
+  EXPECT_TRUE(dataflow_queue().host_task([&] { stop = true; }).wait_for(60s));
+  stop = true;
+  ended.wait();
+  queues[0].wait();
+}
+
 int depth_reached(const rn::Queue& queue, int levels) {
   int below = 0;
   if (levels > 0) queue.host_task([&] { below = 1 + depth_reached(queue, levels - 1); }).wait();

@@ -63,6 +63,23 @@ TEST(ProcessDeathTest, RunnableWorkIsFinishedAtExitAndTheRestDropped) {
   EXPECT_EXIT(leave_after(leave_work_pending), ExitedWithCode(0), "^got 7$");
 }
 
+void exit_in_a_body(const char* device, bool in_loop) {
+  const rn::Queue queue(rn::find_device(device));
+  if (in_loop) {
+    queue.parallel_for(1000, [](rn::Index i) {
+      if (i == 999) std::exit(3);
+    });
+  } else {
+    queue.single([] { std::exit(3); });
+  }
+  queue.wait();
+}
+
+TEST(ProcessDeathTest, ABodyMayCallExit) {
+  EXPECT_EXIT(leave_after([] { exit_in_a_body("host", true); }), ExitedWithCode(3), "");
+  EXPECT_EXIT(leave_after([] { exit_in_a_body("emulated", false); }), ExitedWithCode(3), "");
+}
+
 void ignore_a_failure() {
   rn::Queue().host_task([] { throw std::runtime_error("disk full"); }, {.name = "save"});
 }

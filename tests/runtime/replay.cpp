@@ -1,3 +1,4 @@
+#include <future>
 #include <runnel/runnel.hpp>
 #include <thread>
 
@@ -124,6 +125,24 @@ TEST_P(Replay, DoesNotHideAFailure) {
     });
   }
   EXPECT_TRUE(throws_error(rn::ErrorCode::task_failed, "no input", [&] { digits.host_read(); }));
+}
+
+TEST(ReplayedEvents, DoNotWaitForWhatOnlyLaterWorkNeeds) {
+  const rn::Queue queue(rn::find_device("emulated"));
+  const rn::Queue other(queue.device());
+  rn::Replay replay;
+  for (int step = 0; step < 4; ++step) {
+    std::promise<void> finish;
+    const rn::Event slow = other.single([until = finish.get_future().share()] { until.wait(); });
+    rn::Event first;
+    replay([&] {
+      first = queue.single([] {});
+      queue.single([] {}, {.after = slow});
+    });
+    EXPECT_TRUE(first.wait_for(std::chrono::seconds(20)));
+    finish.set_value();
+    queue.wait();
+  }
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaStream>(context_, poller_, timeline, options);
   }
 
-  void adopt(Stream& stream, NativeStream native) override {
+  bool adopt(Stream& stream, NativeStream native) override {
     const Context::Scope scope(context_);
     CUcontext owner = nullptr;
     if (api_.cuStreamGetCtx(native, &owner) != CUDA_SUCCESS || owner != context_.handle()) {
@@ -56,6 +56,7 @@ class CudaBackend final : public Backend {
                   context_.device().id());
     }
     static_cast<CudaStream&>(stream).adopt(native);
+    return native == CU_STREAM_PER_THREAD;
   }
 
   void check_borrowed(NativeStream native) override {

@@ -15,7 +15,7 @@ std::unique_ptr<Stream> EmulatedBackend::make_stream(Timeline& timeline, StreamO
   if (options.kind == StreamOptions::Kind::exclusive) {
     ++counters_of(timeline.device()).streams_created;
   }
-  return std::make_unique<EmulatedStream>(next_seed_++);
+  return std::make_unique<EmulatedStream>(timeline, next_seed_++);
 }
 
 }  // namespace runnel::detail

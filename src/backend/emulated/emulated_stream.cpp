@@ -39,9 +39,10 @@ void EmulatedStream::run() noexcept {
     if (step.command != nullptr) {
       maybe_dawdle(one_in);
       execute(*step.command);
-    } else if (timeline_of(step.awaited)->listen(Stage::done, number_of(step.awaited), *this)) {
-      return;
+      continue;
     }
+    timeline_.set_hindrance(Hindrance::running, {timeline_.completed() + 1, step.awaited});
+    if (timeline_of(step.awaited)->listen(Stage::done, number_of(step.awaited), *this)) return;
   }
 }
 

@@ -12,7 +12,8 @@ namespace runnel::detail {
 /// Runs its commands on the worker pool, after random delays that bring out a missing dependency.
 class EmulatedStream final : public Stream, Runnable, Listener {
  public:
-  explicit EmulatedStream(std::uint64_t seed) : random_(seed * 2654435761U + 1) {}
+  EmulatedStream(Timeline& timeline, std::uint64_t seed)
+      : timeline_(timeline), random_(seed * 2654435761U + 1) {}
 
   void wait(Event event) override { push({nullptr, event}); }
   void enqueue(Command& command) override { push({&command, {}}); }
@@ -28,6 +29,7 @@ class EmulatedStream final : public Stream, Runnable, Listener {
   void resume() noexcept override;
   void maybe_dawdle(unsigned one_in);
 
+  Timeline& timeline_;
   SpinLock lock_;  // Guards steps_ and running_.
   std::deque<Step, RecyclingAllocator<Step>> steps_;
   bool running_ = false;  // In the pool, or listening for an event.

@@ -10,7 +10,7 @@ class CpuBackend : public Backend {
   explicit CpuBackend(std::size_t capacity) : capacity_(capacity) {}
 
   [[nodiscard]] bool runs_on_cpu() const override { return true; }
-  void adopt(Stream& /*stream*/, NativeStream /*native*/) override {}
+  bool adopt(Stream& /*stream*/, NativeStream /*native*/) override { return false; }
   void check_borrowed(NativeStream native) override;
   std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override;
   std::unique_ptr<SideStream> make_side_stream() override;

@@ -107,7 +107,11 @@ Runnable* WorkerPool::take_posted(int home) {
 }
 
 Runnable* WorkerPool::find(int home) {
-  if (Runnable* own = queues_[home].pop()) return own;
+  Runnable* own = queues_[home].pop();
+  return own != nullptr ? own : find_elsewhere(home);
+}
+
+Runnable* WorkerPool::find_elsewhere(int home) {
   if (Runnable* posted = take_posted(home)) return posted;
   for (int step = 1; step < size_; ++step) {
     if (Runnable* stolen = queues_[(home + step) % size_].pop()) return stolen;
@@ -166,10 +170,13 @@ void WorkerPool::work(int home, bool stand_in) {
       sleep(edition);
       continue;
     }
-    for (; runnable != nullptr; runnable = queues_[home].pop()) {
+    for (unsigned runs = 1; runnable != nullptr; ++runs) {
       watched.begin_task();
       runnable->run();
       watched.end_task();
+      // Tasks that keep posting tasks must not starve those in other queues.
+      runnable = runs % 64 == 0 ? find_elsewhere(home) : nullptr;
+      if (runnable == nullptr) runnable = queues_[home].pop();
     }
     ++searching_;
   }

@@ -33,6 +33,7 @@ class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
 
   void work(int home, bool stand_in);
   Runnable* find(int home);
+  Runnable* find_elsewhere(int home);
   Runnable* take_posted(int home);
   Runnable* search(int home, std::uint64_t& edition);
   void sleep(std::uint64_t edition);
