@@ -38,3 +38,5 @@ add_subdirectory(partition)
 add_subdirectory(backend)
 add_subdirectory(cuda)
 add_subdirectory(runtime)
+
+add_subdirectory(layers)
