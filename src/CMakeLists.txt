@@ -25,6 +25,7 @@ add_subdirectory(array)
 add_subdirectory(index)
 add_subdirectory(queue)
 add_subdirectory(partition)
+add_subdirectory(halo)
 
 add_library(runnel SHARED)
 add_library(Runnel::runnel ALIAS runnel)

@@ -39,4 +39,5 @@ add_subdirectory(backend)
 add_subdirectory(cuda)
 add_subdirectory(runtime)
 
+add_subdirectory(halo)
 add_subdirectory(layers)

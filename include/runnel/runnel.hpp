@@ -9,6 +9,7 @@
 #include "runnel/field.hpp"
 #include "runnel/future.hpp"
 #include "runnel/geometry.hpp"
+#include "runnel/halo.hpp"
 #include "runnel/index_space.hpp"
 #include "runnel/indexing.hpp"
 #include "runnel/partition.hpp"

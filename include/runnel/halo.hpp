@@ -1,0 +1,182 @@
+// Local numberings for the pieces of a partition, and the exchange of their ghosts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "runnel/array.hpp"
+#include "runnel/event.hpp"
+#include "runnel/index_space.hpp"
+#include "runnel/partition.hpp"
+#include "runnel/queue.hpp"
+#include "runnel/relation.hpp"
+
+namespace runnel {
+
+/// A point's number within one piece: the owned points ascending, then the ghosts by owner and,
+/// for each owner, ascending.
+using LocalIndex = std::int32_t;
+
+/// What one piece sends to its neighbours, or receives from them. The part for `neighbors[j]` is
+/// `indices[offsets[j]]` up to `indices[offsets[j + 1]]`, in the same order on both sides.
+struct HaloList {
+  std::vector<Index> neighbors;  ///< Piece numbers, ascending.
+  std::vector<Index> offsets;
+  Array<LocalIndex> indices;
+};
+
+/// One piece of a HaloPlan. Its arrays are for reading only. A piece's rows are its source points,
+/// numbered from 0 in ascending order; unless the plan was given sources, those are the owned ones.
+struct HaloPiece {
+  Index id;     ///< Its place in the partition.
+  Queue queue;  ///< Where its part of an exchange runs.
+
+  IndexSpace<> owned;
+  IndexSpace<> ghosts;    ///< The points of other pieces that its rows reach.
+  IndexSpace<> shared;    ///< Its points that are another piece's ghosts.
+  IndexSpace<> interior;  ///< Its source points that reach none of its ghosts.
+  IndexSpace<> boundary;  ///< Its other source points.
+
+  Index owned_count;
+  Index local_count;    ///< Owned points and ghosts.
+  Array<Index> points;  ///< The point that each local index stands for.
+
+  /// The relation in local terms: row r reaches `indices[offsets[r]]` up to
+  /// `indices[offsets[r + 1]]`, in the relation's own order. A point that no piece owns is -1,
+  /// except that a range leaves such points out.
+  Array<Index> offsets;
+  Array<LocalIndex> indices;
+  Array<LocalIndex> interior_rows, boundary_rows;  ///< Ascending.
+
+  HaloList sends, receives;
+};
+
+struct HaloOptions {
+  std::string_view name = {};  ///< Need not outlive the call.
+  /// One queue for all pieces or one for each, on any devices; by default a new one on the default
+  /// device. The plan is built on the first.
+  std::vector<Queue> queues = {};
+  /// The room that the plan keeps for each ghost, and so the most that one array may hold for a
+  /// point. Arrays that fit in it together travel together.
+  std::size_t bytes_per_point = 64;
+};
+
+namespace detail {
+
+class HaloState;
+
+enum class HaloSum : std::uint8_t { none, float32, float64, integer32, integer64 };
+
+/// One piece's array without its type.
+struct HaloOperand {
+  const RawArray* array;
+  Index points;
+  std::size_t bytes_per_point, alignment;
+  HaloSum sum;
+};
+
+template <class T>
+constexpr HaloSum halo_sum() {
+  if (std::is_same_v<T, float>) return HaloSum::float32;
+  if (std::is_same_v<T, double>) return HaloSum::float64;
+  if (std::is_integral_v<T> && sizeof(T) == 4) return HaloSum::integer32;
+  if (std::is_integral_v<T> && sizeof(T) == 8) return HaloSum::integer64;
+  return HaloSum::none;
+}
+
+}  // namespace detail
+
+/// One quantity to exchange: an array for each of HaloPlan::pieces(), whose first axis has that
+/// piece's `local_count`. Like a span, it refers to the arrays and must not outlive them.
+class HaloArrays {
+ public:
+  /// For a plan of which this process holds one piece.
+  template <class T, int N>
+  HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
+  /// From a vector, a span or any other contiguous range of Arrays.
+  template <std::ranges::contiguous_range Range>
+  HaloArrays(const Range& arrays)
+      : HaloArrays(std::ranges::data(arrays), std::ranges::size(arrays)) {}
+
+ private:
+  friend class detail::HaloState;
+
+  template <class T, int N>
+  explicit HaloArrays(const Array<T, N>* arrays, std::size_t count)
+      : arrays_(arrays), count_(count), describe_(&describe<T, N>) {}
+
+  template <class T, int N>
+  static detail::HaloOperand describe(const void* arrays, std::size_t piece) {
+    const auto& array = static_cast<const Array<T, N>*>(arrays)[piece];
+    std::size_t bytes = sizeof(T);
+    for (int axis = 1; axis < N; ++axis) bytes *= static_cast<std::size_t>(array.extent(axis));
+    return {&detail::raw(array), array.extent(0), bytes, alignof(T), detail::halo_sum<T>()};
+  }
+
+  const void* arrays_;
+  std::size_t count_;
+  detail::HaloOperand (*describe_)(const void* arrays, std::size_t piece);
+};
+
+/// The ghosts of each piece of a partition, a local numbering, and a reusable way to exchange
+/// values. Copies are the same plan, and any thread may use it. Dropping it is safe while its
+/// exchanges are pending.
+class RUNNEL_API HaloPlan {
+ public:
+  /// A plan of no pieces.
+  HaloPlan() = default;
+  /// Piece k owns `owned[k]` and reads what the relation gives for those points. Waits until the
+  /// plan is built, and throws the failure of any input. Throws `invalid_argument` if the pieces
+  /// overlap, or if one has more points or rows than a LocalIndex can number.
+  HaloPlan(const Partition<>& owned, const Relation<>& relation, const HaloOptions& options = {});
+  /// The same for a relation from another space, such as zones to nodes: piece k reads what it
+  /// gives for `sources[k]`. The sources may overlap.
+  HaloPlan(const Partition<>& owned, const Relation<>& relation, const Partition<>& sources,
+           const HaloOptions& options = {});
+
+  /// The pieces that this process holds, by ascending id. Valid while a copy of the plan lives.
+  [[nodiscard]] std::span<const HaloPiece> pieces() const;
+
+  /// An array of zeros for each piece, with an element for each of its local indices.
+  template <class T>
+  [[nodiscard]] std::vector<Array<T>> make_arrays(std::string_view name = {}) const {
+    std::vector<Array<T>> arrays;
+    arrays.reserve(pieces().size());
+    for (const HaloPiece& piece : pieces()) arrays.emplace_back(piece.local_count, name);
+    return arrays;
+  }
+
+  /// Copies each owner's values to their ghosts. It reads only the owned part of each array and
+  /// writes only the rest, and is ordered with other work as a loop that does so would be. It
+  /// neither waits nor allocates. Throws `invalid_argument` if the arrays do not fit the plan.
+  Event update(std::span<const HaloArrays> arrays, const LaunchOptions& options = {}) const;
+  Event update(std::initializer_list<HaloArrays> arrays, const LaunchOptions& options = {}) const {
+    return update(std::span(arrays), options);
+  }
+  Event update(const HaloArrays& arrays, const LaunchOptions& options = {}) const {
+    return update(std::span(&arrays, 1), options);
+  }
+
+  /// The transpose of update(): adds each ghost's value to its owner's, by ascending piece, and
+  /// leaves the ghosts as they are. Elements must be float, double or integers of 32 or 64 bits.
+  Event accumulate(std::span<const HaloArrays> arrays, const LaunchOptions& options = {}) const;
+  Event accumulate(std::initializer_list<HaloArrays> arrays,
+                   const LaunchOptions& options = {}) const {
+    return accumulate(std::span(arrays), options);
+  }
+  Event accumulate(const HaloArrays& arrays, const LaunchOptions& options = {}) const {
+    return accumulate(std::span(&arrays, 1), options);
+  }
+
+ private:
+  std::shared_ptr<detail::HaloState> state_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,62 @@
+#include "halo/halo_state.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/errors.hpp"
+
+namespace runnel::detail {
+namespace {
+
+Index first_with_ghosts(const std::vector<HaloPiece>& pieces) {
+  const auto has_ghosts = [](const HaloPiece& p) { return p.local_count > p.owned_count; };
+  return std::find_if(pieces.begin(), pieces.end(), has_ghosts) - pieces.begin();
+}
+
+}  // namespace
+
+HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes)
+    : name_(std::move(name)),
+      pieces_(std::move(pieces)),
+      routes_(std::move(routes)),
+      first_with_ghosts_(first_with_ghosts(pieces_)),
+      ends_(routes_.sites.size()) {}
+
+HaloOperand HaloState::operand(const HaloArrays& arrays, Index piece) {
+  return arrays.describe_(arrays.arrays_, static_cast<std::size_t>(piece));
+}
+
+void HaloState::check(Direction direction, const HaloArrays& arrays, std::size_t place) const {
+  const auto refuse = [&](const std::string& cause) {
+    throw_error(ErrorCode::invalid_argument, "HaloPlan::{} of '{}': quantity {} {}",
+                direction == Direction::to_ghosts ? "update" : "accumulate", name_, place, cause);
+  };
+  if (arrays.count_ != pieces_.size()) {
+    refuse(fmt::format("has {} arrays, but needs one for each of {} pieces", arrays.count_,
+                       pieces_.size()));
+  }
+  std::optional<std::size_t> bytes;
+  for (const HaloPiece& piece : pieces_) {
+    const HaloOperand part = operand(arrays, piece.id);
+    if (part.points != piece.local_count) {
+      refuse(fmt::format("has {} points for piece {}, whose local_count is {}", part.points,
+                         piece.id, piece.local_count));
+    }
+    if (direction == Direction::to_owners && part.sum == HaloSum::none) {
+      refuse("cannot be added; its elements must be float, double or integers of 32 or 64 bits");
+    }
+    if (part.points == 0) continue;
+    if (bytes.value_or(part.bytes_per_point) != part.bytes_per_point) {
+      refuse(fmt::format("has {} bytes for each point of piece {}, but {} in an earlier piece",
+                         part.bytes_per_point, piece.id, *bytes));
+    }
+    bytes = part.bytes_per_point;
+    if (words_for(part.bytes_per_point) > routes_.cell_words) {
+      refuse(fmt::format("has {} bytes for each point; raise HaloOptions::bytes_per_point to that",
+                         part.bytes_per_point));
+    }
+  }
+}
+
+}  // namespace runnel::detail

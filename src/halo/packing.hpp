@@ -1,0 +1,138 @@
+// The loop bodies of an exchange. They know the size of an element but not its type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "halo/routes.hpp"
+#include "runnel/halo.hpp"
+
+namespace runnel::detail {
+
+/// A part of one array, and its place in a cell.
+struct PackedField {
+  [[nodiscard]] RUNNEL_FN std::byte* values(Index point) const {
+    return static_cast<std::byte*>(view.data) + point * bytes;
+  }
+
+  RawView view;
+  std::int32_t bytes = 0;  ///< For each point; 0 if this field is unused.
+  std::int32_t first_word = 0;
+  std::int32_t alignment = 0;
+  std::int32_t sum = 0;  ///< A HaloSum, widened so that a body has no padding.
+};
+
+/// The arrays that travel together.
+struct PackedFields {
+  static constexpr int capacity = 4;
+
+  PackedField fields[capacity];
+  Index cell_words = 0;
+};
+
+template <class Unit>
+RUNNEL_FN void copy_units(void* to, const void* from, int bytes) {
+  for (int done = 0; done < bytes; done += sizeof(Unit)) {
+#ifdef __CUDA_ARCH__
+    // On a GPU, memcpy would go byte by byte.
+    *reinterpret_cast<Unit*>(static_cast<char*>(to) + done) =
+        *reinterpret_cast<const Unit*>(static_cast<const char*>(from) + done);
+#else
+    std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, sizeof(Unit));
+#endif
+  }
+}
+
+RUNNEL_FN inline void copy_point(void* to, const void* from, const PackedField& field) {
+  if (field.alignment >= 8) {
+    copy_units<std::uint64_t>(to, from, field.bytes);
+  } else if (field.alignment == 4) {
+    copy_units<std::uint32_t>(to, from, field.bytes);
+  } else {
+    copy_units<std::uint8_t>(to, from, field.bytes);
+  }
+}
+
+/// Packs the listed points, or all points in order if there is no list.
+struct Pack {
+  RUNNEL_FN void operator()(Index i) const {
+    const Index point = points.size() == 0 ? i : points[i];
+    MailWord* const cell = cells.data() + i * from.cell_words;
+    for (const PackedField& field : from.fields) {
+      if (field.bytes == 0) return;
+      copy_point(cell + field.first_word, field.values(point), field);
+    }
+  }
+
+  PackedFields from;
+  View<const LocalIndex> points;
+  View<MailWord> cells;
+};
+
+struct LoadFreight {
+  RUNNEL_FN void operator()(Index word) const {
+    freight[word] = mailbox[cells[word / cell_words] * cell_words + word % cell_words];
+  }
+
+  View<const MailWord> mailbox;
+  View<const Index> cells;
+  View<MailWord> freight;
+  Index cell_words;
+};
+
+struct Unpack {
+  RUNNEL_FN void operator()(Index ghost) const {
+    const MailWord* const cell = mailbox.data() + cells[ghost] * to.cell_words;
+    for (const PackedField& field : to.fields) {
+      if (field.bytes == 0) return;
+      copy_point(field.values(ghost), cell + field.first_word, field);
+    }
+  }
+
+  PackedFields to;
+  View<const MailWord> mailbox;
+  View<const Index> cells;
+};
+
+struct AddUp {
+  RUNNEL_FN void operator()(Index shared) const {
+    for (const PackedField& field : to.fields) {
+      const auto sum = static_cast<HaloSum>(field.sum);
+      if (sum == HaloSum::float64) add<double>(field, shared);
+      if (sum == HaloSum::float32) add<float>(field, shared);
+      // Unsigned addition gives the same bits as signed, and wraps.
+      if (sum == HaloSum::integer64) add<std::uint64_t>(field, shared);
+      if (sum == HaloSum::integer32) add<std::uint32_t>(field, shared);
+    }
+  }
+
+  template <class Number>
+  RUNNEL_FN void add(const PackedField& field, Index shared) const {
+    const Index begin = starts[shared] - starts[0];
+    const Index end = starts[shared + 1] - starts[0];
+    for (int at = 0; at < field.bytes; at += sizeof(Number)) {
+      std::byte* const target = field.values(targets[shared]) + at;
+      Number total = load<Number>(target);
+      for (Index term = begin; term < end; ++term) {
+        const MailWord* const words = &mailbox[cells[term] * to.cell_words + field.first_word];
+        total += load<Number>(reinterpret_cast<const std::byte*>(words) + at);
+      }
+      copy_units<Number>(target, &total, sizeof(Number));
+    }
+  }
+
+  template <class Number>
+  RUNNEL_FN static Number load(const void* from) {
+    Number value;
+    copy_units<Number>(&value, from, sizeof(Number));
+    return value;
+  }
+
+  PackedFields to;
+  View<const MailWord> mailbox;
+  View<const Index> cells, starts;
+  View<const LocalIndex> targets;
+};
+
+}  // namespace runnel::detail

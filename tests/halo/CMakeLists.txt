@@ -1,0 +1,2 @@
+# None of these is a kernel source, which shows that a plan serves files compiled without nvcc.
+runnel_add_test(halo DEVICES host emulated cuda SOURCES exchange_test.cpp plan_test.cpp)

@@ -1,0 +1,245 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include "halo/model.hpp"
+
+namespace runnel::halo_test {
+namespace {
+
+template <class T>
+using Values = std::vector<std::vector<T>>;
+using Bytes = std::array<char, 3>;
+
+template <class T, class Make>
+Values<T> values_for(const HaloPlan& plan, const Make& make) {
+  Values<T> values;
+  for (const HaloPiece& piece : plan.pieces()) {
+    values.emplace_back(piece.local_count);
+    std::generate(values.back().begin(), values.back().end(), make);
+  }
+  return values;
+}
+
+template <class T>
+std::vector<Array<T>> arrays_of(const Values<T>& values) {
+  std::vector<Array<T>> arrays;
+  for (const auto& part : values) arrays.emplace_back(part);
+  return arrays;
+}
+
+template <class T>
+Values<T> values_of(const std::vector<Array<T>>& arrays) {
+  Values<T> values;
+  for (const Array<T>& array : arrays) values.push_back(to_vector(array));
+  return values;
+}
+
+/// Calls `visit(ghost, owner)` with the values of every ghost, by ascending piece.
+template <class T, class Visit>
+Values<T> each_ghost(const Model& model, Values<T> values, const Visit& visit) {
+  for (Index piece = 0; piece < model.pieces(); ++piece) {
+    std::size_t index = model.owned[piece].size();
+    for (const Index point : model.ghosts(piece)) {
+      const Index owner = model.owner.at(point);
+      const Points& owned = model.owned[owner];
+      visit(values[piece][index++],
+            values[owner][std::lower_bound(owned.begin(), owned.end(), point) - owned.begin()]);
+    }
+  }
+  return values;
+}
+
+template <class T>
+Values<T> updated(const Model& model, const Values<T>& values) {
+  return each_ghost(model, values, [](T& ghost, const T& owner) { ghost = owner; });
+}
+
+template <class T>
+Values<T> accumulated(const Model& model, const Values<T>& values) {
+  return each_ghost(model, values, [](const T& ghost, T& owner) { owner += ghost; });
+}
+
+template <class Check>
+void for_random_plans(const Check& check) {
+  for (unsigned seed = 100; seed < 124 && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Model model(seed);
+    check(model, model.plan({.queues = queues_for(model.pieces(), seed % 4 >= 2),
+                             .bytes_per_point = seed % 3 == 0 ? 16U : 64U}));
+  }
+}
+
+/// The points 0 to 5 in three pieces, each point reading the next around a ring.
+HaloPlan ring(const std::vector<Queue>& queues) {
+  return {partition_of({{0, 1}, {2, 3}, {4, 5}}),
+          pointers(Field(Array<Index>(Points{1, 2, 3, 4, 5, 0}))),
+          {.queues = queues}};
+}
+const Values<int> ring_before = {{1, 2, 0}, {3, 4, 0}, {5, 6, 0}};
+const Values<int> ring_after = {{1, 2, 3}, {3, 4, 5}, {5, 6, 1}};
+
+TEST(HaloExchange, UpdateCopiesOwnersToGhostsInArraysOfAnyTypes) {
+  for_random_plans([](Model& model, const HaloPlan& plan) {
+    const auto number = [&] { return model.below(100); };
+    const auto a = values_for<double>(plan, number);
+    const auto b = values_for<Bytes>(plan, [&] {
+      return Bytes{char(number()), 1, char(number())};
+    });
+    const auto c = values_for<float>(plan, number);
+    const auto d = values_for<short>(plan, number);
+    const auto e = values_for<Box<>>(plan, [&] { return Box<>(number(), number()); });
+    const auto [a1, b1, c1, d1, e1] =
+        std::tuple(arrays_of(a), arrays_of(b), arrays_of(c), arrays_of(d), arrays_of(e));
+    plan.update({a1, b1, c1, d1, e1});
+    EXPECT_EQ(values_of(a1), updated(model, a));
+    EXPECT_EQ(values_of(b1), updated(model, b));
+    EXPECT_EQ(values_of(c1), updated(model, c));
+    EXPECT_EQ(values_of(d1), updated(model, d));
+    EXPECT_TRUE(values_of(e1) == updated(model, e));
+  });
+}
+
+TEST(HaloExchange, AccumulateAddsByAscendingPieceToTheLastBit) {
+  for_random_plans([](Model& model, const HaloPlan& plan) {
+    const auto real = [&] { return std::ldexp(model.below(2001) - 1000, model.below(80)) / 3; };
+    const auto a = values_for<double>(plan, real);
+    const auto b = values_for<float>(plan, real);
+    const auto c = values_for<int>(plan, [&] { return model.below(100) - 50; });
+    const auto [a1, b1, c1] = std::tuple(arrays_of(a), arrays_of(b), arrays_of(c));
+    plan.accumulate({a1, b1, c1});
+    EXPECT_EQ(values_of(a1), accumulated(model, a));
+    EXPECT_EQ(values_of(b1), accumulated(model, b));
+    EXPECT_EQ(values_of(c1), accumulated(model, c));
+  });
+}
+
+TEST(HaloExchange, AccumulateIsTheTransposeOfUpdate) {
+  for_random_plans([](Model& model, const HaloPlan& plan) {
+    const auto x = values_for<Index>(plan, [&] { return model.below(1 << 20); });
+    const auto y = values_for<Index>(plan, [&] { return model.below(1 << 20); });
+    const auto [x1, y1] = std::tuple(arrays_of(x), arrays_of(y));
+    plan.update(x1);
+    plan.accumulate(y1);
+    const Values<Index> spread = values_of(x1), gathered = values_of(y1);
+    Index over_local = 0, over_owned = 0;
+    for (const HaloPiece& piece : plan.pieces()) {
+      const Index k = piece.id;
+      for (Index i = 0; i < piece.local_count; ++i) over_local += spread[k][i] * y[k][i];
+      for (Index i = 0; i < piece.owned_count; ++i) over_owned += x[k][i] * gathered[k][i];
+    }
+    EXPECT_EQ(over_local, over_owned);
+  });
+}
+
+TEST(HaloExchange, MovesEveryComponentOfAPoint) {
+  const HaloPlan plan = ring({});
+  std::vector<Array<float, 2>> force;
+  for (int piece = 0; piece < 3; ++piece) {
+    const auto values = force.emplace_back(Point<2>{3, 3}).host_write();
+    for (int i = 0; i < 9; ++i) values.data()[i] = static_cast<float>(10 * piece + i);
+  }
+  plan.accumulate(force);
+  plan.update(force);
+  const auto values = force[0].host_read();
+  EXPECT_EQ(std::vector(values.begin(), values.end()),
+            (std::vector<float>{26, 28, 30, 3, 4, 5, 16, 18, 20}));
+}
+
+TEST(HaloExchange, ReturnsAtOnceAndLeavesOwnedPointsFreeToRead) {
+  const HaloPlan plan = ring(queues_for(3, true));
+  const auto x = arrays_of(ring_before);
+  UserEvent gate;
+  const Event end = plan.update(x, {.after = gate.event()});
+  EXPECT_EQ(to_vector(x[1].slice(0, 2)), (std::vector{3, 4}));
+  EXPECT_FALSE(end.done());
+  gate.trigger();
+  end.wait();
+  EXPECT_EQ(values_of(x), ring_after);
+}
+
+TEST(HaloExchange, AllocatesNothing) {
+  for (const bool spread : {false, true}) {
+    const HaloPlan plan = ring(queues_for(3, spread));
+    const auto x = plan.make_arrays<double>();
+    for (const HaloPiece& piece : plan.pieces()) x[piece.id].reserve(piece.queue.device());
+    const auto allocations = [&] {
+      return plan.pieces()[0].queue.device().counters().allocations +
+             plan.pieces()[1].queue.device().counters().allocations;
+    };
+    // The host's count includes the staging of transfers between devices.
+    if (spread && default_device().kind() == DeviceKind::host) continue;
+    const auto before = allocations();
+    plan.update(x).wait();
+    plan.accumulate(x).wait();
+    EXPECT_EQ(allocations(), before);
+  }
+}
+
+TEST(HaloExchange, IsReplayed) {
+  const HaloPlan plan = ring({});
+  const auto x = arrays_of(ring_before);
+  const auto before = default_device().counters().replayed_launches;
+  Replay replay;
+  for (int step = 0; step < 10; ++step) {
+    replay([&] {
+      plan.update(x);
+      plan.accumulate(x);
+    });
+  }
+  EXPECT_EQ(values_of(x), (Values<int>{{1024, 2, 1536}, {3072, 4, 2560}, {5120, 6, 512}}));
+  if (default_device().kind() == DeviceKind::host) return;
+  EXPECT_GE(default_device().counters().replayed_launches - before, 5U * 12);
+}
+
+TEST(HaloExchange, AFailureReachesTheGhostsAndSparesTheNextExchange) {
+  const Queue queue;
+  const HaloPlan plan = ring({queue});
+  const auto x = arrays_of(ring_before), y = arrays_of(ring_before);
+  UserEvent gate;
+  const Event end = plan.update(x, {.after = gate.event()});
+  gate.fail(std::make_exception_ptr(std::runtime_error("no data")));
+  EXPECT_THROW(end.wait(), Error);
+  EXPECT_THROW(x[0].host_read(), Error);
+  EXPECT_THROW(queue.wait(), Error);
+  plan.update(y);
+  EXPECT_EQ(values_of(y), ring_after);
+}
+
+TEST(HaloExchange, ThreadsMayShareAPlanAndDropItEarly) {
+  std::vector<std::jthread> threads;
+  const HaloPlan plan = ring({});
+  for (int thread = 0; thread < 4; ++thread) {
+    threads.emplace_back([&plan, thread] {
+      for (int i = 0; i < 50; ++i) {
+        const auto x = arrays_of(Values<int>{{thread, 0, 0}, {i, 0, 0}, {-i, 0, 0}});
+        (i % 25 == 0 ? ring({}) : plan).update(x);
+        EXPECT_EQ(values_of(x), (Values<int>{{thread, 0, i}, {i, 0, -i}, {-i, 0, thread}}));
+      }
+    });
+  }
+  threads.clear();
+}
+
+TEST(HaloExchange, RefusesArraysThatDoNotFitAndChangesNothing) {
+  const HaloPlan plan = ring({});
+  const auto x = arrays_of(ring_before);
+  const auto says = [&](const char* part, const HaloArrays& wrong) {
+    const std::string message = refusal([&] { plan.accumulate({x, wrong}); });
+    EXPECT_NE(message.find(part), message.npos) << message;
+  };
+  const auto rows = [](Index width) { return Array<int, 2>(Point<2>{3, width}); };
+  says("one for each of 3 pieces", x[0]);
+  says("local_count is 3", std::vector{x[0], x[1], x[2].slice(0, 2)});
+  says("cannot be added", plan.make_arrays<Bytes>());
+  says("in an earlier piece", std::vector{rows(2), rows(2), rows(3)});
+  says("raise HaloOptions::bytes_per_point", std::vector(3, rows(17)));
+  EXPECT_EQ(values_of(x), ring_before);
+}
+
+}  // namespace
+}  // namespace runnel::halo_test
