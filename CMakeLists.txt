@@ -8,6 +8,9 @@ include(RunnelTargets)
 
 add_subdirectory(src)
 include(RunnelInstall)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(apps/runnel)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

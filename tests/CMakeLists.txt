@@ -39,5 +39,6 @@ add_subdirectory(backend)
 add_subdirectory(cuda)
 add_subdirectory(runtime)
 
+add_subdirectory(command)
 add_subdirectory(halo)
 add_subdirectory(layers)

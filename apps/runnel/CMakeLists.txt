@@ -1,0 +1,42 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# The readers and writers, which need only Runnel's basic types.
+add_library(runnel_command_files STATIC
+  input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp input/poisson.cpp
+  input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp input/text_file.cpp
+  input/words.cpp output/output_file.cpp)
+runnel_target_defaults(runnel_command_files)
+target_compile_features(runnel_command_files PUBLIC cxx_std_20)
+target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
+
+# The solver, which the tests and the benchmarks link too.
+add_library(runnel_command_solver STATIC pieces.cpp solver/solver.cpp)
+runnel_kernel_sources(runnel_command_solver solver/iteration.cpp solver/sliced_matrix.cpp)
+runnel_target_defaults(runnel_command_solver)
+target_link_libraries(runnel_command_solver PUBLIC runnel_command_files Runnel::runnel)
+
+add_executable(runnel_command arguments.cpp job.cpp main.cpp output/json_report.cpp
+                              output/phases.cpp output/text_report.cpp)
+runnel_target_defaults(runnel_command)
+target_link_libraries(runnel_command PRIVATE runnel_command_solver CLI11::CLI11
+                                             nlohmann_json::nlohmann_json)
+
+option(RUNNEL_METIS "Give the command --method metis, if METIS is found" ON)
+find_path(METIS_INCLUDE_DIR metis.h)
+find_library(METIS_LIBRARY metis)
+if(RUNNEL_METIS AND METIS_INCLUDE_DIR AND METIS_LIBRARY)
+  target_sources(runnel_command PRIVATE metis.cpp)
+  target_include_directories(runnel_command SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+  target_link_libraries(runnel_command PRIVATE ${METIS_LIBRARY})
+else()
+  target_sources(runnel_command PRIVATE metis_absent.cpp)
+endif()
+
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(runnel_command PROPERTIES OUTPUT_NAME runnel
+                      INSTALL_RPATH "$ORIGIN/${libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS runnel_command)

@@ -1,0 +1,22 @@
+// How large an input may be.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "runnel/config.hpp"
+
+namespace runnel::command {
+
+inline constexpr Index max_rows = std::numeric_limits<std::int32_t>::max();
+inline constexpr Index max_pieces = 65'536;
+inline constexpr std::size_t max_line_bytes = std::size_t{256} << 20;
+
+/// Why a matrix of this size passes a limit or cannot fit in memory, if that is so. The sizes are
+/// reals because they may be products of whatever a file claims.
+std::optional<std::string> why_too_large(double rows, double entries);
+
+}  // namespace runnel::command

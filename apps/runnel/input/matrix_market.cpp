@@ -1,0 +1,156 @@
+#include "input/matrix_market.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "input/large_vector.hpp"
+#include "input/limits.hpp"
+#include "input/words.hpp"
+
+namespace runnel::command {
+namespace {
+
+MarketField parse_field(const TextFile& file, const std::string& word) {
+  if (word == "real" || word == "double" || word == "integer" || word == "unsigned-integer") {
+    return MarketField::real;
+  }
+  if (word == "complex") return MarketField::complex;
+  if (word == "pattern") return MarketField::pattern;
+  file.refuse("the field must be real, integer, complex or pattern, not '{:.40}'", word);
+}
+
+Mirror parse_symmetry(const TextFile& file, const std::string& word) {
+  if (word == "general") return Mirror::none;
+  if (word == "symmetric" || word == "hermitian") return Mirror::equal;
+  if (word == "skew-symmetric") return Mirror::negated;
+  file.refuse("the symmetry must be general, symmetric, skew-symmetric or hermitian, not '{:.40}'",
+              word);
+}
+
+/// Nothing if the current line is only a comment or is blank.
+std::optional<MarketHeader> parse_banner(const TextFile& file) {
+  const std::string_view line = file.line();
+  Words words(file, line.substr(std::min(line.find_first_not_of("% \t"), line.size())));
+  if (words.lower_case_word() != "matrixmarket") return std::nullopt;
+  if (const std::string object = words.lower_case_word(); object != "matrix") {
+    if (line.find("%%") == line.npos) return std::nullopt;
+    file.refuse("the object must be a matrix, not '{:.40}'", object);
+  }
+
+  MarketHeader header;
+  const std::string format = words.lower_case_word();
+  if (format != "coordinate" && format != "array") {
+    file.refuse("the format must be coordinate or array, not '{:.40}'", format);
+  }
+  header.dense = format == "array";
+  header.field = parse_field(file, words.lower_case_word());
+  header.mirror = parse_symmetry(file, words.lower_case_word());
+  if (header.dense && header.field == MarketField::pattern) {
+    file.refuse("a pattern must be in coordinate format");
+  }
+  return header;
+}
+
+void parse_sizes(const TextFile& file, MarketHeader& header) {
+  Words words(file);
+  header.rows = words.integer("number of rows", 0, max_rows);
+  header.columns = words.integer("number of columns", 0, max_rows);
+  if (header.mirror != Mirror::none && header.rows != header.columns) {
+    file.refuse("a symmetric matrix must be square, but this has {} rows and {} columns",
+                header.rows, header.columns);
+  }
+  if (!header.dense) {
+    header.stored = words.integer("number of entries", 0, std::numeric_limits<Index>::max());
+  } else if (header.mirror == Mirror::none) {
+    header.stored = header.rows * header.columns;
+  } else {
+    header.stored = header.rows * (header.rows + (header.mirror == Mirror::equal ? 1 : -1)) / 2;
+  }
+  words.finish(header.dense ? "number of columns" : "number of entries");
+
+  const auto stored = static_cast<double>(header.stored);
+  const double shortest_line = header.dense ? 2 : 4;
+  if (stored * shortest_line > file.most_bytes()) {
+    file.refuse("the size line promises {} entries, more than the file can hold", header.stored);
+  }
+  // A dense file's zeros take no memory.
+  if (const auto why = why_too_large(static_cast<double>(header.rows), header.dense ? 0 : stored)) {
+    file.refuse("{}", *why);
+  }
+}
+
+struct Value {
+  double real = 1, imaginary = 0;
+};
+
+Value read_value(Words& words, MarketField field) {
+  Value value;
+  if (field != MarketField::pattern) value.real = words.real("value");
+  if (field == MarketField::complex) value.imaginary = words.real("imaginary part");
+  words.finish(field == MarketField::pattern ? "column" : "value");
+  return value;
+}
+
+Words next_entry(TextFile& file, const MarketHeader& header, Index done) {
+  if (!file.next_data_line()) {
+    file.refuse("the file ends after {} of the {} entries that the size line promises", done,
+                header.stored);
+  }
+  return Words(file);
+}
+
+std::vector<Entry> read_coordinates(TextFile& file, const MarketHeader& header) {
+  std::vector<Entry> entries;
+  reserve_large(entries, header.stored);
+  for (Index done = 0; done < header.stored; ++done) {
+    Words words = next_entry(file, header, done);
+    const auto row = static_cast<std::int32_t>(words.integer("row", 1, header.rows) - 1);
+    const auto column = static_cast<std::int32_t>(words.integer("column", 1, header.columns) - 1);
+    const double value = read_value(words, header.field).real;
+    if (header.mirror == Mirror::negated && row == column && value != 0) {
+      file.refuse("a skew-symmetric matrix has only zeros on its diagonal");
+    }
+    entries.push_back({row, column, value});
+  }
+  return entries;
+}
+
+std::vector<Entry> read_array(TextFile& file, const MarketHeader& header) {
+  std::vector<Entry> entries;
+  Index done = 0;
+  for (std::int32_t column = 0; done < header.stored; ++column) {
+    std::int32_t row = header.mirror == Mirror::none ? 0 : column;
+    if (header.mirror == Mirror::negated) ++row;
+    for (; row < header.rows; ++row) {
+      Words words = next_entry(file, header, done++);
+      const Value value = read_value(words, header.field);
+      if (value.real != 0 || value.imaginary != 0) entries.push_back({row, column, value.real});
+    }
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::optional<MarketHeader> read_market_header(TextFile& file) {
+  std::optional<MarketHeader> header;
+  while (file.next_line()) {
+    if (!Words(file).at_end()) {
+      if (header) parse_sizes(file, *header);
+      return header;
+    }
+    if (!header) header = parse_banner(file);
+  }
+  file.refuse("the file ends before {}", header ? "the size line" : "any data");
+}
+
+std::vector<Entry> read_market_entries(TextFile& file, const MarketHeader& header) {
+  auto entries = header.dense ? read_array(file, header) : read_coordinates(file, header);
+  if (file.next_data_line()) {
+    file.refuse("there are more entries than the {} that the size line promises", header.stored);
+  }
+  return entries;
+}
+
+}  // namespace runnel::command

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "input/sparse_matrix.hpp"
+
+namespace runnel::command {
+
+/// A square matrix and what its source says about it.
+struct Problem {
+  enum class Kind {
+    real,
+    complex,  ///< Only the real parts are kept.
+    graph,    ///< The values are the weights of edges.
+  };
+
+  std::string name;  ///< For messages.
+  Kind kind = Kind::real;
+  SparseMatrix matrix;
+  bool known_symmetric = false;
+  Index weights_per_row = 0;
+  std::vector<Index> row_weights;
+};
+
+/// Reads a Matrix Market file or a METIS graph, whichever the content is. Throws BadInput.
+Problem read_problem(const std::string& path);
+
+/// Poisson's equation with zero boundary values, by central differences on a grid "NX[xNY[xNZ]]",
+/// along whose first axis the rows are consecutive. Throws BadInput.
+Problem poisson_problem(std::string_view grid);
+
+/// Throws BadInput if the system is not real and symmetric, or if its diagonal shows that it is not
+/// positive definite.
+void check_solvable(const Problem& problem);
+
+/// Replaces a graph by the system that it stands for: its Laplacian plus the identity.
+void convert_graph(Problem& problem);
+
+}  // namespace runnel::command

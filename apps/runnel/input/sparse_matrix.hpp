@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runnel/config.hpp"
+
+namespace runnel::command {
+
+struct Entry {
+  std::int32_t row, column;
+  double value;
+};
+
+/// Compressed rows. In each, the columns ascend and do not repeat.
+struct SparseMatrix {
+  std::vector<Index> offsets = {0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  [[nodiscard]] Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
+  [[nodiscard]] Index entries() const { return offsets.back(); }
+  /// Zero where there is no entry.
+  [[nodiscard]] double at(Index row, Index column) const;
+
+  /// Adds an entry to the row that the next end_row() completes.
+  void append(Index column, double value) {
+    columns.push_back(static_cast<std::int32_t>(column));
+    values.push_back(value);
+  }
+  void end_row() { offsets.push_back(static_cast<Index>(columns.size())); }
+};
+
+/// What a stored entry off the diagonal says about its mirror image.
+enum class Mirror { none, equal, negated };
+
+/// Sums repeated entries, in the order given.
+SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirror);
+
+/// The first entry that differs from its mirror image.
+std::optional<Entry> find_asymmetry(const SparseMatrix& matrix);
+
+/// The first entry that is infinite or not a number.
+std::optional<Entry> find_overflow(const SparseMatrix& matrix);
+
+/// The sum of the weights of a vertex's edges, loops aside.
+double degree(const SparseMatrix& graph, Index vertex);
+
+/// The Laplacian of a weighted graph, plus the identity. Loops play no part.
+SparseMatrix shifted_laplacian(const SparseMatrix& graph);
+
+}  // namespace runnel::command

@@ -1,0 +1,135 @@
+#include "input/text_file.hpp"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "input/limits.hpp"
+#include "input/words.hpp"
+
+namespace runnel::command {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr unsigned chunk_bytes = 256 << 10;
+constexpr double best_deflate_ratio = 1032;
+
+/// The name of a common wrapping that cannot be read, if the text starts with its signature.
+std::string_view wrapping_of(std::string_view start) {
+  if (start.starts_with("BZh")) return "a bzip2 file";
+  if (start.starts_with("\xFD\x37zXZ")) return "an xz file";
+  if (start.starts_with("\x28\xB5\x2F\xFD")) return "a zstd file";
+  if (start.starts_with("PK\x03\x04")) return "a zip archive";
+  if (start.size() > 512 && start.substr(257).starts_with("ustar") && start[99] == '\0') {
+    return "a tar archive";
+  }
+  return {};
+}
+
+}  // namespace
+
+void TextFile::Close::operator()(gzFile_s* file) const { gzclose(file); }
+
+TextFile::TextFile(std::string path) : path_(std::move(path)) {
+  open();
+  read_more();
+  detect_encoding();
+
+  const std::string_view start(buffer_.data() + begin_, end_ - begin_);
+  if (const auto wrapping = wrapping_of(start); !wrapping.empty()) {
+    throw BadInput("{}: this is {}; unpack it first", path_, wrapping);
+  }
+  if (start.find('\0') != start.npos) throw BadInput("{}: this is not a text file", path_);
+  // A return at the very end could be half of a CRLF.
+  if (start.find('\n') == start.npos && start.find('\r') < start.size() - 1) newline_ = '\r';
+}
+
+void TextFile::open() {
+  struct stat status {};
+  if (stat(path_.c_str(), &status) == 0) file_.reset(gzopen(path_.c_str(), "rbe"));
+  if (!file_) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
+  if (S_ISDIR(status.st_mode)) throw BadInput("{}: this is a folder, not a file", path_);
+  gzbuffer(file_.get(), chunk_bytes / 4);
+  if (S_ISREG(status.st_mode)) {
+    const bool plain = gzdirect(file_.get()) == 1;
+    most_bytes_ = static_cast<double>(status.st_size) * (plain ? 1 : best_deflate_ratio);
+  }
+}
+
+void TextFile::detect_encoding() {
+  const std::string_view start(buffer_.data(), end_);
+  if (start.starts_with("\xEF\xBB\xBF"sv)) {
+    begin_ = 3;
+  } else if (start.starts_with("\xFF\xFE"sv) || start.starts_with("\xFE\xFF"sv)) {
+    encoding_ = start[0] == '\xFF' ? Encoding::utf16_little : Encoding::utf16_big;
+    narrow(0);
+    begin_ = 1;
+  }
+}
+
+// Only comments can hold anything but ASCII, so other characters need not survive.
+void TextFile::narrow(std::size_t from) {
+  const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
+  std::size_t to = from;
+  for (; from + 1 < end_; from += 2) {
+    buffer_[to++] = buffer_[from + 1 - low] == 0 ? buffer_[from + low] : '?';
+  }
+  end_ = to;
+}
+
+bool TextFile::read_more() {
+  if (begin_ > 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  buffer_.resize(std::max(buffer_.size(), end_ + chunk_bytes));
+  const int count = gzread(file_.get(), buffer_.data() + end_, chunk_bytes);
+  int code = Z_OK;
+  gzerror(file_.get(), &code);
+  if (code == Z_ERRNO) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
+  if (code == Z_BUF_ERROR) throw BadInput("{}: the gzip data is cut short", path_);
+  if (code != Z_OK || count < 0) throw BadInput("{}: the gzip data is damaged", path_);
+
+  const std::size_t from = std::exchange(end_, end_ + static_cast<std::size_t>(count));
+  if (encoding_ != Encoding::bytes) narrow(from);
+  return count > 0;
+}
+
+bool TextFile::next_line() {
+  std::size_t length = 0;
+  bool terminated = false;
+  do {
+    const std::string_view unread(buffer_.data() + begin_, end_ - begin_);
+    length = std::min(unread.find(newline_, length), unread.size());
+    terminated = length < unread.size();
+    if (length > max_line_bytes) {
+      refuse_line(line_number_ + 1,
+                  fmt::format("the line passes the limit of {} MiB", max_line_bytes >> 20));
+    }
+  } while (!terminated && read_more());
+  if (!terminated && length == 0) return false;
+
+  line_ = {buffer_.data() + begin_, length};
+  begin_ += length + (terminated ? 1 : 0);
+  ends_in_newline_ = terminated;
+  ++line_number_;
+  return true;
+}
+
+bool TextFile::next_data_line() {
+  while (next_line()) {
+    if (!Words(*this).at_end()) return true;
+  }
+  return false;
+}
+
+void TextFile::refuse_line(Index number, const std::string& cause) const {
+  if (number == 0) throw BadInput("{}: the file is empty", path_);
+  throw BadInput("{}:{}: {}", path_, number, cause);
+}
+
+}  // namespace runnel::command

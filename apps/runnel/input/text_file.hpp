@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bad_input.hpp"
+#include "runnel/config.hpp"
+
+struct gzFile_s;
+
+namespace runnel::command {
+
+/// The lines of a file or a pipe. It may be gzipped, may have a byte-order mark for UTF-8 or
+/// UTF-16, and may end its lines in any of the three usual ways. Every failure is a BadInput.
+class TextFile {
+ public:
+  explicit TextFile(std::string path);
+
+  /// Moves to the next line, or returns false at the end.
+  bool next_line();
+  /// As next_line(), passing over blank lines and comments.
+  bool next_data_line();
+
+  /// Valid until the next move. It may end in a carriage return.
+  [[nodiscard]] std::string_view line() const { return line_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] bool ends_in_newline() const { return ends_in_newline_; }
+  /// The text is no longer than this, which is infinite for a pipe.
+  [[nodiscard]] double most_bytes() const { return most_bytes_; }
+
+  /// Throws a BadInput that names the file and the current line.
+  template <class... Values>
+  [[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) const {
+    refuse_line(line_number_, fmt::format(format, std::forward<Values>(values)...));
+  }
+
+ private:
+  enum class Encoding { bytes, utf16_little, utf16_big };
+  struct Close {
+    void operator()(gzFile_s* file) const;
+  };
+
+  [[noreturn]] void refuse_line(Index number, const std::string& cause) const;
+  void open();
+  void detect_encoding();
+  bool read_more();
+  void narrow(std::size_t from);
+
+  std::string path_;
+  std::unique_ptr<gzFile_s, Close> file_;
+  double most_bytes_ = std::numeric_limits<double>::infinity();
+  Encoding encoding_ = Encoding::bytes;
+  char newline_ = '\n';
+  bool ends_in_newline_ = false;
+  std::vector<char> buffer_;
+  std::size_t begin_ = 0, end_ = 0;  ///< The part of the buffer that is still to be handed out.
+  std::string_view line_;
+  Index line_number_ = 0;
+};
+
+}  // namespace runnel::command

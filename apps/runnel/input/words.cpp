@@ -1,0 +1,92 @@
+#include "input/words.hpp"
+
+#include <algorithm>
+#include <clocale>
+#include <cstdlib>
+#include <limits>
+
+namespace runnel::command {
+namespace {
+
+constexpr double largest_exact_integer = 0x1p53;
+
+std::string quoted(std::string_view word) {
+  constexpr std::size_t longest = 40;
+  std::string shown(word.substr(0, longest));
+  std::replace(shown.begin(), shown.end(), '\0', '?');
+  return fmt::format("'{}{}'", shown, word.size() > longest ? "..." : "");
+}
+
+char lower_case(char letter) {
+  return 'A' <= letter && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+}  // namespace
+
+std::string_view Words::word() {
+  const char* const start = next_;
+  while (!at_end() && !is_space(*next_)) ++next_;
+  const std::string_view found(start, next_);
+  skip_spaces();
+  return found;
+}
+
+std::string Words::lower_case_word() {
+  std::string text(word());
+  std::transform(text.begin(), text.end(), text.begin(), lower_case);
+  return text;
+}
+
+double Words::to_real(std::string_view text, const char* what) const {
+  if (text.empty()) file_.refuse("the {} is missing", what);
+  std::string plain(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
+  std::replace_if(
+      plain.begin(), plain.end(), [](char letter) { return lower_case(letter) == 'd'; }, 'e');
+
+  double value = 0;
+  const char* const end = plain.data() + plain.size();
+  const auto [past, error] = std::from_chars(plain.data(), end, value);
+  if (past != end || error == std::errc::invalid_argument) {
+    const bool comma = text.find(',') != text.npos;
+    file_.refuse("the {} {} is not a number{}", what, quoted(text),
+                 comma ? "; use a decimal point, and spaces between numbers, not a comma" : "");
+  }
+  if (error == std::errc::result_out_of_range) {
+    // from_chars does not say whether the number was too large or rounds to zero.
+    static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+    value = strtod_l(plain.c_str(), nullptr, c_locale);
+  }
+  if (!std::isfinite(value)) file_.refuse("the {} {} is not finite", what, quoted(text));
+  return value;
+}
+
+double Words::unusual_real(const char* what) { return to_real(word(), what); }
+
+// NumPy and MATLAB write whole numbers as reals unless told otherwise.
+Index Words::unusual_integer(const char* what) {
+  const std::string_view text = word();
+  const double value = to_real(text, what);
+  if (value != std::trunc(value)) {
+    file_.refuse("the {} {} is not a whole number", what, quoted(text));
+  }
+  if (text.ends_with(".000") && value != 0) {
+    file_.refuse("the {} {} could mean thousands; write it without a point", what, quoted(text));
+  }
+  if (std::abs(value) > largest_exact_integer) {
+    file_.refuse("the {} {} is too large", what, quoted(text));
+  }
+  return static_cast<Index>(value);
+}
+
+void Words::refuse_range(const char* what, Index value, Index least, Index most) const {
+  if (most == std::numeric_limits<Index>::max()) {
+    file_.refuse("the {} {} is out of range: it must be at least {}", what, value, least);
+  }
+  file_.refuse("the {} {} is out of range: it must be from {} to {}", what, value, least, most);
+}
+
+void Words::refuse_surplus(const char* last) {
+  file_.refuse("the line should end after the {}, but goes on with {}", last, quoted(word()));
+}
+
+}  // namespace runnel::command

@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <new>
+#include <system_error>
+
+#include "arguments.hpp"
+#include "bad_input.hpp"
+#include "job.hpp"
+#include "output/report.hpp"
+#include "runnel/device.hpp"
+
+namespace runnel::command {
+namespace {
+
+enum Status { done = 0, failed = 1, bad_input = 2 };
+
+Status complain(Status status, std::string_view message) {
+  std::fputs(fmt::format("runnel: {}\n", on_one_line(message)).c_str(), stderr);
+  return status;
+}
+
+template <class Result>
+void print(const Result& result, const Arguments& arguments) {
+  const std::string text = arguments.json ? as_json(result) : as_text(result);
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "the report cannot be written");
+  }
+}
+
+Status run(const Arguments& arguments) {
+  if (arguments.verb == Verb::devices) {
+    print(DeviceList{devices(), choose_device(arguments), why_no_gpu()}, arguments);
+    return done;
+  }
+  const Report report = run_job(arguments);
+  print(report, arguments);
+  if (!report.outcome || report.outcome->converged) return done;
+  return complain(failed, fmt::format("{}: the residual is {:.3e}, above the tolerance of {}; {}",
+                                      report.input, report.outcome->residual, arguments.tolerance,
+                                      report.outcome->stalled
+                                          ? "rounding keeps it from falling, so raise --tolerance"
+                                          : "raise --max-iterations"));
+}
+
+}  // namespace
+}  // namespace runnel::command
+
+int main(int count, char** words) {
+  using namespace runnel::command;
+  try {
+    const auto arguments = parse_arguments(count, words);
+    return arguments ? run(*arguments) : done;
+  } catch (const BadInput& error) {
+    return complain(bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(failed, "out of memory");
+  } catch (const std::exception& error) {
+    return complain(failed, error.what());
+  }
+}

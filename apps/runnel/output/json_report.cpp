@@ -1,0 +1,46 @@
+#include <nlohmann/json.hpp>
+
+#include "output/report.hpp"
+
+namespace runnel::command {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// A file's name may be any bytes, but JSON must be UTF-8.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+std::string as_json(const Report& report) {
+  Json json = {{"input", report.input},        {"rows", report.rows}, {"entries", report.entries},
+               {"device", report.device.id()}, {"ranks", 1},          {"pieces", Json::array()},
+               {"seconds", Json::object()}};
+  for (const PieceCounts& piece : report.pieces) {
+    json["pieces"].push_back({{"owned", piece.owned},
+                              {"ghosts", piece.ghosts},
+                              {"shared", piece.shared},
+                              {"boundary", piece.boundary}});
+  }
+  for (const Phase& phase : report.phases) json["seconds"][phase.name] = phase.seconds;
+  if (report.outcome) {
+    json["iterations"] = report.outcome->iterations;
+    json["residual"] = report.outcome->residual;
+    json["converged"] = report.outcome->converged;
+  }
+  return dump(json);
+}
+
+std::string as_json(const DeviceList& list) {
+  Json json = {{"devices", Json::array()}, {"default", list.chosen.id()}, {"why_no_gpu", nullptr}};
+  for (const Device& device : list.devices) {
+    json["devices"].push_back(
+        {{"id", device.id()}, {"name", device.name()}, {"memory_bytes", device.memory_bytes()}});
+  }
+  if (!list.why_no_gpu.empty()) json["why_no_gpu"] = list.why_no_gpu;
+  return dump(json);
+}
+
+}  // namespace runnel::command

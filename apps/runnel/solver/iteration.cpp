@@ -1,0 +1,164 @@
+#include "solver/iteration.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/kernels.hpp"
+
+namespace runnel::command {
+namespace {
+
+Array<double> gather(std::span<const double> values, const Array<Index>& points,
+                     std::string_view name) {
+  std::vector<double> gathered;
+  gathered.reserve(points.size());
+  for (const Index point : points.host_read()) gathered.push_back(values[point]);
+  return Array<double>(gathered, name);
+}
+
+/// A batch must outlast the host's look at the one before it, but up to two are wasted at the end.
+/// It is even, so that each starts with the same arrays.
+Index iterations_per_batch(Index rows, Index pieces) {
+  constexpr Index rows_per_pair = 1 << 22;
+  constexpr Index most_pairs = 8;
+  return 2 * std::max<Index>(std::min(rows_per_pair / rows, most_pairs / pieces), 1);
+}
+
+}  // namespace
+
+Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
+                     std::span<const double> inverse_diagonal,
+                     std::span<const double> right_hand_side)
+    : plan_(std::move(plan)),
+      queue_(plan_.pieces().front().queue),
+      directions_(plan_.pieces().size()),
+      rows_(std::ssize(right_hand_side)),
+      curvature_(1, "curvature"),
+      progress_{Array<Progress>(1, "progress"), Array<Progress>(1, "progress")},
+      snapshots_{Array<Progress>(1, "snapshot"), Array<Progress>(1, "snapshot")} {
+  for (const HaloPiece& part : plan_.pieces()) {
+    if (part.owned_count == 0) continue;
+    Piece& piece = pieces_.emplace_back();
+    piece.rows = part.owned_count;
+    piece.groups = RowGroup::count(piece.rows);
+    piece.points = part.points.slice(0, piece.rows);
+    piece.matrix = slice_matrix(part, matrix);
+    piece.b = gather(right_hand_side, piece.points, "b");
+    piece.inverse_diagonal = gather(inverse_diagonal, piece.points, "inverse diagonal");
+    piece.x = Array<double>(piece.rows, "x");
+    piece.r = Array<double>(piece.rows, "r");
+    piece.q = Array<double>(piece.rows, "q");
+    piece.p = Array<double>(part.local_count + piece.matrix.segments.count, "p");
+    piece.p_owned = piece.p.slice(0, piece.rows);
+    piece.p_local = piece.p.slice(0, part.local_count);
+    piece.p_segments = piece.p.slice(part.local_count, piece.p.size());
+    directions_[part.id] = piece.p_local;
+  }
+  curvature_terms_ = Array<double>(std::ssize(pieces_), "curvature by piece");
+  progress_terms_ = Array<Progress>(std::ssize(pieces_), "progress by piece");
+}
+
+template <class T, class MakeBody>
+void Iteration::sum(const Array<T>& total, const Array<T>& terms, Index Piece::*calls,
+                    std::string_view name, const MakeBody& make_body) const {
+  const Index count = std::ssize(pieces_);
+  for (Index k = 0; k < count; ++k) {
+    queue_.reduce_into(count == 1 ? total : terms.slice(k, k + 1), pieces_[k].*calls, T{}, Sum{},
+                       make_body(pieces_[k], Leader{k == 0 ? 0 : -1}), {.name = name});
+  }
+  if (count == 1) return;
+  queue_.reduce_into(total, count, T{}, Sum{}, Element<T>{terms.read()}, {.name = "sum pieces"});
+}
+
+void Iteration::complete_direction() const {
+  plan_.update(directions_);
+  for (const Piece& piece : pieces_) {
+    const SlicedRows& segments = piece.matrix.segments;
+    if (segments.count == 0) continue;
+    const MultiplySegments body{segments.read(), piece.p_local.read(),
+                                piece.p_segments.overwrite()};
+    queue_.parallel_for(segments.count, body, {.name = "multiply segments"});
+  }
+}
+
+void Iteration::iterate(const Goal& goal, const Array<Progress>& before,
+                        const Array<Progress>& after) const {
+  complete_direction();
+  sum(curvature_, curvature_terms_, &Piece::rows, "multiply", [&](const Piece& piece, Leader) {
+    return Multiply{goal, before.read(), piece.matrix.rows.read(), piece.p.read(), piece.q.write()};
+  });
+  sum(after, progress_terms_, &Piece::groups, "descend", [&](const Piece& piece, Leader leader) {
+    return Descend{.goal = goal,
+                   .leader = leader,
+                   .before = before.read(),
+                   .curvature = curvature_.read(),
+                   .q = piece.q.read(),
+                   .inverse_diagonal = piece.inverse_diagonal.read(),
+                   .r = piece.r.write()};
+  });
+  for (const Piece& piece : pieces_) {
+    const Turn turn{.before = before.read(),
+                    .after = after.read(),
+                    .curvature = curvature_.read(),
+                    .r = piece.r.read(),
+                    .inverse_diagonal = piece.inverse_diagonal.read(),
+                    .x = piece.x.write(),
+                    .p = piece.p_owned.write()};
+    queue_.parallel_for(piece.groups, turn, {.name = "turn"});
+  }
+}
+
+void Iteration::clear_solution() {
+  for (const Piece& piece : pieces_) queue_.fill(piece.x, 0.0);
+}
+
+Progress Iteration::restart(Index iterations) {
+  restarted_at_ = iterations;
+  for (const Piece& piece : pieces_) queue_.copy(piece.p_owned, piece.x);
+  complete_direction();
+  sum(progress_[0], progress_terms_, &Piece::rows, "residual",
+      [&](const Piece& piece, Leader leader) {
+        return Residual{.leader = leader,
+                        .iterations = iterations,
+                        .matrix = piece.matrix.rows.read(),
+                        .p = piece.p.read(),
+                        .b = piece.b.read(),
+                        .inverse_diagonal = piece.inverse_diagonal.read(),
+                        .r = piece.r.overwrite()};
+      });
+  for (const Piece& piece : pieces_) {
+    const FirstDirection body{piece.r.read(), piece.inverse_diagonal.read(),
+                              piece.p_owned.overwrite()};
+    queue_.parallel_for(piece.rows, body, {.name = "first direction"});
+  }
+  queue_.wait();
+  return progress_[0].host_read()[0];
+}
+
+Progress Iteration::advance(const Goal& goal, const Observer& observe) {
+  const Index batch = iterations_per_batch(rows_, std::ssize(pieces_));
+  for (Index step = 0; step * batch < goal.iterations - restarted_at_; ++step) {
+    replay_([&] {
+      for (Index i = 0; i < batch; ++i) iterate(goal, progress_[i % 2], progress_[1 - i % 2]);
+      queue_.single(Snapshot{progress_[0].read(), snapshots_[step % 2].overwrite()},
+                    {.name = "snapshot"});
+    });
+    if (step == 0) continue;
+    const Progress seen = snapshots_[1 - step % 2].host_read()[0];
+    if (observe) observe(seen);
+    if (!goal.calls_for_more(seen)) break;
+  }
+  return progress_[0].host_read()[0];
+}
+
+std::vector<double> Iteration::solution() const {
+  std::vector<double> whole(rows_);
+  for (const Piece& piece : pieces_) {
+    const auto points = piece.points.host_read();
+    const auto x = piece.x.host_read();
+    for (Index row = 0; row < piece.rows; ++row) whole[points[row]] = x[row];
+  }
+  return whole;
+}
+
+}  // namespace runnel::command

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runnel/halo.hpp"
+#include "runnel/replay.hpp"
+#include "solver/progress.hpp"
+#include "solver/sliced_matrix.hpp"
+
+namespace runnel::command {
+
+/// Jacobi-preconditioned conjugate gradients on the pieces of a plan, starting from zero.
+class Iteration {
+ public:
+  using Observer = std::function<void(const Progress&)>;
+
+  /// The plan must have rows, be made from the matrix's own entries, and use one queue.
+  Iteration(HaloPlan plan, const GlobalValues& matrix, std::span<const double> inverse_diagonal,
+            std::span<const double> right_hand_side);
+
+  void clear_solution();
+  /// Computes the true residual, and makes it the start of a new sequence of directions.
+  Progress restart(Index iterations);
+  /// Goes on from the last restart. The device stops exactly at the goal. The host follows a batch
+  /// of iterations behind, so that the device is never idle, and tells `observe` what it sees.
+  Progress advance(const Goal& goal, const Observer& observe = {});
+  [[nodiscard]] std::vector<double> solution() const;
+
+ private:
+  struct Piece {
+    Index rows, groups;
+    Array<Index> points;
+    SlicedMatrix matrix;
+    Array<double> b, inverse_diagonal, x, r, q;
+    Array<double> p;  ///< Owned rows, then ghosts, then the products of segments.
+    Array<double> p_owned, p_local, p_segments;
+  };
+
+  /// Sums `calls` calls of each piece's body into its place in `terms`, and those into `total`.
+  template <class T, class MakeBody>
+  void sum(const Array<T>& total, const Array<T>& terms, Index Piece::*calls, std::string_view name,
+           const MakeBody& make_body) const;
+  void complete_direction() const;
+  void iterate(const Goal& goal, const Array<Progress>& before, const Array<Progress>& after) const;
+
+  HaloPlan plan_;
+  Queue queue_;
+  std::vector<Piece> pieces_;              ///< Only those that have rows.
+  std::vector<Array<double>> directions_;  ///< The local part of p, for every piece of the plan.
+  Index rows_ = 0;
+  Index restarted_at_ = 0;
+
+  Array<double> curvature_, curvature_terms_;
+  /// An iteration reads one and writes the other. Between batches the first is current.
+  std::array<Array<Progress>, 2> progress_;
+  std::array<Array<Progress>, 2> snapshots_;
+  Array<Progress> progress_terms_;
+  Replay replay_;
+};
+
+}  // namespace runnel::command

@@ -1,0 +1,13 @@
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+
+runnel_add_test(files SOURCES matrix_market_test.cpp other_inputs_test.cpp output_file_test.cpp
+                              text_file_test.cpp)
+target_link_libraries(test-files PRIVATE runnel_command_files ZLIB::ZLIB)
+
+runnel_add_test(solver DEVICES host emulated cuda SOURCES solver_test.cpp)
+target_link_libraries(test-solver PRIVATE runnel_command_solver)
+
+runnel_add_test(command DEVICES host emulated cuda SOURCES command_test.cpp)
+target_link_libraries(test-command PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(test-command runnel_command)

@@ -1,0 +1,160 @@
+// Runs the program as a user would.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "command/scratch_folder.hpp"
+#include "runnel/device.hpp"
+
+namespace runnel::command {
+namespace {
+
+using Json = nlohmann::json;
+using Words = std::vector<std::string>;
+
+constexpr const char* path_of_four = "4 3\n2\n1 3\n2 4\n3\n";
+
+struct Result {
+  int status;
+  std::string out, error;
+};
+
+class Command : public InScratchFolder {
+ protected:
+  [[nodiscard]] Result run(Words words) const {
+    const auto own_path = std::filesystem::read_symlink("/proc/self/exe");
+    words.insert(words.begin(), own_path.parent_path() / "runnel");
+    std::vector<char*> pointers;
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC;
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path("out").c_str(), flags, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, path("error").c_str(), flags, 0600);
+    pid_t child = 0;
+    int status = -1;
+    if (posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ) == 0) {
+      waitpid(child, &status, 0);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents("out"), contents("error")};
+  }
+
+  [[nodiscard]] Json report(Words words, int status = 0) const {
+    words.emplace_back("--json");
+    const Result result = run(words);
+    EXPECT_EQ(result.status, status) << result.error;
+    return Json::parse(result.out);
+  }
+};
+
+Json piece(int owned, int ghosts, int shared, int boundary) {
+  return {{"owned", owned}, {"ghosts", ghosts}, {"shared", shared}, {"boundary", boundary}};
+}
+
+TEST_F(Command, ListsTheDevicesAndSaysWhyThereIsNoGpu) {
+  const Json list = report({"devices"});
+  EXPECT_EQ(list["devices"][0]["id"], "host");
+  EXPECT_EQ(list["default"], default_device().id());
+  EXPECT_EQ(list["why_no_gpu"].is_string(), list["devices"].size() == 1);
+}
+
+TEST_F(Command, CountsEachPiecesPoints) {
+  const Json found = report({"partition", "--grid", "4x6", "--pieces", "3"});
+  EXPECT_EQ(found["pieces"], Json({piece(8, 4, 4, 4), piece(8, 8, 8, 8), piece(8, 4, 4, 4)}));
+  EXPECT_EQ(found["rows"], 24);
+  EXPECT_EQ(found["entries"], 100);
+  EXPECT_EQ(found["ranks"], 1);
+  EXPECT_EQ(found["device"], default_device().id());
+  EXPECT_TRUE(found["seconds"]["partition"].is_number());
+}
+
+TEST_F(Command, TakesTheNumberOfPiecesFromTheColours) {
+  const Json found = report({"partition", file(path_of_four), "--colors", file("0\n2\n2\n0", "c")});
+  EXPECT_EQ(found["pieces"], Json({piece(2, 2, 2, 2), piece(0, 0, 0, 0), piece(2, 2, 2, 2)}));
+}
+
+TEST_F(Command, MetisCutsLessThanBlocks) {
+  const Words words = {"partition", "--grid", "200x4", "--pieces", "2", "--method", "metis"};
+  if (mentions(run(words).error, "has no METIS")) GTEST_SKIP() << "built without METIS";
+  EXPECT_LT(report(words)["pieces"][0]["ghosts"], 10);
+}
+
+TEST_F(Command, WritesTheSolutionForAGivenRightHandSide) {
+  const Json found = report({"solve", file(path_of_four), "--pieces", "2", "--rhs",
+                             file("0\n2\n3\n5\n", "b"), "--output", path("x")});
+  EXPECT_EQ(found["converged"], true);
+  EXPECT_LE(found["residual"], 1e-8);
+  const std::string header = "%%MatrixMarket matrix array real general\n4 1\n";
+  ASSERT_TRUE(contents("x").starts_with(header));
+  std::istringstream values(contents("x").substr(header.size()));
+  for (const double expected : {1, 2, 3, 4}) {
+    double value = 0;
+    values >> value;
+    EXPECT_NEAR(value, expected, 1e-7);
+  }
+}
+
+TEST_F(Command, PrintsATableForPeopleAndNothingElse) {
+  const Result result = run({"solve", "--grid", "100x2", "--pieces", "2"});
+  EXPECT_TRUE(mentions(result.out, "piece  owned  ghosts  shared  boundary\n"));
+  EXPECT_TRUE(mentions(result.out, "total    200     200     200       200\n"));
+  EXPECT_TRUE(mentions(result.out, "Converged after"));
+  EXPECT_EQ(result.error, "");
+}
+
+TEST_F(Command, NotConvergingIsStatusOne) {
+  const Json found = report({"solve", "--grid", "100", "--max-iterations", "3"}, 1);
+  EXPECT_EQ(found["iterations"], 3);
+  EXPECT_EQ(found["converged"], false);
+}
+
+TEST_F(Command, AnyFileNameStaysTextInJson) {
+  const Json found = report({"partition", file(path_of_four, "a\"b\\\n\xC3\xA9\xFF")});
+  EXPECT_EQ(found["input"], path("a\"b\\\n\xC3\xA9\xEF\xBF\xBD"));
+}
+
+TEST_F(Command, BadInputIsOneLineAndStatusTwo) {
+  const std::string graph = file(path_of_four);
+  const std::pair<Words, const char*> faults[] = {
+      {{}, "expected devices, partition or solve"},
+      {{"sovle"}, "sovle"},
+      {{"solve"}, "expected a Matrix Market file"},
+      {{"solve", graph, "--grid", "3"}, "excludes"},
+      {{"solve", graph, "--pieces", "0"}, "--pieces 0: expected a whole number from 1 to"},
+      {{"solve", graph, "--pieces", "2.5"}, "--pieces 2.5"},
+      {{"solve", graph, "--tolerance", "1,5"}, "--tolerance 1,5"},
+      {{"solve", graph, "--method", "best"}, "blocks or metis"},
+      {{"solve", graph, "--device", "abacus"}, "abacus"},
+      {{"solve", graph, "--output", graph}, "an input too"},
+      {{"solve", path("absent"), "--output", path("no/x")}, "no/x: cannot be written"},
+      {{"partition", path("two\nlines")}, "two\\x0alines: cannot be read"},
+      {{"partition", file("2 1\n2\n7\n", "bad")}, "bad:3: the neighbour 7"}};
+  for (const auto& [words, message] : faults) {
+    const Result result = run(words);
+    EXPECT_EQ(result.status, 2) << message;
+    EXPECT_EQ(result.out, "");
+    EXPECT_TRUE(mentions(result.error, message));
+    EXPECT_EQ(std::count(result.error.begin(), result.error.end(), '\n'), 1) << result.error;
+  }
+}
+
+TEST_F(Command, ARefusalWhileSolvingLeavesTheOldOutput) {
+  const std::string indefinite = "%%MatrixMarket matrix array real symmetric\n2 2\n1\n-2\n1\n";
+  const Result result = run({"solve", file(indefinite), "--output", file("old", "x")});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(mentions(result.error, "not positive definite"));
+  EXPECT_EQ(contents("x"), "old");
+}
+
+}  // namespace
+}  // namespace runnel::command

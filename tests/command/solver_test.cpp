@@ -1,0 +1,179 @@
+#include "solver/solver.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "command/reading.hpp"
+#include "pieces.hpp"
+
+namespace runnel::command {
+namespace {
+
+using Vector = std::vector<double>;
+
+struct Solved : Outcome {
+  Vector x;
+};
+
+Solved solve(const Problem& problem, const Vector& b, Index pieces, double tolerance = 1e-10,
+             Index limit = 10'000, const std::vector<std::int32_t>& colors = {}) {
+  Solver solver(plan_pieces(problem.matrix, pieces, colors, Queue()), problem, b);
+  const Outcome outcome = solver.solve(tolerance, limit);
+  return {outcome, solver.solution()};
+}
+
+Vector times(const SparseMatrix& matrix, const Vector& x) {
+  Vector y(x.size());
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    for (Index e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e) {
+      y[row] += matrix.values[e] * x[matrix.columns[e]];
+    }
+  }
+  return y;
+}
+
+double dot(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+double residual(const Problem& problem, const Vector& b, const Vector& x) {
+  Vector r = times(problem.matrix, x);
+  for (std::size_t i = 0; i < r.size(); ++i) r[i] -= b[i];
+  return std::sqrt(dot(r, r) / dot(b, b));
+}
+
+/// The textbook's method, serially.
+Solved reference(const Problem& problem, const Vector& b, double tolerance, Index limit) {
+  Solved solved{{}, Vector(b.size())};
+  Vector r = b, z(b.size()), p(b.size());
+  for (double old_rz = 1;
+       solved.iterations < limit && dot(r, r) > tolerance * tolerance * dot(b, b);
+       ++solved.iterations) {
+    for (Index i = 0; i < std::ssize(b); ++i) z[i] = r[i] / problem.matrix.at(i, i);
+    const double rz = dot(r, z);
+    for (Index i = 0; i < std::ssize(b); ++i) p[i] = z[i] + rz / old_rz * p[i];
+    const Vector q = times(problem.matrix, p);
+    const double alpha = rz / dot(p, q);
+    for (Index i = 0; i < std::ssize(b); ++i) {
+      solved.x[i] += alpha * p[i];
+      r[i] -= alpha * q[i];
+    }
+    old_rz = rz;
+  }
+  return solved;
+}
+
+Vector random_vector(Index size) {
+  std::mt19937 random(7);
+  Vector values(size);
+  for (double& value : values) value = std::uniform_real_distribution(-1.0, 1.0)(random);
+  return values;
+}
+
+Problem symmetric(Index rows, const std::vector<Entry>& lower) {
+  return {.name = "matrix", .matrix = assemble(rows, lower, Mirror::equal)};
+}
+
+TEST(Solver, StopsAtTheSameIterationAsTheTextbookForAnyNumberOfPieces) {
+  const Problem problem = poisson_problem("9x8x7");
+  const Vector b = random_vector(problem.matrix.rows());
+  const Solved expected = reference(problem, b, 1e-8, 1000);
+  for (const Index pieces : {1, 2, 7}) {
+    const Solved solved = solve(problem, b, pieces, 1e-8);
+    EXPECT_TRUE(solved.converged);
+    EXPECT_EQ(solved.iterations, expected.iterations) << pieces;
+    EXPECT_NEAR(solved.residual, residual(problem, b, solved.x), 1e-14);
+  }
+}
+
+TEST(Solver, IterationsSubmittedBeyondTheLimitChangeNothing) {
+  const Problem problem = poisson_problem("20x20");
+  const Vector b = random_vector(400);
+  for (const Index limit : {0, 1, 2, 5, 16, 17}) {
+    const Solved solved = solve(problem, b, 2, 1e-10, limit);
+    const Solved expected = reference(problem, b, 1e-10, limit);
+    EXPECT_FALSE(solved.converged || solved.stalled);
+    EXPECT_EQ(solved.iterations, limit);
+    for (Index i = 0; i < 400; ++i) ASSERT_NEAR(solved.x[i], expected.x[i], 1e-12) << limit;
+  }
+}
+
+TEST(Solver, CopesWithScatteredAndEmptyPieces) {
+  const Problem problem = poisson_problem("5x2");
+  const Vector b = random_vector(10);
+  EXPECT_LE(residual(problem, b, solve(problem, b, 25).x), 1e-10);
+  const std::vector<std::int32_t> colors = {3, 1, 3, 1, 4, 4, 1, 3, 1, 4};
+  EXPECT_LE(residual(problem, b, solve(problem, b, 6, 1e-10, 100, colors).x), 1e-10);
+}
+
+TEST(Solver, MultipliesRowsOfAnyLengthCorrectly) {
+  constexpr std::int32_t rows = 1500;
+  std::vector<Entry> edges;
+  for (std::int32_t row = 1; row < rows; ++row) {
+    edges.push_back({row, 0, 1.0 + row % 3});
+    if (row % 40 == 0) edges.push_back({row, 701, 2});
+    if (row % 2 == 0) edges.push_back({row, rows - 1, 0.5});
+  }
+  const Problem problem{.matrix = shifted_laplacian(symmetric(rows, edges).matrix)};
+  const Vector b = random_vector(rows);
+  for (const Index pieces : {1, 3}) {
+    EXPECT_LE(residual(problem, b, solve(problem, b, pieces).x), 1.01e-10);
+  }
+}
+
+TEST(Solver, AZeroRightHandSideNeedsNoIteration) {
+  const Solved solved = solve(poisson_problem("4"), Vector(4), 2);
+  EXPECT_TRUE(solved.converged);
+  EXPECT_EQ(solved.iterations, 0);
+  EXPECT_EQ(solved.x, Vector(4));
+  EXPECT_TRUE(solve(Problem{}, {}, 3).converged);
+}
+
+TEST(Solver, AnExactSolutionIsNotMistakenForABreakdown) {
+  const Solved solved = solve(symmetric(2, {{0, 0, 2}, {1, 1, 4}}), {1, 1}, 1, 0);
+  EXPECT_TRUE(solved.converged);
+  EXPECT_EQ(solved.iterations, 1);
+  EXPECT_EQ(solved.x, (Vector{0.5, 0.25}));
+}
+
+TEST(Solver, TheUnitsOfTheSystemDoNotMatter) {
+  for (const double unit : {1e-200, 1e200}) {
+    const Problem problem = symmetric(2, {{0, 0, 2 * unit}, {1, 0, -unit}, {1, 1, 2 * unit}});
+    const Solved solved = solve(problem, {0, 3 * unit}, 1);
+    EXPECT_NEAR(solved.x[0], 1, 1e-12);
+    EXPECT_NEAR(solved.x[1], 2, 1e-12);
+    EXPECT_THROW(solve(problem, {0, 1 / unit}, 1), std::range_error);
+  }
+}
+
+TEST(Solver, GivesUpOnAToleranceBelowRoundingAndReportsTheTrueResidual) {
+  const Solved solved = solve(poisson_problem("12x12"), random_vector(144), 2, 1e-30);
+  EXPECT_FALSE(solved.converged);
+  EXPECT_TRUE(solved.stalled);
+  EXPECT_GT(solved.residual, 1e-18);
+  EXPECT_LT(solved.residual, 1e-14);
+}
+
+TEST(Solver, RefusesAMatrixThatTurnsOutIndefinite) {
+  const Problem problem = symmetric(2, {{0, 0, 1}, {1, 0, 2}, {1, 1, 1}});
+  for (const Index pieces : {1, 3}) {
+    EXPECT_TRUE(mentions(refusal([&] {
+                           solve(problem, {1, 0}, pieces);
+                         }),
+                         "matrix: the matrix is not positive definite, as iteration 2 showed"));
+  }
+}
+
+TEST(Solver, ItsIterationsAreReplayed) {
+  const Device device = default_device();
+  if (device.kind() == DeviceKind::host) GTEST_SKIP() << "the host has no graphs";
+  const DeviceCounters before = device.counters();
+  const Solved solved = solve(poisson_problem("400"), random_vector(400), 2);
+  const DeviceCounters after = device.counters();
+  EXPECT_GT(after.replayed_launches - before.replayed_launches, 8U * solved.iterations);
+  EXPECT_EQ(after.device_wide_waits, before.device_wide_waits);
+}
+
+}  // namespace
+}  // namespace runnel::command
