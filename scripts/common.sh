@@ -127,12 +127,23 @@ choose_cuda_flags() {
     "-DCMAKE_CUDA_ARCHITECTURES=$architectures")
 }
 
+# Older distributions install tools that would fail later, and less clearly.
+check_versions() {
+  local cmake_version compiler=${CXX:-g++}
+  cmake_version=$(cmake --version | sed -n '1s/.* version //p')
+  printf '3.25\n%s\n' "$cmake_version" | sort -VC ||
+    fail "CMake is $cmake_version, but Runnel needs 3.25 or later"
+  printf '12\n%s\n' "$("$compiler" -dumpversion)" | sort -VC ||
+    fail "$compiler is too old; install g++ 12 or later, and name it in CXX"
+}
+
 # usage: configure FOLDER CMAKE_ARGUMENT...
 # Runs CMake unless the folder was last configured with the same arguments.
 configure() {
   local folder=$1 record=$1/configured-with
   shift
   [[ -f $folder/build.ninja && -f $record && $(<"$record") == "$root $*" ]] && return 0
+  check_versions
   say "configuring ${folder#"$root"/}"
   quietly cmake --fresh -S "$root" -B "$folder" "$@"
   printf '%s\n' "$root $*" >"$record"
