@@ -38,7 +38,6 @@ add_subdirectory(partition)
 add_subdirectory(backend)
 add_subdirectory(cuda)
 add_subdirectory(runtime)
-
 add_subdirectory(command)
 add_subdirectory(halo)
 add_subdirectory(layers)
