@@ -93,6 +93,10 @@ TablePointer Workspace::try_result(const Frame& frame, TableSize size) {
   return memory ? std::make_shared<Table>(frame, size, std::move(*memory)) : nullptr;
 }
 
+void Workspace::launch(std::size_t number, const void* kernel, Count count) {
+  if (count > 0) primitives_.launch(stream_, number, kernel, count);
+}
+
 void Workspace::fill(void* data, unsigned char byte, std::size_t bytes) {
   primitives_.fill(stream_, data, byte, bytes);
 }

@@ -64,7 +64,7 @@ class Workspace {
 
   template <class Kernel>
   void run(const Kernel& kernel, Count count) {
-    if (count > 0) primitives_.launch(stream_, AllKernels::number<Kernel>(), &kernel, count);
+    launch(AllKernels::number<Kernel>(), &kernel, count);
   }
   void fill(void* data, unsigned char byte, std::size_t bytes);
   /// Turns `count` numbers and one more word into the sums before each.
@@ -83,6 +83,7 @@ class Workspace {
 
  private:
   std::byte* take_bytes(std::size_t bytes);
+  void launch(std::size_t number, const void* kernel, Count count);
 
   Job* job_ = nullptr;  ///< Null on the host.
   Device device_;

@@ -14,3 +14,6 @@ runnel_add_test(partition
     setting.cpp
   KERNEL_SOURCES
     loops_test.cpp)
+
+# The brute force gains little from more, and takes long to compile.
+target_compile_options(test-partition PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)

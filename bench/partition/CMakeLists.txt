@@ -1,0 +1,7 @@
+runnel_kernel_sources(runnel-bench mesh.cpp)
+if(RUNNEL_HAS_CUDA)
+  target_sources(runnel-bench PRIVATE gpu_cases.cpp indexing_cases.cu radix_sort.cu stencil.cu)
+endif()
+if(TBB_FOUND)
+  target_sources(runnel-bench PRIVATE host_cases.cpp)
+endif()

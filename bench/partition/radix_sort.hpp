@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/case.hpp"
+
+namespace bench {
+
+/// Gives the milliseconds of one CUB radix sort of 1e8 random 64-bit keys, with its memory already
+/// allocated, and checks the order.
+Round radix_sort_baseline();
+
+}  // namespace bench
