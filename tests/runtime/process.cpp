@@ -41,7 +41,11 @@ void keep_handles_in_statics() {
   thread_local const Words own(1);
   static const rn::Event event = append(queue, digits, 1);
   append(queue, own, 2, {.after = event});
-  std::jthread([] { append(queue, own, 3); }).join();
+  std::jthread([] {
+    thread_local const rn::Queue short_lived;
+    thread_local const Words others(1);
+    append(short_lived, others, 3, {.after = event});
+  }).join();
 }
 
 TEST(ProcessDeathTest, HandlesMayLiveInStaticsAndThreadLocals) {
