@@ -41,7 +41,7 @@ TEST_F(Text, ReadsTheSameHoweverItWasSaved) {
   const Numbers expected = {{1, 2}, {3}};
   for (const std::string& text :
        {"1 2\n3\n"s, "1 2\r\n3\r\n"s, "1 2\r3\r"s, "1 2\n3"s, "\t 1\t\t2 \n\n  \n 3\n\n"s,
-        "% a\n1 2 % b\n  # c\n3#d\n"s, "\xEF\xBB\xBF"s + "1 2\n3\n",
+        "1\xC2\xA0"s + "2\n3", "% a\n1 2 % b\n  # c\n3#d\n"s, "\xEF\xBB\xBF"s + "1 2\n3\n",
         "\xFF\xFE"s + "1\0 \0"s + "2\0\r\0\n\0"s + "3\0"s,
         "\xFE\xFF\0"s + "1\0 \0"s + "2\0%\x20\x0A\0\n\0"s + "3"s}) {
     EXPECT_EQ(numbers(text), expected) << text;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <span>
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
@@ -28,6 +29,15 @@ std::string_view wrapping_of(std::string_view start) {
     return "a tar archive";
   }
   return {};
+}
+
+/// Text copied from a web page or a PDF has them.
+void blank_no_break_spaces(std::span<char> bytes) {
+  constexpr auto space = "\xC2\xA0"sv;
+  const std::string_view text(bytes.data(), bytes.size());
+  for (auto at = text.find(space); at != text.npos; at = text.find(space, at)) {
+    bytes[at] = bytes[at + 1] = ' ';
+  }
 }
 
 }  // namespace
@@ -96,6 +106,8 @@ bool TextFile::read_more() {
 
   const std::size_t from = std::exchange(end_, end_ + static_cast<std::size_t>(count));
   if (encoding_ != Encoding::bytes) narrow(from);
+  // The first half of one may have come with the last chunk.
+  blank_no_break_spaces(std::span(buffer_).first(end_).subspan(from == 0 ? 0 : from - 1));
   return count > 0;
 }
 
