@@ -137,6 +137,17 @@ class Backend {
   virtual void unpin(void* /*memory*/) noexcept {}
   /// Whether enqueueing a copy to or from this address could block the calling thread.
   [[nodiscard]] virtual bool copy_may_block(const void* /*address*/) { return false; }
+  /// Whether the address is in this device's own memory.
+  [[nodiscard]] virtual bool holds(const void* address) = 0;
+
+  /// Whether kernels can use pinned memory by its host address.
+  [[nodiscard]] virtual bool can_address_pinned() { return true; }
+  /// Whether it has memory that migrates by itself, and that the host may use while kernels run.
+  [[nodiscard]] virtual bool has_managed_memory() { return false; }
+  /// As allocate(), for such memory.
+  virtual void* allocate_managed(std::size_t /*bytes*/) { return nullptr; }
+  /// Enqueues the migration of managed memory to this device.
+  virtual void migrate(NativeStream /*stream*/, const void* /*memory*/, std::size_t /*bytes*/) {}
 };
 
 /// Activates the device if need be.

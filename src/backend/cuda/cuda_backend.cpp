@@ -102,7 +102,8 @@ class CudaBackend final : public Backend {
 
   bool pin(void* memory, std::size_t bytes) override {
     const Context::RelaxedScope scope(context_);
-    return api_.cuMemHostRegister(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE) == CUDA_SUCCESS;
+    constexpr unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+    return api_.cuMemHostRegister(memory, bytes, flags) == CUDA_SUCCESS;
   }
 
   void unpin(void* memory) noexcept override {
@@ -110,16 +111,51 @@ class CudaBackend final : public Backend {
     api_.cuMemHostUnregister(memory);
   }
 
-  bool copy_may_block(const void* address) override {
+  bool copy_may_block(const void* address) override { return memory_type(address) == 0; }
+  bool holds(const void* address) override { return memory_type(address) == CU_MEMORYTYPE_DEVICE; }
+
+  bool can_address_pinned() override {
+    return has(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM);
+  }
+  bool has_managed_memory() override { return has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS); }
+
+  void* allocate_managed(std::size_t bytes) override {
+    const Context::RelaxedScope scope(context_);
+    CUdeviceptr address = 0;
+    const CUresult result = api_.cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    context_.check(result, "allocating managed memory");
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void migrate(NativeStream stream, const void* memory, std::size_t bytes) override {
+    const Context::RelaxedScope scope(context_);
+    context_.check(api_.cuMemPrefetchAsync(device_address(memory), bytes, handle(), stream),
+                   "prefetching managed memory");
+  }
+
+ private:
+  CUdevice handle() {
+    CUdevice device = 0;
+    context_.check(api_.cuDeviceGet(&device, context_.device().ordinal()), "finding the device");
+    return device;
+  }
+
+  bool has(CUdevice_attribute attribute) {
+    int value = 0;
+    api_.cuDeviceGetAttribute(&value, attribute, handle());
+    return value != 0;
+  }
+
+  unsigned memory_type(const void* address) const {
     // Unlike its singular form, this gives zero for pageable memory, and needs no context.
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
     void* value = &type;
     api_.cuPointerGetAttributes(1, &attribute, &value, device_address(address));
-    return type == 0;
+    return type;
   }
 
- private:
   const Driver& api_ = driver();
   Context context_;
   Poller poller_;

@@ -35,6 +35,8 @@ namespace runnel::detail {
   X(cuEventRecord, 2000)                               \
   X(cuEventQuery, 2000)                                \
   X(cuMemAlloc, 3020)                                  \
+  X(cuMemAllocManaged, 6000)                           \
+  X(cuMemPrefetchAsync, 8000)                          \
   X(cuMemFree, 3020)                                   \
   X(cuMemGetInfo, 3020)                                \
   X(cuMemHostAlloc, 2020)                              \

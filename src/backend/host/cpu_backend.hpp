@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "backend/backend.hpp"
 
 namespace runnel::detail {
@@ -18,10 +21,13 @@ class CpuBackend : public Backend {
   void* allocate(std::size_t bytes) override;
   void free(void* memory, std::size_t bytes) noexcept override;
   [[nodiscard]] std::size_t free_bytes() override;
+  [[nodiscard]] bool holds(const void* address) override;
 
  private:
   const std::size_t capacity_;
   std::atomic<std::size_t> allocated_ = 0;
+  std::mutex mutex_;                                // Guards the next.
+  std::map<std::uintptr_t, std::size_t> mappings_;  // Each allocation's size, by its address.
 };
 
 }  // namespace runnel::detail
