@@ -19,10 +19,9 @@ class NamedWork : public TrackedWork {
 
   [[nodiscard]] Operation operation() const { return operation_; }
   [[nodiscard]] std::string_view name() const { return name_; }
-
- private:
   [[nodiscard]] std::string label() const override;
 
+ private:
   Operation operation_;
   std::string_view name_;
   std::byte* storage_ = inline_storage_;

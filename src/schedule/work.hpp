@@ -68,6 +68,9 @@ class Work : public Command, public Recycled {
   /// failed, for that or any other reason.
   bool check_failure();
 
+  /// What failures and logs call it.
+  [[nodiscard]] virtual std::string label() const { return "a wait"; }
+
   bool start() noexcept override { return !check_failure(); }
   void fail(const std::exception_ptr& cause) noexcept final;
   void retire() noexcept override { delete this; }
@@ -82,8 +85,6 @@ class Work : public Command, public Recycled {
   Dependencies dependencies;
 
  protected:
-  /// How a failure's message begins.
-  [[nodiscard]] virtual std::string label() const { return "a wait"; }
   /// Whether exceptions now come from the user's code, which makes them all `task_failed`.
   [[nodiscard]] virtual bool is_in_users_code() const { return false; }
 
