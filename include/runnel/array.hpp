@@ -9,8 +9,11 @@
 #include "runnel/detail/raw_array.hpp"
 #include "runnel/detail/shape.hpp"
 #include "runnel/device.hpp"
+#include "runnel/device_access.hpp"
+#include "runnel/event.hpp"
 #include "runnel/geometry.hpp"
 #include "runnel/host_access.hpp"
+#include "runnel/memory.hpp"
 #include "runnel/view.hpp"
 
 namespace runnel {
@@ -21,7 +24,8 @@ const RawArray& raw(const Array<T, N>& array);
 }
 
 /// Trivially copyable elements, kept coherent across the host and all devices. Copies of an Array
-/// share the data. Dropping the last copy never blocks, and is safe while work is pending.
+/// share the data. Dropping the last copy is safe while work is pending, and blocks only if the
+/// memory is borrowed.
 template <class T, int N = 1>
 class Array {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
@@ -31,14 +35,33 @@ class Array {
  public:
   Array() = default;
   /// Reads as zeros, and takes memory where it is first used.
-  explicit Array(Point<N> extents, std::string_view name = {})
-      : shape_(extents), raw_({sizeof(T), alignof(T)}, shape_.extents, N, name) {}
-  explicit Array(std::span<const T> values, std::string_view name = {})
-    requires(N == 1)
-      : Array(static_cast<Index>(values.size()), name) {
+  explicit Array(Point<N> extents, std::string_view name = {}, Memory memory = Memory::mirrored)
+      : Array(detail::Shape<N>(extents), name, memory) {}
+  explicit Array(std::span<const T> values, std::string_view name = {},
+                 Memory memory = Memory::mirrored) requires(N == 1)
+      : Array(static_cast<Index>(values.size()), name, memory) {
     raw_.assign(values.data());
   }
   Array(Point<N>, std::integral auto) = delete;  // Array(n, 0) would pass a null name.
+
+  /// An array over the caller's memory on `where`, which is usable after `ready` and is never freed
+  /// here. Dropping the last copy or slice calls give_back() and waits for it.
+  static Array borrow(T* data, Point<N> extents, Device where, Event ready,
+                      std::string_view name = {}) {
+    Array array(extents, name);
+    array.raw_.borrow(data, true, where, ready);
+    return array;
+  }
+  /// Writing this one throws `invalid_state`.
+  static Array borrow(const T* data, Point<N> extents, Device where, Event ready,
+                      std::string_view name = {}) {
+    Array array(extents, name);
+    array.raw_.borrow(data, false, where, ready);
+    return array;
+  }
+  /// Once the event is done, all the borrowed memory is up to date and the caller's again. Later
+  /// uses of the array throw `invalid_state`, and a second call returns the same event.
+  Event give_back() const { return raw_.give_back(); }
 
   Array(const Array&) = default;
   Array(Array&& other) noexcept
@@ -65,6 +88,29 @@ class Array {
 
   /// Takes the array's memory on a device now, aligned to 256 bytes, or throws `out_of_memory`.
   void reserve(Device device) const { raw_.reserve(device); }
+  /// Starts bringing these elements to a device, after their pending writes.
+  Event prefetch(Device device) const { return raw_.prefetch(device); }
+  /// Frees the whole array's memory on a device after its pending uses, and first saves to the host
+  /// what only that device holds. The host's copy and borrowed memory stay.
+  Event evict(Device device) const { return raw_.evict(device); }
+
+  /// A new array with the values that these elements have after the work submitted so far. Each
+  /// part is copied where it lies, and the call does not wait.
+  [[nodiscard]] Array clone(std::string_view name = {}) const {
+    Array copy(shape_, name.empty() ? raw_.name() : name, raw_.memory());
+    raw_.copy_into_new(copy.raw_, false);
+    return copy;
+  }
+  /// Points this handle at a clone with `rows` along the first axis, of which new ones read as
+  /// zeros. Other copies, slices and views keep the old data. Throws for a borrowed array.
+  void resize(Index rows) {
+    if (rows == extent(0)) return;
+    detail::Shape<N> shape = shape_;
+    shape.extents[0] = rows;
+    Array resized(shape, raw_.name(), raw_.memory());
+    raw_.copy_into_new(resized.raw_, true);
+    *this = std::move(resized);
+  }
 
   [[nodiscard]] View<const T, N> read() const { return {raw_, detail::Access::read, shape_}; }
   /// Reads and writes.
@@ -80,9 +126,19 @@ class Array {
   /// failure of the work that was to write the data.
   HostAccess<const T, N> host_read() const { return {raw_, detail::Access::read, shape_}; }
   HostAccess<T, N> host_write() const { return {raw_, detail::Access::write, shape_}; }
+  /// These make a borrowed queue's stream wait in the same way.
+  DeviceAccess<const T> device_read(const Queue& queue) const {
+    return {raw_, detail::Access::read, queue};
+  }
+  DeviceAccess<T> device_write(const Queue& queue) const {
+    return {raw_, detail::Access::write, queue};
+  }
 
  private:
   friend const detail::RawArray& detail::raw<>(const Array&);
+
+  Array(const detail::Shape<N>& shape, std::string_view name, Memory memory)
+      : shape_(shape), raw_({sizeof(T), alignof(T)}, shape.extents, N, name, memory) {}
 
   detail::Shape<N> shape_;
   detail::RawArray raw_;

@@ -17,6 +17,7 @@ class Array;
 template <class T, int N = 1>
 class HostAccess {
  public:
+  HostAccess() = default;
   HostAccess(HostAccess&&) noexcept = default;
   HostAccess& operator=(HostAccess&&) noexcept = default;
   ~HostAccess() = default;
@@ -42,7 +43,7 @@ class HostAccess {
 
   detail::RawAccess raw_;
   detail::Shape<N> shape_;
-  Index size_;
+  Index size_ = 0;
 };
 
 }  // namespace runnel

@@ -12,6 +12,7 @@
 #include "runnel/halo.hpp"
 #include "runnel/index_space.hpp"
 #include "runnel/indexing.hpp"
+#include "runnel/memory.hpp"
 #include "runnel/partition.hpp"
 #include "runnel/partition_options.hpp"
 #include "runnel/partitioning.hpp"

@@ -1,7 +1,5 @@
 #include "array/array_state.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "core/process.hpp"
@@ -19,21 +17,10 @@ struct ReplicatedArrays {
   ArrayState* newest = nullptr;
 };
 
-bool is_redundant_on(Device device, const Range& range, std::span<Replica* const> replicas) {
-  if (range.never_written || !range.is_valid_on(device)) return true;
-  return std::any_of(replicas.begin(), replicas.end(), [&](const Replica* other) {
-    return other->device() != device && range.is_valid_on(other->device());
-  });
-}
-
 }  // namespace
 
-std::string describe_array(std::string_view name) {
-  return name.empty() ? "an unnamed array" : fmt::format("array '{}'", name);
-}
-
-ArrayState::ArrayState(std::size_t element_bytes, Index count, std::string_view name)
-    : ranges(count), element_bytes_(element_bytes), count_(count), name_(name) {}
+ArrayState::ArrayState(std::size_t element_bytes, Index count, std::string_view name, Memory memory)
+    : ranges(count), memory_(memory), element_bytes_(element_bytes), count_(count), name_(name) {}
 
 ArrayState::~ArrayState() {
   if (replicas_.size() > 1) {
@@ -45,7 +32,7 @@ ArrayState::~ArrayState() {
   const SmallVector<Event, 8> uses = last_uses();
   for (Replica* replica : replicas_) {
     replica->free({uses.begin(), uses.end()});
-    delete replica;
+    replica->drop();
   }
 }
 
@@ -71,12 +58,22 @@ void ArrayState::enrol() {
 }
 
 Replica& ArrayState::replica_on(Device device) {
+  const Device site = site_for(device);
   for (Replica* replica : replicas_) {
-    if (replica->device() == device) return *replica;
+    if (replica->device() == site) return *replica;
   }
-  replicas_.push_back(new Replica(device, bytes_of(count_), name_));
+  replicas_.push_back(new Replica(site, bytes_of(count_), name_, memory_));
   if (replicas_.size() == 2) enrol();
   return *replicas_.back();
+}
+
+Replica::Hold ArrayState::detach_replica(Device device) {
+  for (Replica*& replica : replicas_) {
+    if (replica->device() != device) continue;
+    return Replica::Hold(
+        std::exchange(replica, new Replica(device, bytes_of(count_), name_, memory_)));
+  }
+  return nullptr;
 }
 
 bool ArrayState::drop_if_redundant(Device device) {
@@ -92,7 +89,7 @@ bool ArrayState::drop_if_redundant(Device device) {
     if (!has_reached(Stage::released, use)) return false;
   }
   for (const auto& [begin, range] : ranges.all()) {
-    if (!is_redundant_on(device, range, {replicas_.begin(), replicas_.end()})) return false;
+    if (range.depends_on_copy(device)) return false;
   }
   for (auto& [begin, range] : ranges.all()) range.valid &= ~bit_of(device);
   (*replica)->free({uses.begin(), uses.end()});

@@ -1,6 +1,9 @@
 // What all handles and views of one array share.
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include "array/range_map.hpp"
@@ -8,20 +11,51 @@
 
 namespace runnel::detail {
 
-/// "array 'name'", for messages.
-std::string describe_array(std::string_view name);
+/// What there is to know about an array over the caller's memory.
+struct Loan {
+  const Device where;
+  const bool writable;
+  /// Arrays and open accesses, but not views or work, which may outlast the loan.
+  std::atomic<std::uint32_t> handles = 1;
+  std::mutex giving_back = {};         ///< Taken before the array's lock.
+  std::optional<Event> returned = {};  ///< Written under both locks.
+};
 
 class ArrayState : public Recycled {
  public:
   /// It starts with one reference.
-  ArrayState(std::size_t element_bytes, Index count, std::string_view name);
+  ArrayState(std::size_t element_bytes, Index count, std::string_view name, Memory memory);
   ArrayState(const ArrayState&) = delete;
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState();
 
   void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
   void release() noexcept;
+  /// The same for a handle. The last one to go ends a loan, and waits for that.
+  void retain_handle() {
+    retain();
+    if (loan_) ++loan_->handles;
+  }
+  void release_handle() noexcept {
+    if (loan_ && --loan_->handles == 0) end_loan();
+    release();
+  }
 
+  /// Null unless the memory is borrowed.
+  [[nodiscard]] Loan* loan() const { return loan_.get(); }
+  void borrow(const void* data, bool writable, Device where, Event ready);
+  Event give_back();
+  /// Throws if the access would write const memory.
+  void check_may(Access access) const {
+    if (loan_ && !loan_->writable && access != Access::read) refuse_write();
+  }
+
+  [[nodiscard]] Memory memory() const { return memory_; }
+  /// Where the data of a use on `device` lies. An array with one copy has it on the host.
+  [[nodiscard]] Device site_for(Device device) const {
+    return memory_ == Memory::mirrored ? device : Device{};
+  }
+  [[nodiscard]] Index size() const { return count_; }
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
   [[nodiscard]] std::size_t bytes_of(Index elements) const { return elements * element_bytes_; }
@@ -35,6 +69,7 @@ class ArrayState : public Recycled {
     const void* thread;
     Index begin, end;
     bool writes;
+    bool awaited = false;  ///< Another thread's work may depend on `closed`.
   };
 
   /// Guards all that follows. Arrays are locked in the order of their addresses, and before lanes.
@@ -42,14 +77,21 @@ class ArrayState : public Recycled {
   RangeMap ranges;
   SmallVector<OpenAccess, 1> open_accesses;
 
+  /// The replica that uses on `device` have, which is made if need be.
   Replica& replica_on(Device device);
+  /// Hands over a device's replica, if it has one, and leaves later uses an empty one.
+  Replica::Hold detach_replica(Device device);
 
  private:
+  void end_loan() noexcept;
+  [[noreturn]] void refuse_write() const;
   bool drop_if_redundant(Device device);
   SmallVector<Event, 8> last_uses();
   void enrol();
 
   std::atomic<std::uint32_t> references_ = 1;
+  const Memory memory_;
+  std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;
   const Index count_;
   const std::basic_string<char, std::char_traits<char>, RecyclingAllocator<char>> name_;

@@ -1,38 +1,91 @@
-// Accesses: uses of an array that last for as long as the program holds them open.
+#include "array/open_access.hpp"
+
 #include <utility>
 
-#include "array/transaction.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 
 namespace runnel::detail {
+namespace {
+
+/// Ends an access's event when the work that was launched under it ends.
+class Closer final : public Listener {
+ public:
+  static void close_after(Event closed, Event end) {
+    auto* closer = new Closer(closed, end);
+    // The event now belongs to no thread, but neither is it a user event.
+    timeline_of(closed)->set_holder(closer);
+    if (!timeline_of(end)->listen(Stage::done, number_of(end), *closer)) closer->resume();
+  }
+
+ private:
+  Closer(Event closed, Event end) : closed_(closed), end_(end) {}
+
+  void resume() noexcept override {
+    close_manual_event(closed_, failure_of(end_));
+    delete this;
+  }
+
+  const Event closed_, end_;
+};
+
+}  // namespace
+
+Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access, Device device,
+                        Work& turn) {
+  enter_runtime();
+  Uses uses;
+  uses.push_back(use_of(array, access));
+  const Use& use = uses[0];
+  Transaction transaction(uses, device);
+  transaction.plan(turn);
+  opened.closed_ = open_manual_event();
+  timeline_of(opened.closed_)->set_holder(&this_thread_state());
+  opened.state_ = use.array;
+  use.array->retain_handle();
+  use.array->open_accesses.push_back(
+      {opened.closed_, &this_thread_state(), use.begin, use.end, access != Access::read});
+  transaction.commit_tentatively(opened.closed_);
+  return use.array->replica_on(device);
+}
+
+void Accesses::close(RawAccess& opened, Event end) noexcept {
+  if (opened.state_ == nullptr || is_forked_child()) return;
+  ArrayState& array = *std::exchange(opened.state_, nullptr);
+  const Event closed = opened.closed_;
+  {
+    const std::lock_guard guard(array.lock);
+    const auto is_this = [&](const auto& open) { return same_event(open.closed, closed); };
+    const auto open =
+        *std::find_if(array.open_accesses.begin(), array.open_accesses.end(), is_this);
+    array.open_accesses.erase_if(is_this);
+    // If nothing has the access's own event yet, later work can wait on the device instead.
+    if (timeline_of(end) != nullptr && !open.awaited) {
+      for (auto& [begin, range] : array.ranges.cut(open.begin, open.end))
+        range.replace(closed, end);
+      end = {};
+    }
+  }
+  if (timeline_of(end) == nullptr) {
+    close_manual_event(closed);
+  } else {
+    Closer::close_after(closed, end);
+  }
+  array.release_handle();
+}
 
 RawAccess RawArray::open_on_host(Access access) const {
   RawAccess opened;
   if (count_ == 0) return opened;
-  enter_runtime();
-  Uses uses;
-  uses.push_back(use_of(*this, access));
-  const Use& use = uses[0];
-  Work turn;
-  Replica* replica = nullptr;
-  {
-    Transaction transaction(uses, Device{});
-    transaction.plan(turn);
-    replica = &state_->replica_on(Device{});
-    opened.closed_ = open_manual_event();
-    timeline_of(opened.closed_)->set_holder(&this_thread_state());
-    opened.state_ = state_;
-    state_->retain();
-    state_->open_accesses.push_back(
-        {opened.closed_, &this_thread_state(), use.begin, use.end, access != Access::read});
-    transaction.commit_tentatively(opened.closed_);
-  }
+  Chore turn(access == Access::read ? "host_read" : "host_write", *state_);
+  Replica& replica = Accesses::open(opened, *this, access, Device{}, turn);
   for (const Dependency& dependency : turn.dependencies) await(Stage::done, dependency.event);
   for (const Dependency& dependency : turn.dependencies) {
     if (const Failure* failure = dependency.failure()) failure->raise();
   }
-  opened.data_ = replica->bind_now() + state_->bytes_of(first_);
+  replica.take_memory(turn, true);
+  for (const Event former : replica.block()->uses) await(Stage::done, former);
+  Accesses::set_data(opened, replica.block()->memory + state_->bytes_of(first_));
   return opened;
 }
 
@@ -43,7 +96,7 @@ RawAccess::RawAccess(RawAccess&& other) noexcept
 
 RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
   if (this != &other) {
-    close();
+    Accesses::close(*this);
     data_ = std::exchange(other.data_, nullptr);
     state_ = std::exchange(other.state_, nullptr);
     closed_ = other.closed_;
@@ -51,17 +104,6 @@ RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
   return *this;
 }
 
-RawAccess::~RawAccess() { close(); }
-
-void RawAccess::close() noexcept {
-  if (state_ == nullptr || is_forked_child()) return;
-  {
-    const std::lock_guard guard(state_->lock);
-    state_->open_accesses.erase_if(
-        [this](const ArrayState::OpenAccess& open) { return same_event(open.closed, closed_); });
-  }
-  close_manual_event(closed_);
-  std::exchange(state_, nullptr)->release();
-}
+RawAccess::~RawAccess() { Accesses::close(*this); }
 
 }  // namespace runnel::detail

@@ -1,6 +1,7 @@
 #include "array/range_map.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace runnel::detail {
 
@@ -16,6 +17,16 @@ bool Range::is_valid_on(Device device) const {
   // A transfer that failed, say for want of memory, can be tried again.
   const Event arrival = arrival_on(device);
   return failure_of(arrival) == nullptr || !has_reached(Stage::released, arrival);
+}
+
+bool Range::depends_on_copy(Device device) const {
+  if (never_written || !is_valid_on(device)) return false;
+  for (DeviceSet rest = valid & ~bit_of(device); rest != 0; rest &= rest - 1) {
+    const Device other = device_at(std::countr_zero(rest));
+    // Until a transfer is released, it can still fail for want of memory.
+    if (has_reached(Stage::released, arrival_on(other)) && is_valid_on(other)) return false;
+  }
+  return true;
 }
 
 void Range::note_arrival(Device device, Event event) {
@@ -52,7 +63,7 @@ void Range::collect(Access access, Device device, Work& user) const {
   for (const Event reader : readers) user.depend(Dependency::after(reader));
 }
 
-void Range::record(Access access, Device device, Event event) {
+void Range::record(Access access, Device user, Device site, Event event) {
   if (access == Access::read) {
     if (!readers.empty() && timeline_of(readers.back()) == timeline_of(event)) {
       readers.back() = event;
@@ -75,11 +86,20 @@ void Range::record(Access access, Device device, Event event) {
     arrivals.clear();
   }
   if (access != Access::read) {
-    valid = bit_of(device);
-    home = device;
+    valid = bit_of(site);
+    home = user;
     never_written = false;
   }
   if (readers.size() + sharers.size() >= prune_at) prune();
+}
+
+void Range::replace(Event former, Event event) {
+  for (Dependency& writer : writers) {
+    if (same_event(writer.event, former)) writer = Dependency::on(event);
+  }
+  for (Event& reader : readers) {
+    if (same_event(reader, former)) reader = event;
+  }
 }
 
 void Range::prune() {

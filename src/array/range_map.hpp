@@ -26,13 +26,18 @@ struct Range {
   [[nodiscard]] bool is_valid_on(Device device) const;
   /// A default event if the data was written there or is known to have arrived.
   [[nodiscard]] Event arrival_on(Device device) const;
+  /// Whether the data could be lost if the device's copy were.
+  [[nodiscard]] bool depends_on_copy(Device device) const;
   void note_arrival(Device device, Event event);
 
   /// Ends a run of shared writes, unless this use can join it.
   void begin_use(Access access, Device device);
   /// Adds what a use on a device must follow.
   void collect(Access access, Device device, Work& user) const;
-  void record(Access access, Device device, Event event);
+  /// The use runs on `user` and its data is on `site`, which differ if there is only one copy.
+  void record(Access access, Device user, Device site, Event event);
+  /// Lets one event stand for another, which nothing has come to depend on.
+  void replace(Event former, Event event);
 
   /// Forgets the uses that no longer matter.
   void prune();
@@ -68,12 +73,14 @@ class RangeMap {
     Map::iterator first, past;
     [[nodiscard]] Map::iterator begin() const { return first; }
     [[nodiscard]] Map::iterator end() const { return past; }
+    [[nodiscard]] Index elements() const { return std::prev(past)->second.end - first->first; }
   };
 
   explicit RangeMap(Index count) { ranges_[0].end = count; }
 
   /// The ranges that make up [begin, end), which must not be empty.
   Span cut(Index begin, Index end);
+  [[nodiscard]] std::size_t size() const { return ranges_.size(); }
   Span all() { return {ranges_.begin(), ranges_.end()}; }
   /// The range that holds an element.
   Range& at(Index element) { return std::prev(ranges_.upper_bound(element))->second; }

@@ -10,8 +10,8 @@
 
 namespace runnel::detail {
 
-RawArray::RawArray(ElementType element, const Index* extents, int dimensions,
-                   std::string_view name) {
+RawArray::RawArray(ElementType element, const Index* extents, int dimensions, std::string_view name,
+                   Memory memory) {
   Index count = 1;
   const auto most = static_cast<Index>(std::numeric_limits<Index>::max() / element.bytes);
   for (int axis = 0; axis < dimensions; ++axis) {
@@ -25,13 +25,14 @@ RawArray::RawArray(ElementType element, const Index* extents, int dimensions,
     }
   }
   if (is_forked_child()) enter_runtime();
-  state_ = new ArrayState(element.bytes, count, name);
+  moves_are_watched();  // A bad setting is reported here, and not in the middle of some work.
+  state_ = new ArrayState(element.bytes, count, name, memory);
   count_ = count;
 }
 
 RawArray::RawArray(const RawArray& other) noexcept
     : state_(other.state_), first_(other.first_), count_(other.count_) {
-  if (state_ != nullptr) state_->retain();
+  if (state_ != nullptr) state_->retain_handle();
 }
 
 RawArray::RawArray(RawArray&& other) noexcept
@@ -47,7 +48,7 @@ RawArray& RawArray::operator=(RawArray other) noexcept {
 }
 
 RawArray::~RawArray() {
-  if (state_ != nullptr) state_->release();
+  if (state_ != nullptr) state_->release_handle();
 }
 
 std::size_t RawArray::element_bytes() const {
@@ -55,6 +56,8 @@ std::size_t RawArray::element_bytes() const {
 }
 
 std::string_view RawArray::name() const { return state_ == nullptr ? "" : state_->name(); }
+
+Memory RawArray::memory() const { return state_ == nullptr ? Memory::mirrored : state_->memory(); }
 
 Device RawArray::home() const {
   if (count_ == 0) return {};
@@ -77,6 +80,7 @@ RawArray RawArray::slice(Index begin, Index end, Index rows) const {
 RawView RawArray::view(Access access) const {
   RawView view;
   if (count_ == 0) return view;
+  state_->check_may(access);
   view.state = state_;
   view.first = first_;
   view.count = count_;
@@ -90,19 +94,8 @@ void RawArray::assign(const void* values) const {
   if (count_ > 0) std::memcpy(access.data(), values, state_->bytes_of(count_));
 }
 
-void RawArray::reserve(Device device) const {
-  if (count_ == 0) return;
-  enter_runtime();
-  Replica* replica = nullptr;
-  {
-    const std::lock_guard guard(state_->lock);
-    replica = &state_->replica_on(device);
-    replica->reserved = true;
-  }
-  replica->take_memory({}, true);
-}
-
 Use use_of(const RawArray& array, Access access, void** pointer) {
+  Internal::state(array)->check_may(access);
   const Index first = Internal::first(array);
   return {Internal::state(array), first, first + array.size(), access, pointer};
 }

@@ -1,20 +1,54 @@
 #include "array/replica.hpp"
 
-#include "array/array_state.hpp"
-#include "core/waiting.hpp"
+#include "core/errors.hpp"
 #include "memory/shortage.hpp"
 
 namespace runnel::detail {
+namespace {
 
-bool Replica::take_memory(Event user, bool may_block) {
+/// Managed memory comes from a GPU's context, so one that is in use already is preferred.
+Pool& pool_for_managed() {
+  std::optional<Device> gpu;
+  for (int ordinal = 0; !gpu && ordinal < max_cuda_devices; ++ordinal) {
+    const Device candidate = Internal::device(DeviceKind::cuda, ordinal);
+    if (candidate.is_active()) gpu = candidate;
+  }
+  const Device owner = gpu ? *gpu : default_device();
+  return backend_of(owner).has_managed_memory() ? Pool::managed(owner) : Pool::of(Device{});
+}
+
+}  // namespace
+
+Replica::Hold Replica::hold() {
+  ++holders_;
+  return Hold(this);
+}
+
+void Replica::drop() noexcept {
+  if (--holders_ > 0) return;
+  free({});
+  delete this;
+}
+
+void Replica::borrow(const void* memory) {
+  block_ = new Block{{}, static_cast<std::byte*>(const_cast<void*>(memory)), bytes_, nullptr};
+  reserved = true;
+}
+
+bool Replica::take_memory(const Work& user, bool may_block, std::string_view cause) {
   if (block() != nullptr) return true;
-  Pool& pool = Pool::of(device_);
-  Block* taken = pool.try_allocate(bytes_, user);
+  Pool& pool = memory_ == Memory::managed ? pool_for_managed() : Pool::of(device_);
+  Block* taken = pool.try_allocate(bytes_, user.event);
   if (taken == nullptr && !may_block) return false;
-  if (taken == nullptr) taken = &allocate_or_wait(device_, bytes_, describe_array(purpose_), user);
+  if (taken == nullptr) taken = &allocate_or_wait(pool, bytes_, describe_array(name_), user.event);
+  const Move move{Move::Kind::allocate, bytes_, {device_, taken->memory, name_}};
   // Operations on disjoint slices may get here side by side.
   Block* none = nullptr;
-  if (!block_.compare_exchange_strong(none, taken)) pool.free(*taken);
+  if (!block_.compare_exchange_strong(none, taken)) {
+    pool.free(*taken);
+  } else if (moves_are_watched()) {
+    report(move, cause.empty() ? user.label() : cause);
+  }
   return true;
 }
 
@@ -27,18 +61,33 @@ std::byte* Replica::memory_for(Work& user) const {
   return taken->memory;
 }
 
-std::byte* Replica::bind(Work& user, bool may_block) {
-  return take_memory(user.event, may_block) ? memory_for(user) : nullptr;
-}
-
-std::byte* Replica::bind_now() {
-  take_memory({}, true);
-  for (const Event former : block()->uses) await(Stage::done, former);
-  return block()->memory;
+std::byte* Replica::bind(Work& user, bool may_block, std::string_view cause) {
+  return take_memory(user, may_block, cause) ? memory_for(user) : nullptr;
 }
 
 void Replica::free(std::span<const Event> uses) noexcept {
-  if (Block* taken = block_.exchange(nullptr)) Pool::of(device_).free(*taken, uses);
+  if (block() == nullptr) return;
+  Block* taken = block_.exchange(nullptr);
+  if (taken->slab == nullptr) {
+    delete taken;
+    return;
+  }
+  if (moves_are_watched()) report({Move::Kind::free, bytes_, {device_, taken->memory, name_}});
+  taken->slab->pool.free(*taken, uses);
+}
+
+void Replica::map_for(Device user) {
+  if (is_mapped_for(user)) return;
+  Backend& backend = backend_of(user);
+  if (!block()->slab->pool.is_managed() && !backend.can_address_pinned()) {
+    throw_error(ErrorCode::unsupported, "{} cannot use {} in place; give it Memory::mirrored",
+                user.id(), describe_array(name_));
+  }
+  if (!Pool::pin(*block(), backend)) {
+    throw_error(ErrorCode::out_of_memory, "the {} bytes of {} could not be page-locked for {}",
+                bytes_, describe_array(name_), user.id());
+  }
+  mapped_ = true;
 }
 
 }  // namespace runnel::detail

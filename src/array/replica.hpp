@@ -1,9 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string_view>
 
+#include "memory/moves.hpp"
 #include "memory/pool.hpp"
+#include "runnel/memory.hpp"
 #include "schedule/work.hpp"
 
 namespace runnel::detail {
@@ -11,24 +14,51 @@ namespace runnel::detail {
 /// An array's memory on one device. It is taken by whichever operation needs it first.
 class Replica : public Recycled {
  public:
-  /// `purpose` must outlive the replica.
-  Replica(Device device, std::size_t bytes, std::string_view purpose)
-      : device_(device), bytes_(bytes), purpose_(purpose) {}
+  /// It starts with one holder. The array's `name` must outlive it.
+  Replica(Device device, std::size_t bytes, std::string_view name, Memory memory)
+      : device_(device),
+        bytes_(bytes),
+        name_(name),
+        memory_(memory),
+        mapped_(memory == Memory::mirrored) {}
+
+  /// Work needs no hold, since a replica is dropped only after the uses that have it.
+  struct Drop {
+    void operator()(Replica* replica) const noexcept { replica->drop(); }
+  };
+  using Hold = std::unique_ptr<Replica, Drop>;
+  Hold hold();
+  /// The last holder frees the memory, which nothing may be using.
+  void drop() noexcept;
 
   [[nodiscard]] Device device() const { return device_; }
+  /// For reports, once the memory is taken.
+  [[nodiscard]] Spot spot(std::size_t offset = 0) const {
+    return {device_, block()->memory + offset, name_};
+  }
+
+  /// Uses the caller's memory, and never frees it.
+  void borrow(const void* memory);
+  [[nodiscard]] bool is_borrowed() const { return block() != nullptr && block()->slab == nullptr; }
 
   /// Null until the memory is taken.
   [[nodiscard]] const Block* block() const { return block_.load(std::memory_order_acquire); }
   /// The memory, if it is there; `user` then gains a dependency on the block's former use.
   std::byte* memory_for(Work& user) const;
   /// Takes the memory for `user` if need be. Without `may_block`, returns false if it is short.
-  bool take_memory(Event user, bool may_block);
+  /// The log blames `cause`, or else the user.
+  bool take_memory(const Work& user, bool may_block, std::string_view cause = {});
   /// Both of those; null if memory is short.
-  std::byte* bind(Work& user, bool may_block);
-  /// Takes the memory if need be, for a thread that will use it at once.
-  std::byte* bind_now();
+  std::byte* bind(Work& user, bool may_block, std::string_view cause = {});
   /// Frees the memory, if any. It may be taken again.
   void free(std::span<const Event> uses) noexcept;
+
+  /// An array's only copy is on the host, and must be mapped before a GPU can use it.
+  [[nodiscard]] bool is_mapped_for(Device user) const {
+    return mapped_.load(std::memory_order_acquire) || user.kind() != DeviceKind::cuda;
+  }
+  /// The memory must have been taken.
+  void map_for(Device user);
 
   /// The user asked for this memory, so it is not taken back in a shortage. Under the array's lock.
   bool reserved = false;
@@ -36,7 +66,10 @@ class Replica : public Recycled {
  private:
   const Device device_;
   const std::size_t bytes_;
-  const std::string_view purpose_;
+  const std::string_view name_;
+  const Memory memory_;
+  std::atomic<bool> mapped_;
+  std::atomic<int> holders_ = 1;
   std::atomic<Block*> block_ = nullptr;
 };
 

@@ -20,11 +20,13 @@ TrackedWork::~TrackedWork() {
 }
 
 void TrackedWork::attach(const Uses& uses, Device device) {
+  location_ = device;
   for (const Use& use : uses) {
     Replica& replica = use.array->replica_on(device);
     const std::size_t offset = use.array->bytes_of(use.begin);
     const bool poisoned = is_poisoned(use, uses, device);
-    if (std::byte* memory = poisoned ? nullptr : replica.memory_for(*this)) {
+    if (std::byte* memory =
+            poisoned || !replica.is_mapped_for(device) ? nullptr : replica.memory_for(*this)) {
       *use.pointer = memory + offset;
     } else {
       const std::size_t bytes = poisoned ? use.array->bytes_of(use.end - use.begin) : 0;
@@ -38,6 +40,7 @@ bool TrackedWork::prepare(bool may_block) {
     const Binding& binding = bindings_[bound_];
     std::byte* memory = binding.replica->bind(*this, may_block);
     if (memory == nullptr) return false;
+    binding.replica->map_for(location_);
     *binding.pointer = memory + binding.offset;
   }
   return true;
@@ -50,6 +53,15 @@ bool TrackedWork::start() noexcept {
     if (binding.poisoned_bytes > 0) std::memset(*binding.pointer, 0xFF, binding.poisoned_bytes);
   }
   return true;
+}
+
+Chore::Chore(const char* call, ArrayState& array) : call_(call), array_(array) {
+  array.retain();
+  keep(array);
+}
+
+std::string Chore::label() const {
+  return std::string(call_) + " of " + describe_array(array_.name());
 }
 
 }  // namespace runnel::detail

@@ -29,6 +29,18 @@ class TrackedWork : public Work {
   SmallVector<ArrayState*, 1> kept_;
   SmallVector<Binding, 1> bindings_;
   std::uint32_t bound_ = 0;
+  Device location_;
+};
+
+/// The work that one of an array's own members does, or waits for.
+class Chore : public TrackedWork {
+ public:
+  Chore(const char* call, ArrayState& array);
+  [[nodiscard]] std::string label() const override;
+
+ private:
+  const char* call_;
+  const ArrayState& array_;
 };
 
 /// Takes the work's place in its arrays and, through `place`, in a lane, all at once.

@@ -30,13 +30,13 @@ Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
     std::rotate(uses_.begin() + place, uses_.end() - 1, uses_.end());
   }
   const ArrayState* last = nullptr;
-  bool any_open = false;
+  bool may_be_refused = false;
   for (const Use& use : uses_) {
     if (std::exchange(last, use.array) != use.array) use.array->lock.lock();
-    any_open |= !use.array->open_accesses.empty();
+    may_be_refused |= !use.array->open_accesses.empty() || use.array->loan() != nullptr;
   }
   try {
-    if (any_open) refuse_conflicts();
+    if (may_be_refused) refuse_conflicts();
   } catch (...) {
     unlock();
     throw;
@@ -57,11 +57,18 @@ void Transaction::unlock() {
 
 void Transaction::refuse_conflicts() const {
   for (const Use& use : uses_) {
-    for (const ArrayState::OpenAccess& open : use.array->open_accesses) {
-      if (open.thread != &this_thread_state() || open.begin >= use.end || use.begin >= open.end) {
+    if (const Loan* loan = use.array->loan(); loan != nullptr && loan->returned) {
+      throw_error(ErrorCode::invalid_state,
+                  "cannot use {}, which was borrowed and has been given back",
+                  describe_array(use.array->name()));
+    }
+    for (ArrayState::OpenAccess& open : use.array->open_accesses) {
+      if (open.begin >= use.end || use.begin >= open.end) continue;
+      if (!open.writes && use.access == Access::read) continue;
+      if (open.thread != &this_thread_state()) {
+        open.awaited = true;
         continue;
       }
-      if (!open.writes && use.access == Access::read) continue;
       throw_error(ErrorCode::invalid_state,
                   "cannot {} {} while this thread holds it open for {}; let that access end first",
                   use.access == Access::read ? "read" : "write", describe_array(use.array->name()),
@@ -73,7 +80,7 @@ void Transaction::refuse_conflicts() const {
 void Transaction::preview(Work& user) {
   for (const Use& use : uses_) {
     for (const auto& [begin, range] : span_of(use)) {
-      range.collect(use.access, device_, user);
+      range.collect(use.access, use.array->site_for(device_), user);
       for (const Dependency& sharer : range.sharers) user.depend(sharer);
     }
   }
@@ -82,22 +89,24 @@ void Transaction::preview(Work& user) {
 void Transaction::plan(Work& user) {
   for (const Use& use : uses_) {
     const RangeMap::Span span = span_of(use);
+    const Device site = use.array->site_for(device_);
     bool valid = true;
     for (auto& [begin, range] : span) {
       range.begin_use(use.access, device_);
-      valid &= range.is_valid_on(device_);
+      valid &= range.is_valid_on(site);
     }
     if (!valid && use.access != Access::overwrite) {
-      make_valid(*use.array, span, device_, transfers_);
+      make_valid(*use.array, span, site, user, transfers_);
     }
-    for (const auto& [begin, range] : span) range.collect(use.access, device_, user);
+    for (const auto& [begin, range] : span) range.collect(use.access, site, user);
   }
 }
 
 void Transaction::commit(Event event) {
   for (const Use& use : uses_) {
     const RangeMap::Span span = span_of(use);
-    for (auto& [begin, range] : span) range.record(use.access, device_, event);
+    const Device site = use.array->site_for(device_);
+    for (auto& [begin, range] : span) range.record(use.access, device_, site, event);
     use.array->ranges.join(span);
     use.array->ranges.tidy();
   }
@@ -106,10 +115,11 @@ void Transaction::commit(Event event) {
 void Transaction::commit_tentatively(Event event) {
   for (const Use& use : uses_) {
     const RangeMap::Span span = span_of(use);
+    const Device site = use.array->site_for(device_);
     for (auto& [begin, range] : span) {
       Work earlier;
-      if (use.access != Access::read) range.collect(use.access, device_, earlier);
-      range.record(use.access, device_, event);
+      if (use.access != Access::read) range.collect(use.access, site, earlier);
+      range.record(use.access, device_, site, event);
       for (const Dependency& dependency : earlier.dependencies) {
         if (!dependency.is_spent()) range.writers.push_back(dependency);
       }

@@ -24,7 +24,8 @@ Use use_of(const RawArray& array, Access access, void** pointer = nullptr);
 /// Keeps the arrays of some uses locked. The caller keeps those arrays alive.
 class Transaction {
  public:
-  /// Throws `invalid_state` if a use conflicts with an access that this thread holds open.
+  /// Throws `invalid_state` if a use conflicts with an access that this thread holds open, or
+  /// is of an array that has been given back.
   Transaction(const Uses& uses, Device device);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
@@ -40,6 +41,9 @@ class Transaction {
   /// The same for an access, whose event may end before its turn comes if the wait for that throws.
   /// What came before it stays in force, failures included.
   void commit_tentatively(Event event);
+
+  /// For a caller that arranges transfers itself.
+  Placements& transfers() { return transfers_; }
 
  private:
   void refuse_conflicts() const;

@@ -2,52 +2,94 @@
 
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "schedule/lane_set.hpp"
 
 namespace runnel::detail {
 namespace {
 
+/// One end of a transfer.
+struct Side {
+  Side(ArrayState& state, Index element, Device device)
+      : array(state), first(element), replica(state.replica_on(device)) {}
+
+  [[nodiscard]] Device device() const { return replica.device(); }
+  [[nodiscard]] std::size_t offset() const { return array.bytes_of(first); }
+
+  ArrayState& array;
+  Index first;
+  Replica& replica;
+};
+
 /// Without a source, it fills with zeros.
 class Transfer final : public Work {
  public:
-  Transfer(ArrayState& array, Index begin, Replica& target, Replica* source)
-      : array_(array), offset_(array.bytes_of(begin)), target_(target), source_(source) {
-    array.retain();
-    kind = source == nullptr ? Kind::zero : Kind::copy;
+  Transfer(Side target, std::optional<Side> source, Index elements, const Work& cause)
+      : target_(target), source_(source), elements_(elements) {
+    if (moves_are_watched()) cause_ = cause.label();
+    kind = source ? Kind::copy : Kind::zero;
+    count = static_cast<Index>(target.array.bytes_of(elements));
+    // The driver copies pageable memory while the calling thread waits.
+    if (source && (is_pageable(target) || is_pageable(*source))) {
+      venue = Venue::worker;
+      waits_on_host = true;
+    }
+    target.array.retain();
+    if (source) source->array.retain();
   }
-  ~Transfer() override { array_.release(); }
+  ~Transfer() override {
+    target_.array.release();
+    if (source_) source_->array.release();
+  }
 
   /// The device whose stream does it: a GPU if there is one, and the host only if both are.
   [[nodiscard]] Device mover() const {
     const Device target = target_.device();
-    if (source_ == nullptr || is_host(source_->device())) return target;
+    if (!source_ || is_host(source_->device())) return target;
     return is_host(target) || backend_of(target).runs_on_cpu() ? source_->device() : target;
   }
 
   bool prepare(bool may_block) override {
     if (to != nullptr) return true;
-    std::byte* target = target_.bind(*this, may_block);
+    std::byte* target = target_.replica.bind(*this, may_block, cause_);
     if (target == nullptr) return false;
-    to = target + offset_;
-    if (source_ == nullptr) return true;
-    from = source_->bind(*this, true) + offset_;
-    for (const Replica* side : {&target_, source_}) {
-      if (side->device().kind() != mover().kind()) Pool::pin(*side->block(), backend_of(mover()));
+    to = target + target_.offset();
+    if (source_) {
+      from = source_->replica.bind(*this, true) + source_->offset();
+      pin(target_);
+      pin(*source_);
+      count_transfer(target_.device(), source_->device(), count);
     }
-    count_transfer(target_.device(), source_->device(), count);
+    if (!cause_.empty()) {
+      report({source_ ? Move::Kind::copy : Move::Kind::zero, static_cast<std::size_t>(count),
+              target_.replica.spot(target_.offset()),
+              source_ ? source_->replica.spot(source_->offset()) : Spot{}, target_.first,
+              target_.first + elements_},
+             cause_);
+    }
     return true;
   }
 
- private:
   [[nodiscard]] std::string label() const override {
-    return (source_ == nullptr ? "zeroing " : "moving ") + describe_array(array_.name());
+    return (source_ ? "moving " : "zeroing ") + describe_array(target_.array.name());
   }
 
-  ArrayState& array_;
-  const std::size_t offset_;
-  Replica& target_;
-  Replica* const source_;
+ private:
+  [[nodiscard]] bool is_pageable(const Side& side) const {
+    return side.replica.is_borrowed() &&
+           backend_of(mover()).copy_may_block(side.replica.block()->memory);
+  }
+
+  void pin(const Side& side) const {
+    if (side.device().kind() == mover().kind() || side.replica.is_borrowed()) return;
+    Pool::pin(*side.replica.block(), backend_of(mover()));
+  }
+
+  const Side target_;
+  const std::optional<Side> source_;
+  const Index elements_;
+  std::string cause_;  // Empty unless moves are watched.
 };
 
 /// Prefers a copy that is complete, and then one on a device like the target, which is the faster.
@@ -81,9 +123,23 @@ bool can_travel_together(const Range& a, const Range& b) {
          (a.arrivals == b.arrivals || (has_arrived(a) && has_arrived(b)));
 }
 
+/// Where a copy of the range needs no transfer. Nothing, if it is all zeros.
+std::optional<Device> best_holder(const Range& range, const ArrayState& array) {
+  if (range.never_written) return std::nullopt;
+  const Device home = array.site_for(range.home);
+  return range.is_valid_on(home) ? home : source_for(range, home).value_or(home);
+}
+
+Event place(std::unique_ptr<Transfer> transfer, Placements& placements) {
+  LaneSet& lanes = LaneSet::housekeeping(transfer->mover());
+  placements.push_back(lanes.place(std::move(transfer)));
+  return placements.back().event;
+}
+
 }  // namespace
 
-void make_valid(ArrayState& array, RangeMap::Span span, Device device, Placements& placements) {
+void make_valid(ArrayState& array, RangeMap::Span span, Device device, const Work& cause,
+                Placements& placements) {
   for (auto first = span.first; first != span.past;) {
     if (first->second.is_valid_on(device)) {
       ++first;
@@ -96,19 +152,45 @@ void make_valid(ArrayState& array, RangeMap::Span span, Device device, Placement
            can_travel_together(first->second, past->second)) {
       ++past;
     }
-    const RangeMap::Span run{first, past};
-    auto transfer = std::make_unique<Transfer>(array, first->first, array.replica_on(device),
-                                               source ? &array.replica_on(*source) : nullptr);
-    transfer->count =
-        static_cast<Index>(array.bytes_of(std::prev(past)->second.end - first->first));
+    const RangeMap::Span run{std::exchange(first, past), past};
+    auto transfer = std::make_unique<Transfer>(
+        Side(array, run.first->first, device),
+        source ? std::optional(Side(array, run.first->first, *source)) : std::nullopt,
+        run.elements(), cause);
     for (const auto& [begin, range] : run) {
       if (source) range.collect(Access::read, *source, *transfer);
     }
-    LaneSet& lanes = LaneSet::housekeeping(transfer->mover());
-    placements.push_back(lanes.place(std::move(transfer)));
-    for (auto& [begin, range] : run) range.note_arrival(device, placements.back().event);
-    first = past;
+    const Event event = place(std::move(transfer), placements);
+    for (auto& [begin, range] : run) range.note_arrival(device, event);
   }
+}
+
+void duplicate(ArrayState& array, Index first, Index count, ArrayState& fresh, const Work& cause,
+               Placements& placements) {
+  const RangeMap::Span span = array.ranges.cut(first, first + count);
+  for (auto& [begin, range] : span) range.begin_use(Access::read, Device{});
+  for (auto next = span.first; next != span.past;) {
+    const std::optional<Device> site = best_holder(next->second, array);
+    auto past = std::next(next);
+    while (past != span.past && best_holder(past->second, array) == site &&
+           can_travel_together(next->second, past->second)) {
+      ++past;
+    }
+    const RangeMap::Span run{std::exchange(next, past), past};
+    if (!site) continue;
+    const Index place_in_fresh = run.first->first - first;
+    auto transfer =
+        std::make_unique<Transfer>(Side(fresh, place_in_fresh, *site),
+                                   Side(array, run.first->first, *site), run.elements(), cause);
+    for (const auto& [begin, range] : run) range.collect(Access::read, *site, *transfer);
+    const Event event = place(std::move(transfer), placements);
+    for (auto& [begin, range] : run) range.record(Access::read, *site, *site, event);
+    for (auto& [begin, range] : fresh.ranges.cut(place_in_fresh, place_in_fresh + run.elements())) {
+      range.record(Access::overwrite, *site, *site, event);
+    }
+  }
+  array.ranges.join(span);
+  array.ranges.tidy();
 }
 
 }  // namespace runnel::detail

@@ -9,7 +9,7 @@ namespace runnel::detail {
 
 Buffer::Buffer(Device device, std::size_t bytes, std::string_view purpose)
     : device_(device),
-      block_(bytes == 0 ? nullptr : &allocate_or_wait(device, bytes, purpose)),
+      block_(bytes == 0 ? nullptr : &allocate_or_wait(Pool::of(device), bytes, purpose)),
       bytes_(bytes) {}
 
 std::optional<Buffer> Buffer::try_allocate(Device device, std::size_t bytes) {

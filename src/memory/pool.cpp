@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/settings.hpp"
+#include "runnel/memory.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -19,16 +20,14 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) {
 
 bool is_small(std::size_t bytes) { return bytes <= largest_small_block; }
 
-/// A lasting block must not keep a far larger slab from going back to the device.
-bool suits(const Block& block, std::size_t bytes) {
-  return block.slab->bytes <= std::max(16 * bytes, 32 * granule);
+std::size_t limit_for(bool limited) {
+  constexpr std::size_t none = std::numeric_limits<std::size_t>::max() / 32;
+  return limited ? std::min(size_setting("RUNNEL_MEMORY_LIMIT").value_or(none), none) : none;
 }
 
-std::size_t limit_for(Device device) {
-  constexpr std::size_t none = std::numeric_limits<std::size_t>::max() / 32;
-  return is_host(device) ? none
-                         : std::min(size_setting("RUNNEL_MEMORY_LIMIT").value_or(none), none);
-}
+struct ManagedPool : Pool {
+  explicit ManagedPool(Device device) : Pool(device, true) {}
+};
 
 void add_use(Block& block, Event use) {
   block.uses.erase_if([](Event known) { return has_reached(Stage::done, known); });
@@ -58,17 +57,28 @@ void absorb_next(Block& block) {
 
 }  // namespace
 
-Pool::Pool(Device device)
+Pool::Pool(Device device, bool managed)
     : device_(device),
+      managed_(managed),
       backend_(backend_of(device)),
       counters_(counters_of(device)),
-      limit_(limit_for(device)) {}
+      limit_(limit_for(!is_host(device) && !managed)) {}
+
+Pool& Pool::managed(Device device) { return per_device<ManagedPool>(device); }
+
+/// Under a tight limit each block has a slab to itself, so that whatever adds up to the limit fits.
+bool Pool::is_tight() const { return limit_ < 64 * granule; }
+
+/// A lasting block must not keep a far larger slab from going back to the device.
+bool Pool::suits(const Block& block, std::size_t bytes) const {
+  return block.slab->bytes <= (is_tight() ? bytes : std::max(16 * bytes, 32 * granule));
+}
 
 Block* Pool::try_allocate(std::size_t bytes, Event user) {
   if (bytes > limit_) return nullptr;
   bytes = round_up(std::max<std::size_t>(bytes, 1), alignment);
   const std::lock_guard guard(mutex_);
-  Block* block = find_pending(bytes, user);
+  Block* block = find_pending(bytes, user, false);
   if (block == nullptr) block = find_free(bytes, false);
   if (block == nullptr) {
     sweep_pending();
@@ -77,18 +87,19 @@ Block* Pool::try_allocate(std::size_t bytes, Event user) {
   if (block == nullptr) block = grow(bytes);
   if (block == nullptr && trim_locked() > 0) block = grow(bytes);
   if (block == nullptr) block = find_free(bytes, true);
+  if (block == nullptr) block = find_pending(bytes, user, true);
   if (block != nullptr) hand_out(*block, bytes);
   return block;
 }
 
-Block* Pool::find_pending(std::size_t bytes, Event user) {
+Block* Pool::find_pending(std::size_t bytes, Event user, bool any_slab) {
   constexpr int most_candidates = 16;
   auto candidate = pending_.lower_bound({is_small(bytes), bytes, nullptr});
   for (int tried = 0; candidate != pending_.end() && tried < most_candidates;
        ++candidate, ++tried) {
     Block& block = *candidate->block;
     if (candidate->small != is_small(bytes)) break;
-    if (!suits(block, bytes) || !is_ordered_before(block, user)) continue;
+    if (!(any_slab || suits(block, bytes)) || !is_ordered_before(block, user)) continue;
     pending_.erase(candidate);
     return &block;
   }
@@ -112,14 +123,14 @@ Block* Pool::find_free(std::size_t bytes, bool any_slab) {
 Block* Pool::grow(std::size_t bytes) {
   const std::size_t room = limit_ - reserved_;
   if (bytes > room) return nullptr;
-  // Under a tight limit, rounding up would use room that another block needs.
-  const bool roomy = limit_ >= 64 * granule && round_up(bytes, granule) <= room;
+  const bool roomy = !is_tight() && round_up(bytes, granule) <= room;
   const std::size_t slab_bytes = roomy ? round_up(bytes, granule) : bytes;
-  auto* memory = static_cast<std::byte*>(backend_.allocate(slab_bytes));
+  auto* memory = static_cast<std::byte*>(managed_ ? backend_.allocate_managed(slab_bytes)
+                                                  : backend_.allocate(slab_bytes));
   if (memory == nullptr) return nullptr;
   reserved_ += slab_bytes;
-  counters_.bytes_reserved.store(reserved_, relaxed);
-  return new Block{{}, memory, slab_bytes, new Slab{memory, slab_bytes, is_small(bytes)}};
+  counters_.bytes_reserved.fetch_add(slab_bytes, relaxed);
+  return new Block{{}, memory, slab_bytes, new Slab{*this, memory, slab_bytes, is_small(bytes)}};
 }
 
 void Pool::hand_out(Block& block, std::size_t bytes) {
@@ -137,9 +148,9 @@ void Pool::hand_out(Block& block, std::size_t bytes) {
     }
   }
   in_use_ += bytes;
-  counters_.allocations.store(counters_.allocations.load(relaxed) + 1, relaxed);
-  counters_.bytes_in_use.store(in_use_, relaxed);
-  raise_to<std::uint64_t>(counters_.peak_bytes_in_use, in_use_);
+  counters_.allocations.fetch_add(1, relaxed);
+  raise_to<std::uint64_t>(counters_.peak_bytes_in_use,
+                          counters_.bytes_in_use.fetch_add(bytes, relaxed) + bytes);
 }
 
 void Pool::keep_until(Block& block, Event use) {
@@ -150,7 +161,7 @@ void Pool::keep_until(Block& block, Event use) {
 void Pool::free(Block& block, std::span<const Event> uses) noexcept {
   const std::lock_guard guard(mutex_);
   in_use_ -= block.bytes;
-  counters_.bytes_in_use.store(in_use_, relaxed);
+  counters_.bytes_in_use.fetch_sub(block.bytes, relaxed);
   add_use(block, {});
   for (const Event use : uses) add_use(block, use);
   if (block.uses.empty()) return make_free(&block);
@@ -200,7 +211,7 @@ void Pool::release_slab(Block& block) {
   if (slab->pinned_by != nullptr) slab->pinned_by->unpin(slab->memory);
   backend_.free(slab->memory, slab->bytes);
   reserved_ -= slab->bytes;
-  counters_.bytes_reserved.store(reserved_, relaxed);
+  counters_.bytes_reserved.fetch_sub(slab->bytes, relaxed);
 }
 
 std::size_t Pool::trim() {
@@ -232,12 +243,13 @@ Block* Pool::take_back(const void* memory) {
   return entry ? entry.mapped() : nullptr;
 }
 
-void Pool::pin(const Block& block, Backend& backend) {
-  if (backend.runs_on_cpu()) return;
+bool Pool::pin(const Block& block, Backend& backend) {
   Slab& slab = *block.slab;
+  if (backend.runs_on_cpu() || slab.pool.is_managed()) return true;
   std::call_once(slab.pinning, [&] {
     if (backend.pin(slab.memory, slab.bytes)) slab.pinned_by = &backend;
   });
+  return slab.pinned_by != nullptr;
 }
 
 bool Pool::has_draining() {
@@ -255,3 +267,10 @@ std::size_t Pool::available_bytes() {
 }
 
 }  // namespace runnel::detail
+
+std::size_t runnel::trim_memory(Device device) {
+  using detail::Pool;
+  if (!device.is_active()) return 0;
+  const bool has_managed = detail::backend_of(device).has_managed_memory();
+  return Pool::of(device).trim() + (has_managed ? Pool::managed(device).trim() : 0);
+}

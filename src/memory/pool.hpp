@@ -13,8 +13,11 @@
 
 namespace runnel::detail {
 
+class Pool;
+
 /// One allocation from the backend.
 struct Slab {
+  Pool& pool;
   std::byte* memory;
   std::size_t bytes;
   bool for_small_blocks;
@@ -43,8 +46,13 @@ class Pool {
  public:
   static constexpr std::size_t alignment = 256;
 
-  explicit Pool(Device device);
+  explicit Pool(Device device, bool managed = false);
   static Pool& of(Device device) { return per_device<Pool>(device); }
+  /// The managed memory of a GPU.
+  static Pool& managed(Device device);
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] bool is_managed() const { return managed_; }
 
   /// For the operation `user`, or with a default one, for anyone. Null if the device is full even
   /// without its cached blocks.
@@ -59,8 +67,9 @@ class Pool {
   /// Null if no block was lent at that address.
   Block* take_back(const void* memory);
 
-  /// Readies a host block for asynchronous copies. One backend does that for all.
-  static void pin(const Block& block, Backend& backend);
+  /// Readies a host block for a device's copies and kernels, and returns whether that worked. One
+  /// backend does it for all.
+  static bool pin(const Block& block, Backend& backend);
 
   /// Whether some freed block waits only for work that is on a stream.
   [[nodiscard]] bool has_draining();
@@ -77,7 +86,9 @@ class Pool {
   using BlockSet = std::set<Key, std::less<>, RecyclingAllocator<Key>>;
   static Key key_of(Block& block) { return {block.slab->for_small_blocks, block.bytes, &block}; }
 
-  Block* find_pending(std::size_t bytes, Event user);
+  [[nodiscard]] bool is_tight() const;
+  [[nodiscard]] bool suits(const Block& block, std::size_t bytes) const;
+  Block* find_pending(std::size_t bytes, Event user, bool any_slab);
   Block* find_free(std::size_t bytes, bool any_slab);
   Block* grow(std::size_t bytes);
   void hand_out(Block& block, std::size_t bytes);
@@ -87,11 +98,12 @@ class Pool {
   std::size_t trim_locked();
 
   const Device device_;
+  const bool managed_;
   Backend& backend_;
   Counters& counters_;
   const std::size_t limit_;
 
-  std::mutex mutex_;  // Guards the rest, the blocks, and writes to the memory counters.
+  std::mutex mutex_;  // Guards the rest, and the blocks.
   BlockSet free_, pending_;
   std::size_t reserved_ = 0, in_use_ = 0;
   std::unordered_map<const void*, Block*, std::hash<const void*>, std::equal_to<>,

@@ -25,16 +25,16 @@ class Stillness {
   Clock::time_point since_;
 };
 
-Block* allocate_or_reclaim(Device device, std::size_t bytes, Event user) {
-  const Reclaimer reclaim = installed_reclaimer;
+Block* allocate_or_reclaim(Pool& pool, std::size_t bytes, Event user) {
+  const Reclaimer reclaim = pool.is_managed() ? nullptr : installed_reclaimer.load();
   while (true) {
-    if (Block* block = Pool::of(device).try_allocate(bytes, user)) return block;
+    if (Block* block = pool.try_allocate(bytes, user)) return block;
     // Blocks that are about to come free go before any more copies do.
-    if (Pool::of(device).has_draining() || reclaim == nullptr || !reclaim(device)) return nullptr;
+    if (pool.has_draining() || reclaim == nullptr || !reclaim(pool.device())) return nullptr;
   }
 }
 
-Block* wait_for_memory(Device device, std::size_t bytes, Event user) {
+Block* wait_for_memory(Pool& pool, std::size_t bytes, Event user) {
   // A task may be blocked for good, perhaps on this very allocation.
   constexpr auto patience_with_tasks = 5s;
   const Shortage shortage;
@@ -42,7 +42,7 @@ Block* wait_for_memory(Device device, std::size_t bytes, Event user) {
   Stillness stillness;
   for (Backoff backoff(0us);; backoff.pause()) {
     const Activity activity = survey_activity();
-    if (Block* block = allocate_or_reclaim(device, bytes, user)) return block;
+    if (Block* block = allocate_or_reclaim(pool, bytes, user)) return block;
     const Clock::duration still = stillness.update(activity);
     if (!activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms)) {
       return nullptr;
@@ -57,12 +57,12 @@ Shortage::~Shortage() { --shortages; }
 
 void set_reclaimer(Reclaimer reclaimer) { installed_reclaimer = reclaimer; }
 
-Block& allocate_or_wait(Device device, std::size_t bytes, std::string_view purpose, Event user) {
-  Pool& pool = Pool::of(device);
+Block& allocate_or_wait(Pool& pool, std::size_t bytes, std::string_view purpose, Event user) {
   Block* block = pool.try_allocate(bytes, user);
   if (block != nullptr) return *block;
+  const Device device = pool.device();
   const std::size_t capacity = std::min(device.memory_bytes(), pool.limit());
-  if (bytes <= capacity) block = wait_for_memory(device, bytes, user);
+  if (bytes <= capacity) block = wait_for_memory(pool, bytes, user);
   if (block != nullptr) return *block;
   throw_error(ErrorCode::out_of_memory,
               "{} is out of memory: {} needs {} bytes, and Runnel has {} of {} in use{}",

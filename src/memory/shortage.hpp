@@ -13,8 +13,7 @@ void set_reclaimer(Reclaimer reclaimer);
 
 /// As Pool::try_allocate(), but also reclaims, and waits while pending work could still free
 /// memory. Then it throws `out_of_memory`, with the sizes and `purpose`.
-Block& allocate_or_wait(Device device, std::size_t bytes, std::string_view purpose,
-                        Event user = {});
+Block& allocate_or_wait(Pool& pool, std::size_t bytes, std::string_view purpose, Event user = {});
 
 /// While one lives, some operation is short of memory.
 struct Shortage {

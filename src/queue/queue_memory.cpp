@@ -1,6 +1,7 @@
 // A queue's untracked memory.
 #include "core/errors.hpp"
 #include "core/process.hpp"
+#include "memory/moves.hpp"
 #include "queue/hooks.hpp"
 #include "queue/queue_state.hpp"
 #include "queue/submit.hpp"
@@ -9,11 +10,43 @@ namespace runnel {
 
 using namespace detail;
 
+namespace {
+
+/// A copy that counts its bytes when it goes out.
+class RawCopy final : public NamedWork {
+ public:
+  RawCopy(Device device, std::string_view name)
+      : NamedWork(Operation::copy, name), device_(device) {}
+
+  bool prepare(bool /*may_block*/) override {
+    if (kind != Kind::copy || std::exchange(counted_, true)) return true;
+    const Move move{Move::Kind::copy, static_cast<std::size_t>(count), spot_of(to), spot_of(from)};
+    count_transfer(move.to.device, move.from.device, move.bytes);
+    if (moves_are_watched()) report(move, label());
+    return true;
+  }
+
+ private:
+  [[nodiscard]] Spot spot_of(const void* address) const {
+    return {!is_host(device_) && backend_of(device_).holds(address) ? device_ : Device{}, address};
+  }
+
+  const Device device_;
+  bool counted_ = false;
+};
+
+}  // namespace
+
 void* Queue::allocate(std::size_t bytes) const {
   enter_runtime();
   if (bytes == 0) return nullptr;
-  Block& block = allocate_or_wait(device(), bytes, "Queue::allocate", state_->next_event());
-  Pool::of(device()).lend(block);
+  const bool watched = moves_are_watched();
+  Pool& pool = Pool::of(state_->device());
+  Block& block = allocate_or_wait(pool, bytes, "Queue::allocate", state_->next_event());
+  pool.lend(block);
+  if (watched) {
+    report({Move::Kind::allocate, block.bytes, {pool.device(), block.memory}}, "Queue::allocate");
+  }
   return block.memory;
 }
 
@@ -28,6 +61,7 @@ void Queue::free(void* memory) const {
                 "Queue::free: {} did not come from Queue::allocate on {}, or is free already",
                 memory, device().id());
   }
+  if (moves_are_watched()) report({Move::Kind::free, block->bytes, {pool.device(), memory}});
   pool.free(*block, {uses.begin(), uses.end()});
 }
 
@@ -44,15 +78,16 @@ Event Queue::copy(void* to, const void* from, std::size_t bytes,
     throw_error(ErrorCode::invalid_argument, "copy: the {} bytes at {} and at {} overlap", bytes,
                 to, from);
   }
-  auto work = std::make_unique<NamedWork>(Operation::copy, options.name);
+  auto work = std::make_unique<RawCopy>(device(), options.name);
   if (bytes > 0) {
     work->kind = Command::Kind::copy;
     work->to = to;
     work->from = from;
     work->count = static_cast<Index>(bytes);
     Backend& backend = backend_of(device());
-    if (backend.copy_may_block(to) || backend.copy_may_block(from))
+    if (backend.copy_may_block(to) || backend.copy_may_block(from)) {
       work->venue = Work::Venue::worker;
+    }
   }
   work->depend_on(options.after);
   return with_hooks(

@@ -3,15 +3,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "runnel/config.hpp"
 #include "runnel/device.hpp"
 #include "runnel/event.hpp"
+#include "runnel/memory.hpp"
+
+namespace runnel {
+class Queue;
+}
 
 namespace runnel::detail {
 
 class ArrayState;
+class QueueState;
 struct RawView;
 
 enum class Access : std::uint8_t { read, write, overwrite, write_shared };
@@ -70,12 +77,29 @@ class RUNNEL_API RawAccess {
   [[nodiscard]] void* data() const { return data_; }
 
  private:
-  friend class RawArray;
-  void close() noexcept;
+  friend struct Accesses;
 
   void* data_ = nullptr;
   ArrayState* state_ = nullptr;
   Event closed_;
+};
+
+class RawArray;
+
+/// The same for launches on a borrowed queue's stream, which the access lasts until the end of.
+class RUNNEL_API RawDeviceAccess {
+ public:
+  RawDeviceAccess() = default;
+  RawDeviceAccess(const RawArray& array, Access access, const Queue& queue);
+  RawDeviceAccess(RawDeviceAccess&& other) noexcept = default;
+  RawDeviceAccess& operator=(RawDeviceAccess&& other) noexcept;
+  ~RawDeviceAccess();
+
+  [[nodiscard]] void* data() const { return access_.data(); }
+
+ private:
+  RawAccess access_;
+  std::shared_ptr<QueueState> queue_;
 };
 
 struct ElementType {
@@ -87,7 +111,8 @@ class RUNNEL_API RawArray {
  public:
   RawArray() = default;
   /// Reads as zeros. Throws `invalid_argument` for a negative or overflowing extent.
-  RawArray(ElementType element, const Index* extents, int dimensions, std::string_view name);
+  RawArray(ElementType element, const Index* extents, int dimensions, std::string_view name,
+           Memory memory = Memory::mirrored);
   RawArray(const RawArray& other) noexcept;
   RawArray(RawArray&& other) noexcept;
   RawArray& operator=(RawArray other) noexcept;
@@ -106,6 +131,17 @@ class RUNNEL_API RawArray {
   /// Overwrites the range from host memory before it returns.
   void assign(const void* values) const;
   void reserve(Device device) const;
+  Event prefetch(Device device) const;
+  Event evict(Device device) const;
+
+  [[nodiscard]] Memory memory() const;
+  /// Copies as much of this range as fits into an array that nothing has used yet. With `replaces`,
+  /// the call is refused wherever a write would be.
+  void copy_into_new(const RawArray& fresh, bool replaces) const;
+
+  /// Puts the caller's memory behind an array that nothing else has seen yet.
+  void borrow(const void* data, bool writable, Device where, Event ready) const;
+  Event give_back() const;
 
  private:
   friend struct Internal;

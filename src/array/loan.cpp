@@ -1,0 +1,68 @@
+// Arrays over the caller's memory.
+#include "array/tracked_work.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "core/waiting.hpp"
+#include "schedule/placement.hpp"
+
+namespace runnel::detail {
+
+void ArrayState::borrow(const void* data, bool writable, Device where, Event ready) {
+  if (count_ > 0 && data == nullptr) {
+    throw_error(ErrorCode::invalid_argument, "borrow: the pointer is null, with {} elements",
+                count_);
+  }
+  if (count_ > 0 && !is_host(where) && backend_of(where).copy_may_block(data)) {
+    throw_error(ErrorCode::invalid_argument,
+                "borrow: {} is pageable memory, not memory of {}; borrow it on the host", data,
+                where.id());
+  }
+  loan_.reset(new Loan{where, writable});  // NOLINT(modernize-make-unique): it is an aggregate.
+  replica_on(where).borrow(data);
+  ranges.at(0).record(Access::overwrite, where, where, ready);
+}
+
+Event ArrayState::give_back() {
+  if (count_ == 0) return {};
+  enter_runtime();
+  const std::lock_guard guard(loan_->giving_back);
+  if (loan_->returned) return *loan_->returned;
+  Uses uses;
+  uses.push_back({this, 0, count_, Access::write, nullptr});
+  auto work = std::make_unique<Chore>("give_back", *this);
+  LaneSet& lanes = LaneSet::housekeeping(loan_->where);
+  Placement placement{};
+  {
+    Transaction transaction(uses, loan_->where);
+    transaction.plan(*work);
+    placement = lanes.place(std::move(work));
+    transaction.commit(placement.event);
+    loan_->returned = placement.event;
+  }
+  dispatch(placement);
+  return placement.event;
+}
+
+void ArrayState::end_loan() noexcept {
+  // An open access is a handle too, so nothing is left that could refuse this.
+  if (!is_forked_child()) await_quietly(Stage::done, give_back());
+}
+
+void ArrayState::refuse_write() const {
+  throw_error(ErrorCode::invalid_state,
+              "cannot write {}, which borrows const memory; write a clone() of it",
+              describe_array(name()));
+}
+
+void RawArray::borrow(const void* data, bool writable, Device where, Event ready) const {
+  state_->borrow(data, writable, where, ready);
+}
+
+Event RawArray::give_back() const {
+  if (state_ == nullptr || state_->loan() == nullptr) {
+    throw_error(ErrorCode::invalid_state, "give_back: {} is not borrowed", describe_array(name()));
+  }
+  return state_->give_back();
+}
+
+}  // namespace runnel::detail

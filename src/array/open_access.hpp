@@ -1,0 +1,18 @@
+// Accesses: uses of an array that last for as long as the program holds them open.
+#pragma once
+
+#include "array/tracked_work.hpp"
+
+namespace runnel::detail {
+
+struct Accesses {
+  /// Takes a place in the order of an array that is not empty, and gives `turn` all that the access
+  /// must follow. The replica lasts until the access is closed.
+  static Replica& open(RawAccess& opened, const RawArray& array, Access access, Device device,
+                       Work& turn);
+  static void set_data(RawAccess& opened, void* data) { opened.data_ = data; }
+  /// Later uses of the array follow `end`, and share its failure if the access wrote.
+  static void close(RawAccess& opened, Event end = {}) noexcept;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,136 @@
+// The calls by which a program chooses where an array's data lies.
+#include "array/tracked_work.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "schedule/placement.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// It ends when the transfers ahead of it do. Managed memory has none, and is migrated instead.
+class Prefetch final : public Chore {
+ public:
+  Prefetch(ArrayState& array, Index elements, Device device)
+      : Chore("prefetch", array), bytes_(array.bytes_of(elements)), device_(device) {}
+
+  void send(Stream& stream) override {
+    if (const Slab* slab = replica->block()->slab; slab != nullptr && slab->pool.is_managed()) {
+      backend_of(device_).migrate(stream.open_to_foreign_work(), to, bytes_);
+    }
+    Chore::send(stream);
+  }
+
+  const Replica* replica = nullptr;
+
+ private:
+  const std::size_t bytes_;
+  const Device device_;
+};
+
+/// It runs after every use of a replica, and frees that when it ends.
+class Eviction final : public Chore {
+ public:
+  explicit Eviction(ArrayState& array) : Chore("evict", array) {}
+
+  Replica::Hold replica;
+};
+
+/// Brings to the host each run of ranges that would otherwise be lost with the device's copy.
+void save_to_host(ArrayState& array, Device device, const Work& cause, Placements& transfers) {
+  const auto is_at_risk = [&](const auto& entry) { return entry.second.depends_on_copy(device); };
+  const RangeMap::Span all = array.ranges.all();
+  for (auto first = all.first; (first = std::find_if(first, all.past, is_at_risk)) != all.past;) {
+    const RangeMap::Span run{first, std::find_if_not(first, all.past, is_at_risk)};
+    make_valid(array, run, Device{}, cause, transfers);
+    // Such a transfer cannot be tried again, so if it fails, the data has failed.
+    for (auto& [begin, range] : run) range.writers.push_back(Dependency::on(range.arrival_on({})));
+    first = run.past;
+  }
+}
+
+}  // namespace
+
+void RawArray::reserve(Device device) const {
+  if (count_ == 0) return;
+  enter_runtime();
+  const Chore cause("reserve", *state_);
+  // A shortage or an eviction can take the memory back before it is marked.
+  for (bool reserved = false; !reserved;) {
+    Replica::Hold replica;
+    {
+      const std::lock_guard guard(state_->lock);
+      replica = state_->replica_on(device).hold();
+      reserved = replica->block() != nullptr;
+      replica->reserved |= reserved;
+    }
+    replica->take_memory(cause, true);
+    replica->map_for(device);
+  }
+}
+
+Event RawArray::prefetch(Device device) const {
+  if (count_ == 0) return {};
+  enter_runtime();
+  auto work = std::make_unique<Prefetch>(*state_, count_, device);
+  Uses uses;
+  uses.push_back(use_of(*this, Access::read, &work->to));
+  backend_of(device);  // Activating it under the array's lock would hold other threads up.
+  LaneSet& lanes = LaneSet::housekeeping(device);
+  Placement placement{};
+  {
+    Transaction transaction(uses, device);
+    transaction.plan(*work);
+    work->attach(uses, device);
+    work->replica = &state_->replica_on(device);
+    placement = lanes.place(std::move(work));
+    for (auto& [begin, range] : state_->ranges.cut(first_, first_ + count_)) range.home = device;
+    transaction.commit(placement.event);
+  }
+  dispatch(placement);
+  lanes.limit_backlog();
+  return placement.event;
+}
+
+Event RawArray::evict(Device device) const {
+  if (count_ == 0 || is_host(state_->site_for(device))) return {};
+  if (state_->loan() != nullptr && state_->loan()->where == device) return {};
+  enter_runtime();
+  auto work = std::make_unique<Eviction>(*state_);
+  Uses uses;
+  uses.push_back({state_, 0, state_->size(), Access::write, nullptr});
+  LaneSet& lanes = LaneSet::housekeeping(Device{});
+  Placement placement{};
+  {
+    Transaction transaction(uses, Device{});
+    for (auto& [begin, range] : state_->ranges.all()) range.begin_use(Access::read, device);
+    save_to_host(*state_, device, *work, transaction.transfers());
+    for (auto& [begin, range] : state_->ranges.all()) {
+      range.for_each_event([&](Event use) { work->depend(Dependency::after(use)); });
+      range.valid &= ~bit_of(device);
+      if (range.home == device) range.home = {};
+    }
+    work->replica = state_->detach_replica(device);
+    placement = lanes.place(std::move(work));
+  }
+  dispatch(placement);
+  lanes.limit_backlog();
+  return placement.event;
+}
+
+void RawArray::copy_into_new(const RawArray& fresh, bool replaces) const {
+  if (replaces && state_ != nullptr && state_->loan() != nullptr) {
+    throw_error(ErrorCode::invalid_state, "resize: {} is borrowed; resize a clone() of it",
+                describe_array(name()));
+  }
+  if (count_ == 0) return;
+  enter_runtime();
+  const Index count = std::min(count_, fresh.count_);
+  const Chore cause(replaces ? "resize" : "clone", *state_);
+  Uses uses;
+  uses.push_back(use_of(*this, replaces ? Access::write : Access::read));
+  if (count > 0) uses.push_back(use_of(fresh, Access::overwrite));
+  Transaction transaction(uses, Device{});
+  if (count > 0) duplicate(*state_, first_, count, *fresh.state_, cause, transaction.transfers());
+}
+
+}  // namespace runnel::detail
