@@ -34,6 +34,7 @@ function(runnel_add_test name)
   endforeach()
 endfunction()
 
+add_subdirectory(array)
 add_subdirectory(partition)
 add_subdirectory(backend)
 add_subdirectory(cuda)

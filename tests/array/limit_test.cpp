@@ -1,0 +1,100 @@
+// A device that is full. The limit is read once, so these tests have a program of their own.
+#include <cstdlib>
+
+#include "array/support.hpp"
+
+namespace array_test {
+namespace {
+
+constexpr Index mebibyte = 1 << 20;
+constexpr Index quarter = mebibyte / sizeof(int);  ///< So many ints fill a quarter of the device.
+
+[[maybe_unused]] const int limit_is_set = setenv("RUNNEL_MEMORY_LIMIT", "4M", 1);
+
+class FullDevice : public testing::Test {
+ protected:
+  void TearDown() override {
+    queue.wait();
+    EXPECT_LE(device().counters().bytes_reserved, 4U * mebibyte);
+  }
+
+  const rn::Queue queue;
+};
+
+TEST_F(FullDevice, CachedBlocksGoFirst) {
+  queue.free(queue.allocate(3 * mebibyte));
+  void* small = queue.allocate(mebibyte);
+  void* large = queue.allocate(3 * mebibyte);
+  EXPECT_EQ(device().counters().bytes_in_use, 4U * mebibyte);
+  queue.free(small);
+  queue.free(large);
+  queue.free(queue.allocate(4 * mebibyte));
+}
+
+TEST_F(FullDevice, PendingBlocksAreWaitedFor) {
+  const rn::Queue other;
+  void* block = other.allocate(3 * mebibyte);
+  const rn::Event running = linger(other, 30ms);
+  other.free(block);
+  queue.free(queue.allocate(3 * mebibyte));
+  EXPECT_TRUE(running.done());
+}
+
+TEST_F(FullDevice, RedundantCopiesMakeRoomAndComeBackWhenNeeded) {
+  std::vector<Numbers> arrays;
+  for (int value = 0; value < 10; ++value) arrays.emplace_back(Values(quarter, value));
+  const Numbers only_here(quarter);
+  add(queue, only_here.write(), 5);
+  std::vector<rn::Future<Index>> totals;
+  for (int index = 0; index < 20; ++index) totals.push_back(sum(queue, arrays[index % 10].read()));
+  for (int index = 0; index < 20; ++index) EXPECT_EQ(totals[index].get(), index % 10 * quarter);
+  EXPECT_EQ(values_of(only_here), Values(quarter, 5));
+}
+
+TEST_F(FullDevice, AStreamOfTemporariesFits) {
+  const Numbers total(quarter);
+  for (int round = 0; round < 30; ++round) {
+    const Numbers temporary(2 * quarter);
+    add(queue, temporary.write(), 1);
+    mix(queue, total.write(), temporary.slice(0, quarter).read());
+  }
+  int expected = 0;
+  for (int round = 0; round < 30; ++round) expected = mixed(expected, 1);
+  EXPECT_EQ(values_of(total), Values(quarter, expected));
+}
+
+TEST_F(FullDevice, FailsWithSizesAndThenStillWorks) {
+  Numbers hog(3 * quarter);
+  add(queue, hog.write(), 1);
+  const Numbers late(Values(2 * quarter, 1), "late");
+  EXPECT_ERROR(out_of_memory,
+               "array 'late' needs 2097152 bytes, and Runnel has 3145728 of 4194304 in use "
+               "(RUNNEL_MEMORY_LIMIT)",
+               late.reserve(device()));
+  const auto total = sum(queue, late.read());
+  EXPECT_ERROR(out_of_memory, "array 'late'", queue.wait());
+  EXPECT_ERROR(out_of_memory, "array 'late'", total.get());
+  EXPECT_EQ(values_of(hog.slice(0, 1)), Values{1});
+  hog = {};
+  EXPECT_EQ(sum(queue, late.read()).get(), 2 * quarter);
+}
+
+TEST_F(FullDevice, ReservedMemoryIsNotTakenBack) {
+  const Numbers reserved(Values(3 * quarter, 1));
+  reserved.reserve(device());
+  EXPECT_EQ(sum(queue, reserved.read()).get(), 3 * quarter);
+  EXPECT_ERROR(out_of_memory, "Queue::allocate", queue.allocate(2 * mebibyte));
+}
+
+TEST_F(FullDevice, EvictingMakesRoomForWorkSubmittedAfterIt) {
+  const Numbers arrays[] = {Numbers(3 * quarter), Numbers(3 * quarter)};
+  for (int round = 0; round < 6; ++round) {
+    add(queue, arrays[round % 2].write(), round);
+    arrays[round % 2].evict(device());
+  }
+  EXPECT_EQ(values_of(arrays[0]), Values(3 * quarter, 0 + 2 + 4));
+  EXPECT_EQ(values_of(arrays[1]), Values(3 * quarter, 1 + 3 + 5));
+}
+
+}  // namespace
+}  // namespace array_test
