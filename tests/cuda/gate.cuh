@@ -7,8 +7,11 @@
 
 struct SpinUntilOpen {
   RUNNEL_FN void operator()() const {
-    while (*open == 0) {
+#ifdef __CUDA_ARCH__
+    // After some seconds it gives up, so that a wrong wait fails its test and does not hang it.
+    for (const long long start = clock64(); *open == 0 && clock64() - start < 10'000'000'000;) {
     }
+#endif
   }
   const volatile int* open;
 };
