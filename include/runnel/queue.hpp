@@ -8,6 +8,7 @@
 #include "runnel/array.hpp"
 #include "runnel/detail/late_domain.hpp"
 #include "runnel/detail/payloads.hpp"
+#include "runnel/detail/task_payload.hpp"
 #include "runnel/device.hpp"
 #include "runnel/event.hpp"
 #include "runnel/future.hpp"
@@ -15,6 +16,7 @@
 #include "runnel/operation.hpp"
 #include "runnel/options.hpp"
 #include "runnel/reducers.hpp"
+#include "runnel/task.hpp"
 
 namespace runnel {
 
@@ -135,6 +137,21 @@ class RUNNEL_API Queue {
     return fill_array(detail::raw(array), &value, options);
   }
 
+  /// Calls body(Task&) on a CPU thread, to enqueue device work of its own: kernels, cuBLAS,
+  /// anything. Its views hold device pointers. On a GPU it may run before its predecessors finish,
+  /// since the device keeps the order; elsewhere it runs after them, and may use its views
+  /// directly. An exception fails the task, and so does a CUDA error that a body compiled by nvcc
+  /// leaves behind.
+  template <class Body, class Compiler = detail::Compiler>
+  Event task(const Body& body, const TaskOptions& options = {}) const {
+    using Stored = std::decay_t<Body>;
+    static_assert(!detail::is_device_only<Stored> && detail::BodyFor<Stored, Task&>,
+                  "task: the body must be const, run on the host and take a runnel::Task&");
+    using Erased = detail::Erased<detail::TaskPayload<Stored, Compiler>, void>;
+    const Stored& stored = body;
+    return submit_task({Operation::task, Erased::type(), &stored, 1}, options);
+  }
+
   /// Calls body() on a CPU worker once its predecessors have finished. Its views hold host
   /// pointers. It may block, and may submit.
   template <class Body>
@@ -195,6 +212,7 @@ class RUNNEL_API Queue {
   }
 
   Event submit(const detail::Request& request, const LaunchOptions& options) const;
+  Event submit_task(const detail::Request& request, const TaskOptions& options) const;
   template <class Body>
   Event for_each_chunk(Operation operation, const Body& body, const LaunchOptions& options) const;
   static void require_same_extent(Index to, Index from);

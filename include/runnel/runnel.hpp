@@ -24,4 +24,5 @@
 #include "runnel/scratch_estimates.hpp"
 #include "runnel/set_operations.hpp"
 #include "runnel/set_view.hpp"
+#include "runnel/task.hpp"
 #include "runnel/version.hpp"

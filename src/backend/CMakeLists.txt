@@ -1,5 +1,5 @@
 target_sources(runnel_objects PRIVATE
-  devices.cpp
+  devices.cpp stream_order.cpp
   emulated/emulated_backend.cpp emulated/emulated_stream.cpp
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
   host/starvation_monitor.cpp host/worker_pool.cpp)
@@ -7,8 +7,25 @@ target_sources(runnel_objects PRIVATE
 if(RUNNEL_HAS_CUDA)
   target_sources(runnel_objects PRIVATE
     cuda/context.cpp cuda/cuda_backend.cpp cuda/cuda_graph.cpp cuda/cuda_stream.cpp
-    cuda/driver.cpp cuda/kernel.cpp cuda/poller.cpp)
+    cuda/driver.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp cuda/promise_check.cpp)
   target_include_directories(runnel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(runnel_objects PRIVATE cuda/absent.cpp)
+endif()
+
+# CUPTI is a separate package in some toolkits. Only its headers are needed to build.
+if(RUNNEL_HAS_CUDA)
+  get_filename_component(toolkit_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
+  find_path(RUNNEL_CUPTI_INCLUDE_DIR cupti.h NO_DEFAULT_PATH
+            PATHS ${CUDAToolkit_INCLUDE_DIRS} ${toolkit_root}/extras/CUPTI/include)
+endif()
+if(RUNNEL_HAS_CUDA AND RUNNEL_CUPTI_INCLUDE_DIR)
+  target_sources(runnel_objects PRIVATE
+    cuda/activity_trace.cpp cuda/call_table.cpp cuda/cupti.cpp cuda/driver_calls.cpp)
+  target_include_directories(runnel_objects SYSTEM PRIVATE ${RUNNEL_CUPTI_INCLUDE_DIR})
+  set_source_files_properties(cuda/cupti.cpp TARGET_DIRECTORY runnel_objects PROPERTIES
+                              COMPILE_DEFINITIONS RUNNEL_TOOLKIT_ROOT="${toolkit_root}")
+else()
+  target_sources(runnel_objects PRIVATE cuda/activity_trace_absent.cpp
+                 $<$<BOOL:${RUNNEL_HAS_CUDA}>:${CMAKE_CURRENT_SOURCE_DIR}/cuda/cupti_absent.cpp>)
 endif()

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "backend/foreign_code.hpp"
 #include "core/timeline.hpp"
 #include "runnel/detail/body_type.hpp"
 #include "runnel/options.hpp"
@@ -61,6 +62,9 @@ class Stream {
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
   /// as part of the next command, which must be of Kind::none.
   virtual NativeStream open_to_foreign_work() { return nullptr; }
+  /// Runs the code on this thread, and orders its work as that of the next command, which must be
+  /// of Kind::none. That holds even if this throws.
+  virtual void run_foreign(ForeignCode& code) { code.run(nullptr); }
   /// Holds later commands back until the work that a native event stands for now.
   virtual void wait_for_native(NativeEvent event);
 };
@@ -126,6 +130,7 @@ class Backend {
   virtual void check_borrowed(NativeStream native) = 0;
   virtual std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) = 0;
   virtual std::unique_ptr<SideStream> make_side_stream() = 0;
+  virtual TaskPlan plan_task(Completion asked) { return {asked}; }
 
   /// Aligned to 256 bytes or more; null if the device is full.
   virtual void* allocate(std::size_t bytes) = 0;

@@ -41,9 +41,10 @@ class BodyWork : public NamedWork {
   bool prepare(bool may_block) override;
   bool start() noexcept override;
 
- private:
+ protected:
   [[nodiscard]] bool is_in_users_code() const override { return in_users_code_; }
 
+ private:
   std::shared_ptr<const LateDomain> late_;
   bool late_bound_ = false, in_users_code_ = false;
 };

@@ -16,8 +16,21 @@ class Context {
  public:
   explicit Context(Device device);
 
+  /// Marks this thread's calls to the driver as Runnel's own, even inside a task's body.
+  class OwnCalls {
+   public:
+    OwnCalls() { ++nesting; }
+    OwnCalls(const OwnCalls&) = delete;
+    OwnCalls& operator=(const OwnCalls&) = delete;
+    ~OwnCalls() { --nesting; }
+    static int depth() { return nesting; }
+
+   private:
+    static inline thread_local int nesting = 0;
+  };
+
   /// Makes the context current on this thread, and then restores the caller's.
-  class Scope {
+  class Scope : OwnCalls {
    public:
     explicit Scope(const Context& context);
     Scope(const Scope&) = delete;

@@ -78,6 +78,8 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaSideStream>(context_);
   }
 
+  TaskPlan plan_task(Completion asked) override { return plan_cuda_task(asked); }
+
   void* allocate(std::size_t bytes) override {
     const Context::RelaxedScope scope(context_);
     CUdeviceptr address = 0;

@@ -42,7 +42,7 @@ void CudaStream::mark_tail() {
   CUevent event = nullptr;
   {
     const std::lock_guard guard(markers_lock_);
-    if (spare_events_.empty()) collect_markers(std::max(progress(), timeline_.completed()), tail);
+    if (spare_events_.empty()) recycle_markers();
     if (!spare_events_.empty()) {
       event = spare_events_.back();
       spare_events_.pop_back();
@@ -53,11 +53,12 @@ void CudaStream::mark_tail() {
   const std::lock_guard guard(markers_lock_);
   markers_.push_back({tail, event});
   tail_marked_ = true;
+  tail_marker_ = event;
 }
 
 void CudaStream::set_tail(std::uint64_t number) {
   tail_.store(number, std::memory_order_release);
-  tail_marked_ = false;
+  tail_marked_ = opened_ = false;
   if (progress_ != nullptr) return;
   try {
     mark_tail();
@@ -130,7 +131,20 @@ NativeStream CudaStream::open_to_foreign_work() {
   const Context::Scope scope(context_);
   const std::lock_guard guard(enqueue_mutex_);
   mark_tail();
+  opened_ = true;
   return native();
+}
+
+void CudaStream::run_foreign(ForeignCode& code) {
+  const Context::Scope scope(context_);
+  std::optional<CUevent> start;
+  {
+    const std::lock_guard guard(enqueue_mutex_);
+    mark_tail();
+    if (progress_ != nullptr && !opened_) start = tail_marked_ ? tail_marker_ : nullptr;
+    opened_ = true;
+  }
+  fences_.run(code, native(), start);
 }
 
 void CudaStream::wait_for_native(NativeEvent event) {
@@ -212,6 +226,28 @@ std::uint64_t CudaStream::collect_markers(std::uint64_t known, std::uint64_t wan
   return collected_;
 }
 
+/// One query serves many markers, so that a chain of tasks seldom pays for one.
+void CudaStream::recycle_markers() {
+  constexpr std::size_t batch = 16;
+  collect_markers(std::max(progress(), timeline_.completed()), 0);
+  if (!spare_events_.empty() || markers_.size() < batch) return;
+  const Marker marker = markers_[batch / 2];
+  const Context::RelaxedScope scope(context_);
+  if (context_.api.cuEventQuery(marker.event) == CUDA_SUCCESS) collect_markers(marker.number, 0);
+}
+
+bool CudaStream::has_run_dry(std::uint64_t tail) {
+  const std::lock_guard guard(markers_lock_);
+  if (std::max(collected_, timeline_.completed()) >= tail) return true;
+  // Behind a marker, a task's body may be capturing the stream, which a query would spoil.
+  if (!markers_.empty() && markers_.back().number >= tail) return false;
+  const Context::RelaxedScope scope(context_);
+  CUstream stream = native_;
+  const CUresult result = stream == nullptr ? CUDA_SUCCESS : context_.api.cuStreamQuery(stream);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
+  return result == CUDA_SUCCESS;
+}
+
 void CudaStream::poll(std::uint64_t number) noexcept {
   if (const Failure* loss = context_.loss()) return fail_pending(*loss);
   std::uint64_t done = progress();
@@ -223,11 +259,7 @@ void CudaStream::poll(std::uint64_t number) noexcept {
   const std::uint64_t tail = tail_.load(std::memory_order_acquire);
   if (done < std::min(number, tail) && progress_ != nullptr &&
       (number == tail || ++polls_ % 64 == 0)) {
-    const Context::RelaxedScope scope(context_);
-    CUstream stream = native_;
-    const CUresult result = stream == nullptr ? CUDA_SUCCESS : context_.api.cuStreamQuery(stream);
-    if (result == CUDA_SUCCESS) done = tail;
-    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
+    if (has_run_dry(tail)) done = tail;
   }
   timeline_.complete(done);
   if (const Failure* loss = context_.loss()) fail_pending(*loss);

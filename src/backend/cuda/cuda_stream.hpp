@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/cuda/fences.hpp"
 #include "backend/cuda/kernel.hpp"
 #include "backend/cuda/poller.hpp"
 #include "core/recycler.hpp"
@@ -25,6 +26,7 @@ class CudaStream final : public Stream, public ProgressSource {
   void wait(Event event) override;
   void enqueue(Command& command) override;
   NativeStream open_to_foreign_work() override;
+  void run_foreign(ForeignCode& code) override;
   void wait_for_native(NativeEvent event) override;
 
   void poll(std::uint64_t number) noexcept override;
@@ -56,6 +58,8 @@ class CudaStream final : public Stream, public ProgressSource {
   void make_wait(CUstream waiter, std::uint64_t number);
   [[nodiscard]] std::uint64_t progress() const;
   std::uint64_t collect_markers(std::uint64_t known, std::uint64_t wanted);
+  void recycle_markers();
+  bool has_run_dry(std::uint64_t tail);
   void fail_pending(const Failure& failure);
 
   Context& context_;
@@ -64,14 +68,17 @@ class CudaStream final : public Stream, public ProgressSource {
   const StreamOptions options_;
   std::uint64_t* const progress_;  // Null if every command gets a marker.
 
-  // Held while the native stream is given anything, and so perhaps for long. Guards these two.
+  // Held while the native stream is given anything, and so perhaps for long. Guards this group.
   std::mutex enqueue_mutex_;
   bool tail_marked_ = true;
+  CUevent tail_marker_ = nullptr;
+  bool opened_ = false;  // The native stream may have more than the commands up to the tail.
   KernelLaunch::Footprint last_launch_ = KernelLaunch::Footprint::none;
 
   // These belong to the thread that is using the stream.
   std::byte* reduction_scratch_ = nullptr;
   CUevent join_event_ = nullptr;
+  Fences fences_{context_};
 
   std::atomic<CUstream> native_ = nullptr;
   std::atomic<std::uint64_t> tail_ = 0;  // The last number on the native stream.

@@ -54,6 +54,7 @@ std::string LoadedDriver::load() {
 #define RUNNEL_TRY(name, version) find(table.name, #name, version);
   RUNNEL_DRIVER_FUNCTIONS(RUNNEL_REQUIRE)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_TRY)
+  RUNNEL_CONTEXT_FENCE_FUNCTIONS(RUNNEL_TRY)
 #undef RUNNEL_REQUIRE
 #undef RUNNEL_TRY
   return {};

@@ -20,12 +20,16 @@ namespace runnel::detail {
   X(cuDeviceTotalMem, 3020)                            \
   X(cuDevicePrimaryCtxRetain, 7000)                    \
   X(cuCtxGetCurrent, 4000)                             \
+  X(cuCtxSetCurrent, 4000)                             \
+  X(cuCtxSynchronize, 2000)                            \
   X(cuCtxPushCurrent, 4000)                            \
   X(cuCtxPopCurrent, 4000)                             \
   X(cuCtxGetStreamPriorityRange, 5050)                 \
   X(cuThreadExchangeStreamCaptureMode, 10010)          \
   X(cuStreamCreateWithPriority, 5050)                  \
   X(cuStreamGetCtx, 9020)                              \
+  X(cuStreamGetFlags, 5050)                            \
+  X(cuStreamEndCapture, 10000)                         \
   X(cuStreamIsCapturing, 10000)                        \
   X(cuStreamQuery, 2000)                               \
   X(cuStreamSynchronize, 2000)                         \
@@ -33,6 +37,8 @@ namespace runnel::detail {
   X(cuStreamWaitValue64, 11070)                        \
   X(cuEventCreate, 2000)                               \
   X(cuEventRecord, 2000)                               \
+  X(cuEventSynchronize, 2000)                          \
+  X(cuEventElapsedTime, 2000)                          \
   X(cuEventQuery, 2000)                                \
   X(cuMemAlloc, 3020)                                  \
   X(cuMemAllocManaged, 6000)                           \
@@ -63,10 +69,16 @@ namespace runnel::detail {
 #define RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(X)
 #endif
 
+// These came with CUDA 12.5, and serve a build with an older toolkit too.
+#define RUNNEL_CONTEXT_FENCE_FUNCTIONS(X) X(cuCtxRecordEvent, 12050) X(cuCtxWaitEvent, 12050)
+using PFN_cuCtxRecordEvent_v12050 = CUresult (*)(CUcontext, CUevent);
+using PFN_cuCtxWaitEvent_v12050 = CUresult (*)(CUcontext, CUevent);
+
 struct Driver {
 #define RUNNEL_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   RUNNEL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
+  RUNNEL_CONTEXT_FENCE_FUNCTIONS(RUNNEL_DECLARE)
 #undef RUNNEL_DECLARE
 
   [[nodiscard]] std::string describe(CUresult result) const;

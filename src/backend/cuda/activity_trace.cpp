@@ -1,0 +1,214 @@
+// CUPTI's activity records, matched to operations by the driver call that each came from.
+#include "backend/cuda/activity_trace.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/cupti.hpp"
+#include "backend/cuda/driver_calls.hpp"
+#include "backend/gpu_timing.hpp"
+
+namespace runnel::detail {
+namespace {
+
+// Plain CUPTI_ACTIVITY_KIND_KERNEL would run all kernels one after another.
+constexpr std::array traced_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::size_t buffer_bytes = std::size_t{1} << 20;
+constexpr std::size_t most_buffers = 128;
+constexpr std::size_t most_calls = std::size_t{1} << 20;
+constexpr std::size_t most_open_graphs = 1024;
+
+struct Activity {
+  std::uint32_t correlation;
+  std::uint64_t node, start, end;
+};
+
+/// Later versions of each record only add fields at its end.
+template <class Record>
+Activity read_as(const CUpti_Activity& erased) {
+  const auto& record = reinterpret_cast<const Record&>(erased);
+  return {record.correlationId, record.graphNodeId, record.start, record.end};
+}
+
+std::optional<Activity> read(const CUpti_Activity& record) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return read_as<CUpti_ActivityKernel9>(record);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return read_as<CUpti_ActivityMemcpy5>(record);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return read_as<CUpti_ActivityMemcpyPtoP4>(record);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return read_as<CUpti_ActivityMemset4>(record);
+    default:
+      return std::nullopt;
+  }
+}
+
+/// The latest calls that were made for operations.
+class CallLog {
+ public:
+  struct Call {
+    std::uint32_t correlation, nodes;
+    std::uint64_t tag;
+  };
+
+  void add(const Call& call) {
+    const std::lock_guard guard(lock_);
+    // The numbers wrap in a long run, so only those less than half the range apart can be compared.
+    while (!calls_.empty() && (calls_.size() >= most_calls ||
+                               call.correlation - calls_[0].correlation + (1U << 24) > 1U << 30)) {
+      calls_.pop_front();
+    }
+    calls_.push_back(call);
+    for (auto at = calls_.end() - 1; at != calls_.begin() && precedes(*at, at[-1]); --at) {
+      std::iter_swap(at, at - 1);
+    }
+  }
+
+  std::optional<Call> find(std::uint32_t correlation) {
+    const std::lock_guard guard(lock_);
+    const auto found = std::lower_bound(calls_.begin(), calls_.end(), Call{correlation}, precedes);
+    if (found == calls_.end() || found->correlation != correlation) return std::nullopt;
+    return *found;
+  }
+
+  void clear() {
+    const std::lock_guard guard(lock_);
+    calls_ = {};
+  }
+
+ private:
+  static bool precedes(const Call& a, const Call& b) {
+    return static_cast<std::int32_t>(a.correlation - b.correlation) < 0;
+  }
+
+  SpinLock lock_;  // Guards calls_, which ascend.
+  std::deque<Call> calls_;
+};
+
+class ActivityTrace {
+ public:
+  static ActivityTrace& instance() { return immortal<ActivityTrace>(); }
+
+  std::uint8_t* take_buffer() {
+    const std::lock_guard guard(buffers_lock_);
+    if (spare_buffers_.empty()) {
+      if (buffers_made_ == most_buffers) return nullptr;  // CUPTI counts what it then drops.
+      ++buffers_made_;
+      return static_cast<std::uint8_t*>(std::aligned_alloc(cache_line, buffer_bytes));
+    }
+    std::uint8_t* buffer = spare_buffers_.back();
+    spare_buffers_.pop_back();
+    return buffer;
+  }
+
+  void digest(std::uint8_t* buffer, std::size_t bytes) {
+    if (buffer == nullptr) return;
+    CUpti_Activity* record = nullptr;
+    while (cupti().cuptiActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS) {
+      if (const std::optional<Activity> activity = read(*record)) attribute(*activity);
+    }
+    const std::lock_guard guard(buffers_lock_);
+    spare_buffers_.push_back(buffer);
+  }
+
+  std::atomic<TimingSink*> sink = nullptr;
+  CallLog calls;
+
+ private:
+  void attribute(const Activity& activity) {
+    const std::optional<CallLog::Call> call = calls.find(activity.correlation);
+    if (!call) return;  // The program's own work, outside any operation.
+    if (call->nodes == 1) return deliver(call->tag, activity);
+
+    // A graph's kernels share one call, and their ids ascend in the order they were added.
+    const std::lock_guard guard(graphs_mutex_);
+    std::vector<Activity>& kernels = open_graphs_[call->tag];
+    kernels.push_back(activity);
+    if (kernels.size() == call->nodes) {
+      std::ranges::sort(kernels, {}, &Activity::node);
+      for (std::uint32_t node = 0; node < call->nodes; ++node) {
+        deliver(call->tag + node, kernels[node]);
+      }
+      open_graphs_.erase(call->tag);
+    }
+    if (open_graphs_.size() > most_open_graphs) open_graphs_.erase(open_graphs_.begin());
+  }
+
+  void deliver(std::uint64_t tag, const Activity& activity) const {
+    if (activity.start == 0 || activity.end < activity.start) return sink.load()->on_lost(1);
+    const auto time = [](std::uint64_t ns) {
+      return Clock::time_point(std::chrono::nanoseconds(ns));
+    };
+    sink.load()->on_interval(tag, time(activity.start), time(activity.end));
+  }
+
+  SpinLock buffers_lock_;  // Guards these two.
+  std::vector<std::uint8_t*> spare_buffers_;
+  std::size_t buffers_made_ = 0;
+
+  std::mutex graphs_mutex_;  // Guards open_graphs_.
+  std::map<std::uint64_t, std::vector<Activity>> open_graphs_;
+};
+
+std::uint64_t CUPTIAPI steady_nanoseconds() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
+
+void CUPTIAPI on_buffer_wanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most) {
+  *buffer = ActivityTrace::instance().take_buffer();
+  *bytes = *buffer == nullptr ? 0 : buffer_bytes;
+  *most = 0;
+}
+
+void CUPTIAPI on_buffer_done(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                             std::size_t /*capacity*/, std::size_t bytes) {
+  ActivityTrace::instance().digest(buffer, bytes);
+}
+
+}  // namespace
+
+void note_correlation(std::uint32_t id) noexcept {
+  if (const ActivityTag* tag = ActivityTag::current()) {
+    ActivityTrace::instance().calls.add({id, tag->nodes(), tag->first()});
+  }
+}
+
+std::optional<std::string> start_activity_trace(TimingSink& sink) {
+  if (auto why_not = report_driver_calls(Interest::timing)) return why_not;
+  const Cupti& api = cupti();
+  ActivityTrace::instance().sink = &sink;
+  CUptiResult result = api.cuptiActivityRegisterTimestampCallback(steady_nanoseconds);
+  if (result == CUPTI_SUCCESS) {
+    result = api.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done);
+  }
+  for (const CUpti_ActivityKind kind : traced_kinds) {
+    if (result == CUPTI_SUCCESS) result = api.cuptiActivityEnable(kind);
+  }
+  if (result == CUPTI_SUCCESS) return std::nullopt;
+  stop_activity_trace();
+  return api.describe(result);
+}
+
+void flush_activity_trace() {
+  // Unless forced, CUPTI withholds a whole buffer for one unrelated kernel that is still running.
+  cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  std::size_t dropped = 0;
+  cupti().cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  if (dropped > 0) ActivityTrace::instance().sink.load()->on_lost(dropped);
+}
+
+void stop_activity_trace() {
+  for (const CUpti_ActivityKind kind : traced_kinds) cupti().cuptiActivityDisable(kind);
+  ActivityTrace::instance().calls.clear();
+  stop_reporting_driver_calls(Interest::timing);
+}
+
+}  // namespace runnel::detail

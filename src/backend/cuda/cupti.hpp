@@ -1,0 +1,39 @@
+// CUPTI, loaded at run time.
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+
+namespace runnel::detail {
+
+#define RUNNEL_CUPTI_FUNCTIONS(X)           \
+  X(cuptiGetResultString)                   \
+  X(cuptiSubscribe)                         \
+  X(cuptiUnsubscribe)                       \
+  X(cuptiGetCallbackName)                   \
+  X(cuptiEnableCallback)                    \
+  X(cuptiActivityRegisterCallbacks)         \
+  X(cuptiActivityRegisterTimestampCallback) \
+  X(cuptiActivityEnable)                    \
+  X(cuptiActivityDisable)                   \
+  X(cuptiActivityFlushAll)                  \
+  X(cuptiActivityGetNextRecord)             \
+  X(cuptiActivityGetNumDroppedRecords)
+
+struct Cupti {
+  Cupti();
+
+#define RUNNEL_DECLARE(name) decltype(&::name) name = nullptr;
+  RUNNEL_CUPTI_FUNCTIONS(RUNNEL_DECLARE)
+#undef RUNNEL_DECLARE
+
+  [[nodiscard]] std::string describe(CUptiResult result) const;
+
+  std::string why_none;  ///< Empty if the functions are there.
+};
+
+/// Loads it on the first call.
+const Cupti& cupti();
+
+}  // namespace runnel::detail

@@ -1,0 +1,116 @@
+#include "backend/cuda/driver_calls.hpp"
+
+#include <bitset>
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/activity_trace.hpp"
+#include "backend/cuda/call_table.hpp"
+#include "backend/cuda/cupti.hpp"
+
+namespace runnel::detail {
+namespace {
+
+using Kind = DriverCall::Kind;
+using Interests = std::bitset<3>;
+
+bool has(Interests interests, Interest interest) { return interests[static_cast<int>(interest)]; }
+
+bool may_enqueue(Kind kind) { return kind == Kind::work || kind == Kind::unknown; }
+
+bool is_wanted(Kind kind, Interests interests) {
+  if (kind == Kind::harmless) return false;
+  if (has(interests, Interest::checking)) return true;
+  if (has(interests, Interest::fencing)) return kind <= Kind::destroy;
+  return has(interests, Interest::timing) && may_enqueue(kind);
+}
+
+void show(CallWatcher& watcher, const CallShape& shape, const CUpti_CallbackData& data) {
+  const bool entering = data.callbackSite == CUPTI_API_ENTER;
+  if (!entering && *static_cast<const CUresult*>(data.functionReturnValue) != CUDA_SUCCESS) return;
+  const Context::OwnCalls own_calls;
+  DriverCall call{shape.kind, data.functionName};
+  if (shape.read != nullptr) shape.read(data.functionParams, call);
+  if (call.stream == nullptr) {
+    call.stream = shape.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  }
+  if (shape.launches_kernel) call.kernel = data.symbolName;
+  if (entering) {
+    watcher.before(call);
+  } else {
+    watcher.after(call);
+  }
+}
+
+/// CUPTI has room for one subscriber in a process.
+class Subscription {
+ public:
+  std::optional<std::string> change(Interest interest, bool wanted) {
+    const Cupti& api = cupti();
+    if (!api.why_none.empty()) return api.why_none;
+    const std::lock_guard guard(mutex_);
+    if (shapes_.empty()) list_functions();
+    CUptiResult result = CUPTI_SUCCESS;
+    if (interests_.none()) result = api.cuptiSubscribe(&subscriber_, &on_call, this);
+    if (result != CUPTI_SUCCESS) return api.describe(result);
+
+    const Interests former = interests_;
+    interests_[static_cast<int>(interest)] = wanted;
+    result = enable_callbacks(former);
+    if (result != CUPTI_SUCCESS) interests_[static_cast<int>(interest)] = false;
+    if (interests_.none()) api.cuptiUnsubscribe(subscriber_);
+    return result == CUPTI_SUCCESS ? std::nullopt : std::optional(api.describe(result));
+  }
+
+ private:
+  /// The loaded CUPTI may know more functions than the headers did.
+  void list_functions() {
+    for (CUpti_CallbackId id = 0; id < 4 * CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+      const char* name = nullptr;
+      const bool exists =
+          id > 0 &&
+          cupti().cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS &&
+          name != nullptr && std::string_view(name).starts_with("cu");
+      shapes_.push_back(exists ? shape_of(name) : CallShape{Kind::harmless});
+    }
+  }
+
+  CUptiResult enable_callbacks(Interests former) {
+    for (CUpti_CallbackId id = 0; id < shapes_.size(); ++id) {
+      const bool wanted = is_wanted(shapes_[id].kind, interests_);
+      if (wanted == is_wanted(shapes_[id].kind, former)) continue;
+      const CUptiResult result =
+          cupti().cuptiEnableCallback(wanted, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+      if (result != CUPTI_SUCCESS) return result;
+    }
+    return CUPTI_SUCCESS;
+  }
+
+  static void CUPTIAPI on_call(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                               const void* erased) {
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+    const auto& data = *static_cast<const CUpti_CallbackData*>(erased);
+    const CallShape& shape = static_cast<const Subscription*>(self)->shapes_[id];
+    if (data.callbackSite == CUPTI_API_ENTER && may_enqueue(shape.kind)) {
+      note_correlation(data.correlationId);
+    }
+    if (CallWatcher* watcher = CallWatcher::current()) show(*watcher, shape, data);
+  }
+
+  std::mutex mutex_;               // Guards the rest.
+  std::vector<CallShape> shapes_;  // By callback id. Fixed before the first callback.
+  Interests interests_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+};
+
+}  // namespace
+
+std::optional<std::string> report_driver_calls(Interest interest) {
+  return immortal<Subscription>().change(interest, true);
+}
+
+void stop_reporting_driver_calls(Interest interest) {
+  immortal<Subscription>().change(interest, false);
+}
+
+}  // namespace runnel::detail

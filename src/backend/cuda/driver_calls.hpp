@@ -1,0 +1,70 @@
+// Watching the calls that foreign code makes to the driver. CUPTI reports them; a build without its
+// headers links cupti_absent.cpp instead.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "backend/cuda/context.hpp"
+
+namespace runnel::detail {
+
+struct DriverCall {
+  enum class Kind : std::uint8_t {
+    harmless,  ///< Gives no stream anything. Never reported.
+    unknown,
+    work,          ///< A kernel, copy, fill, graph or host function on `stream`.
+    bookkeeping,   ///< Other things that take a place on `stream`, such as an allocation.
+    destroy,       ///< Of `stream`.
+    record,        ///< `event` on `stream`.
+    wait,          ///< `stream` waits for `event`.
+    stream_ended,  ///< If it succeeds, the thread has seen the end of `stream`,
+    event_ended,   ///< of `event`,
+    all_ended,     ///< or of everything.
+  };
+
+  Kind kind;
+  const char* function;
+  CUstream stream = nullptr;  ///< Never null where the call has one.
+  CUevent event = nullptr;
+  const char* kernel = nullptr;  ///< A mangled name, for a launch.
+  bool waits = false;            ///< The work has ended when the call returns.
+};
+
+/// Sees the calls of the thread that made it, other than Runnel's own, for as long as it lives. It
+/// may call the driver itself.
+class CallWatcher {
+ public:
+  CallWatcher(const CallWatcher&) = delete;
+  CallWatcher& operator=(const CallWatcher&) = delete;
+
+  /// The watcher that a call on this thread concerns now, if any.
+  static CallWatcher* current() {
+    CallWatcher* watcher = innermost;
+    return watcher != nullptr && watcher->depth_ == Context::OwnCalls::depth() ? watcher : nullptr;
+  }
+
+  virtual void before(const DriverCall& /*call*/) noexcept {}
+  /// Only if the call has succeeded.
+  virtual void after(const DriverCall& call) noexcept = 0;
+
+ protected:
+  CallWatcher() { innermost = this; }
+  ~CallWatcher() { innermost = outer_; }
+
+ private:
+  static inline thread_local CallWatcher* innermost = nullptr;
+
+  CallWatcher* const outer_ = innermost;
+  const int depth_ = Context::OwnCalls::depth();
+};
+
+/// Each reported call costs time, so only those that something needs are.
+enum class Interest { fencing, checking, timing };
+
+/// Loads CUPTI and has it report calls from now on. Returns why it cannot, if it cannot.
+std::optional<std::string> report_driver_calls(Interest interest);
+/// With no interest left, CUPTI is free for other tools.
+void stop_reporting_driver_calls(Interest interest);
+
+}  // namespace runnel::detail

@@ -1,0 +1,44 @@
+// Ordering foreign code after what a stream has, and the stream after that code.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backend/cuda/context.hpp"
+
+namespace runnel::detail {
+
+/// Loads CUPTI if the completion or a check needs it.
+TaskPlan plan_cuda_task(Completion asked);
+
+/// One for each stream. It is used by one thread at a time, with the context current.
+class Fences {
+ public:
+  explicit Fences(Context& context) : context_(context) {}
+
+  /// `start`, if given, is an event for all that the stream has, or null if all that is done. The
+  /// code's work is fenced even if it throws.
+  void run(ForeignCode& code, CUstream stream, std::optional<CUevent> start);
+
+ private:
+  class Observation;
+
+  void run_body(ForeignCode& code);
+  void run_observed(ForeignCode& code);
+  void run_checked(ForeignCode& code);
+  void hold_context_back();
+  void wait_for_context();
+  /// The events for the ends of other streams' work.
+  CUevent end_event(std::size_t index);
+
+  Context& context_;
+  CUevent own_start_ = nullptr;
+  std::vector<CUevent> ends_;
+
+  // Of the task that is running.
+  CUstream stream_ = nullptr;
+  CUevent start_ = nullptr;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,105 @@
+#include "runnel/task.hpp"
+
+#include <utility>
+
+#include "core/checks.hpp"
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "core/waiting.hpp"
+#include "queue/hooks.hpp"
+#include "queue/queue_state.hpp"
+#include "queue/submit.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+/// While this lives, the thread is known to be in the operation's body, so that a wait for the
+/// operation itself throws rather than hangs.
+class InBody {
+ public:
+  explicit InBody(Event event) : outer_(std::exchange(thread_.running, event)) {
+    timeline_of(event)->set_holder(&thread_);
+  }
+  InBody(const InBody&) = delete;
+  InBody& operator=(const InBody&) = delete;
+  ~InBody() { timeline_of(std::exchange(thread_.running, outer_))->set_holder(nullptr); }
+
+ private:
+  ThreadState& thread_ = this_thread_state();
+  const Event outer_;
+};
+
+}  // namespace
+
+/// On a GPU, its body runs when it is sent to the stream. Elsewhere the stream runs it like any
+/// other.
+class TaskWork final : public BodyWork, ForeignCode {
+ public:
+  TaskWork(const Request& request, const TaskOptions& options, Device device)
+      : BodyWork(request, options.name),
+        task_(device),
+        plan_(backend_of(device).plan_task(options.completion)) {
+    to = &task_;
+    venue = plan_.blocks ? Venue::worker : Venue::caller_or_worker;
+    waits_on_host = plan_.blocks;
+    depend_on(options.after);
+  }
+
+  void send(Stream& stream) override {
+    if (task_.device().kind() == DeviceKind::cuda) {
+      const InBody in_body(event);
+      if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
+      stream.run_foreign(*this);
+      kind = Kind::none;
+    }
+    stream.enqueue(*this);
+  }
+
+ private:
+  [[nodiscard]] TaskPlan plan() const override { return plan_; }
+  [[nodiscard]] bool has_promised() const override { return task_.promised_; }
+
+  void run(NativeStream stream) override {
+    task_.stream_ = stream;
+    body_threw_ = true;
+    type->run(payload, count, to);
+    body_threw_ = false;
+    // The body may have started a CUDA runtime, which unloads its kernels in an exit handler.
+    [[maybe_unused]] static const bool once = (finish_work_before_exit_handlers(), true);
+  }
+
+  [[nodiscard]] bool is_in_users_code() const override {
+    return task_.device().kind() != DeviceKind::cuda ? BodyWork::is_in_users_code() : body_threw_;
+  }
+
+  Task task_;
+  const TaskPlan plan_;
+  bool body_threw_ = false;
+};
+
+void throw_runtime_api_error(const char* name, const char* meaning) {
+  throw_error(ErrorCode::task_failed, "a launch or other CUDA call in its body gave {} ({})",
+              meaning, name);
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Event Queue::submit_task(const Request& request, const TaskOptions& options) const {
+  check_may_submit(Operation::task);
+  if (options.completion < Completion::automatic || options.completion > Completion::stream) {
+    throw_error(ErrorCode::invalid_argument, "task: {} is not a Completion",
+                static_cast<int>(options.completion));
+  }
+  checks();
+  const Device where = state_->device();
+  auto work = std::make_unique<TaskWork>(request, options, where);
+  Uses uses;
+  return with_hooks(
+      this, where, *work, options.name, [&] { work->capture(request, where, uses); },
+      [&] { return state_->submit(std::move(work), uses, where); });
+}
+
+}  // namespace runnel
