@@ -26,6 +26,7 @@ add_subdirectory(index)
 add_subdirectory(queue)
 add_subdirectory(partition)
 add_subdirectory(halo)
+add_subdirectory(profile)
 
 add_library(runnel SHARED)
 add_library(Runnel::runnel ALIAS runnel)

@@ -66,6 +66,7 @@ void add_partition_options(CLI::App& app, Arguments& arguments) {
       ->excludes(method);
   add_text(app, "--device", "ID", arguments.device,
            "host, cuda, cuda:N or emulated (default: RUNNEL_DEVICE, else the best)");
+  add_text(app, "--trace", "FILE", arguments.trace, "Write a trace that Perfetto opens");
 }
 
 void add_solve_options(CLI::App& app, Arguments& arguments) {

@@ -17,7 +17,7 @@ struct Arguments {
   std::optional<std::string> file, grid;
   std::optional<Index> pieces;
   bool metis = false;
-  std::optional<std::string> colors, device;
+  std::optional<std::string> colors, device, trace;
 
   std::optional<std::string> right_hand_side, output;
   double tolerance = 1e-8;

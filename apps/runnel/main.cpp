@@ -2,7 +2,9 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <new>
+#include <optional>
 #include <system_error>
 
 #include "arguments.hpp"
@@ -10,6 +12,8 @@
 #include "job.hpp"
 #include "output/report.hpp"
 #include "runnel/device.hpp"
+#include "runnel/error.hpp"
+#include "runnel/profiler.hpp"
 
 namespace runnel::command {
 namespace {
@@ -29,12 +33,34 @@ void print(const Result& result, const Arguments& arguments) {
   }
 }
 
+std::optional<Profiler> start_trace(const Arguments& arguments) {
+  if (!arguments.trace) return std::nullopt;
+  const auto place_of = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  const std::filesystem::path place = place_of(*arguments.trace);
+  for (const auto& other :
+       {arguments.file, arguments.colors, arguments.right_hand_side, arguments.output}) {
+    if (other && !place.empty() && place_of(*other) == place) {
+      throw BadInput("--trace {}: the trace would overwrite {}", *arguments.trace, *other);
+    }
+  }
+  try {
+    return Profiler(*arguments.trace);
+  } catch (const Error& error) {
+    throw BadInput("--trace: {}", error.what());
+  }
+}
+
 Status run(const Arguments& arguments) {
   if (arguments.verb == Verb::devices) {
     print(DeviceList{devices(), choose_device(arguments), why_no_gpu()}, arguments);
     return done;
   }
+  std::optional<Profiler> trace = start_trace(arguments);
   const Report report = run_job(arguments);
+  if (trace) trace->finish();
   print(report, arguments);
   if (!report.outcome || report.outcome->converged) return done;
   return complain(failed, fmt::format("{}: the residual is {:.3e}, above the tolerance of {}; {}",

@@ -62,6 +62,31 @@ Measurement task_chain(runnel::Completion completion) {
   return measured;
 }
 
+struct AddOne {
+  RUNNEL_FN void operator()() const { *counter += 1; }
+  int* counter;
+};
+
+Measurement profiled_chain() {
+  const auto counter = device_memory<int>(1);
+  const OwnedStream stream = make_stream();
+  const runnel::Queue queue(runnel::find_device("cuda"));
+  std::vector<double> finishing;
+  const Round profiled = [&] {
+    runnel::Profiler profiler;
+    const double figure = time_chain(
+        counter.get(), [&] { queue.single(AddOne{counter.get()}); }, [&] { queue.wait(); });
+    std::vector<runnel::ProfileRecord> records;
+    finishing.push_back(seconds([&] { records = profiler.finish(); }) * 1e6 / chain_length);
+    require(records.size() == chain_length && profiler.dropped() == 0 && records[0].tight,
+            "each kernel has a record with CUPTI's times");
+    return figure;
+  };
+  Measurement measured = baseline_first(profiled, raw_chain(counter.get(), stream.get()));
+  measured.note = "finish() then takes " + std::to_string(median(finishing)) + " us a record";
+  return measured;
+}
+
 const Registration cases({
     {"task.stream", "us", 1.10,
      "100,000 tasks that each launch one kernel on the task's stream, end to end; <<<>>>",
@@ -71,6 +96,9 @@ const Registration cases({
      [] { return task_chain(runnel::Completion::observed); }},
     {"task.context", "us", 1.40, "the same under Completion::context; <<<>>>", Needs::gpu,
      [] { return task_chain(runnel::Completion::context); }},
+    {"profile.chain", "us", 1.6,
+     "100,000 dependent kernels under a Profiler, end to end; <<<>>> before CUPTI is loaded",
+     Needs::gpu, profiled_chain},
 });
 
 }  // namespace

@@ -75,6 +75,11 @@ class Transfer final : public Work {
     return (source_ ? "moving " : "zeroing ") + describe_array(target_.array.name());
   }
 
+  [[nodiscard]] Description describe() const override {
+    return {mover(), source_ ? Operation::copy : Operation::fill, label(),
+            static_cast<std::uint64_t>(count), std::string(target_.array.name())};
+  }
+
  private:
   [[nodiscard]] bool is_pageable(const Side& side) const {
     return side.replica.is_borrowed() &&

@@ -7,17 +7,25 @@ target_sources(runnel_objects PRIVATE
 if(RUNNEL_HAS_CUDA)
   target_sources(runnel_objects PRIVATE
     cuda/context.cpp cuda/cuda_backend.cpp cuda/cuda_graph.cpp cuda/cuda_stream.cpp
-    cuda/driver.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp cuda/promise_check.cpp)
+    cuda/driver.cpp cuda/event_stopwatch.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp
+    cuda/promise_check.cpp)
   target_include_directories(runnel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(runnel_objects PRIVATE cuda/absent.cpp)
 endif()
 
-# CUPTI is a separate package in some toolkits. Only its headers are needed to build.
+# CUPTI and NVTX are separate packages in some toolkits. Only their headers are needed to build.
 if(RUNNEL_HAS_CUDA)
   get_filename_component(toolkit_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
   find_path(RUNNEL_CUPTI_INCLUDE_DIR cupti.h NO_DEFAULT_PATH
             PATHS ${CUDAToolkit_INCLUDE_DIRS} ${toolkit_root}/extras/CUPTI/include)
+  find_path(RUNNEL_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h NO_DEFAULT_PATH
+            PATHS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(RUNNEL_HAS_CUDA AND RUNNEL_NVTX_INCLUDE_DIR)
+  target_sources(runnel_objects PRIVATE cuda/nvtx.cpp)
+else()
+  target_sources(runnel_objects PRIVATE cuda/nvtx_absent.cpp)
 endif()
 if(RUNNEL_HAS_CUDA AND RUNNEL_CUPTI_INCLUDE_DIR)
   target_sources(runnel_objects PRIVATE

@@ -16,6 +16,8 @@
 
 namespace runnel::detail {
 
+class Stopwatch;
+
 /// One numbered step of a stream.
 class Command {
  public:
@@ -35,6 +37,7 @@ class Command {
   std::uint16_t block_size =
       0;  ///< Threads in a block of a GPU's kernel; 0 lets the device choose.
   Kind kind = Kind::none;
+  bool watched = false;  ///< By a profiler or a check.
 
   // A stream that keeps the command calls these, in this order.
 
@@ -43,6 +46,9 @@ class Command {
   virtual void fail(const std::exception_ptr& cause) noexcept = 0;
   /// The stream has finished with the object, and is about to complete its event.
   virtual void retire() noexcept = 0;
+
+  /// A watched command is started and run on the CPU through this.
+  virtual void run_watched(void (*run)(Command&) noexcept) noexcept { run(*this); }
 
  protected:
   ~Command() = default;
@@ -65,6 +71,8 @@ class Stream {
   /// Runs the code on this thread, and orders its work as that of the next command, which must be
   /// of Kind::none. That holds even if this throws.
   virtual void run_foreign(ForeignCode& code) { code.run(nullptr); }
+  /// Keeps the next kernel from starting before the last has ended.
+  virtual void forbid_overlap() {}
   /// Holds later commands back until the work that a native event stands for now.
   virtual void wait_for_native(NativeEvent event);
 };
@@ -131,6 +139,10 @@ class Backend {
   virtual std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) = 0;
   virtual std::unique_ptr<SideStream> make_side_stream() = 0;
   virtual TaskPlan plan_task(Completion asked) { return {asked}; }
+  /// Null where the streams run on the CPU.
+  virtual Stopwatch* stopwatch() { return nullptr; }
+  /// Says which operation is to blame if the device is lost before the next call.
+  virtual void suspect(const std::string& /*operation*/) {}
 
   /// Aligned to 256 bytes or more; null if the device is full.
   virtual void* allocate(std::size_t bytes) = 0;

@@ -26,7 +26,7 @@ class Stopwatch {
  public:
   virtual ~Stopwatch() = default;
   virtual void start(Stream& stream, std::uint64_t tag, TimingSink& sink) noexcept = 0;
-  virtual void stop(Stream& stream, std::uint64_t tag) noexcept = 0;
+  virtual void stop(Stream& stream, std::uint64_t tag, Event operation) noexcept = 0;
   /// Delivers the times of all operations that have ended.
   virtual void flush() noexcept = 0;
 };

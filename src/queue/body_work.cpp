@@ -49,6 +49,12 @@ std::string NamedWork::label() const {
   return fmt::format("{} '{}'", name_of(operation_), name_);
 }
 
+Description NamedWork::describe() const {
+  const Index bytes = kind == Kind::copy ? count : 0;
+  return {timeline_of(event)->device(), operation_, std::string(name_),
+          static_cast<std::uint64_t>(bytes)};
+}
+
 BodyWork::BodyWork(const Request& request, std::string_view name)
     : NamedWork(request.operation, name, request.type.bytes, request.type.alignment),
       late_(request.late) {
@@ -67,6 +73,7 @@ void BodyWork::capture(const Request& request, Device location, Uses& uses) {
     request.type.construct(payload, request.parts);
   }
   type = &request.type;
+  location_ = location;
   // In a loop on the CPU, threads that copy a view must not fight over its reference count.
   const bool takes_references = is_loop(operation()) && location.kind() != DeviceKind::cuda;
   for (RawView* view : views) {
@@ -87,6 +94,12 @@ bool BodyWork::prepare(bool may_block) {
     count = late_->bind(payload, timeline_of(event)->device(), event);
   }
   return true;
+}
+
+Description BodyWork::describe() const {
+  Description description = NamedWork::describe();
+  description.device = location_;
+  return description;
 }
 
 bool BodyWork::start() noexcept {

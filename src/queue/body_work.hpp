@@ -19,6 +19,7 @@ class NamedWork : public TrackedWork {
 
   [[nodiscard]] Operation operation() const { return operation_; }
   [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] Description describe() const override;
   [[nodiscard]] std::string label() const override;
 
  private:
@@ -40,12 +41,14 @@ class BodyWork : public NamedWork {
 
   bool prepare(bool may_block) override;
   bool start() noexcept override;
+  [[nodiscard]] Description describe() const override;
 
  protected:
   [[nodiscard]] bool is_in_users_code() const override { return in_users_code_; }
 
  private:
   std::shared_ptr<const LateDomain> late_;
+  Device location_;
   bool late_bound_ = false, in_users_code_ = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/checks.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
@@ -93,7 +92,6 @@ Event Queue::submit_task(const Request& request, const TaskOptions& options) con
     throw_error(ErrorCode::invalid_argument, "task: {} is not a Completion",
                 static_cast<int>(options.completion));
   }
-  checks();
   const Device where = state_->device();
   auto work = std::make_unique<TaskWork>(request, options, where);
   Uses uses;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "schedule/watch.hpp"
+
 namespace runnel::detail {
 namespace {
 
@@ -145,7 +147,12 @@ bool Batch::send_as_graph() {
         }
       }
     }
-    graph->enqueue(graph_nodes_);
+    const auto is_watched = [](const Node& node) { return node.work->watched; };
+    if (nodes_[0].lane->runs_on_cpu() || std::ranges::none_of(nodes_, is_watched)) {
+      graph->enqueue(graph_nodes_);
+    } else if (!enqueue_watched(*graph, graph_nodes_)) {
+      return false;
+    }
   } catch (const Error&) {
     return false;  // Launched one by one, the kernel at fault fails under its own name.
   }

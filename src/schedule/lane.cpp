@@ -6,6 +6,7 @@
 #include "backend/host/worker_pool.hpp"
 #include "core/waiting.hpp"
 #include "schedule/launcher.hpp"
+#include "schedule/watch.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -44,6 +45,7 @@ Placement Lane::place(std::unique_ptr<Work> owned) {
   const std::lock_guard guard(lock_);
   const std::uint64_t number = advance();
   work.event = at(number);
+  last_watched_ = std::max(last_watched_, number * work.watched);
   work.inherits_failure = number - 1 > forgiven_;
   if (last_parked_ != 0 && has_reached(Stage::released, last_parked_)) last_parked_ = 0;
   if (counted_ && work.kind != Command::Kind::none) launches_.add_one();
@@ -151,7 +153,9 @@ void Lane::send(Work& work) noexcept {
   try {
     // Failed work waits too, since what follows it relies on it for order.
     for (const Dependency& dependency : work.dependencies) wait_on_stream(dependency.event);
-    if (!work.failed) return work.send(*stream_);
+    if (!(work.failed | work.watched)) [[likely]]
+      return work.send(*stream_);
+    if (work.watched) return send_watched(work, *stream_);
   } catch (...) {
     if (!work.failed) work.fail(std::current_exception());
   }
@@ -220,6 +224,11 @@ void Lane::let_drain() {
       backoff = Backoff(2ms);
     }
   }
+}
+
+std::uint64_t Lane::last_watched() {
+  const std::lock_guard guard(lock_);
+  return last_watched_;
 }
 
 std::optional<Event> Lane::mark() {

@@ -59,6 +59,8 @@ class Lane final : public Timeline, public Runnable, Listener {
   /// Gives a launch thread a moment to finish, so that the next submitter can drive.
   void let_drain();
 
+  /// The number of the last watched work, or zero.
+  std::uint64_t last_watched();
   /// The end of the work so far, if that would hand on only failures not yet taken.
   std::optional<Event> mark();
   /// The first failure up to `number` that has not been taken, after which later work runs again.
@@ -107,6 +109,7 @@ class Lane final : public Timeline, public Runnable, Listener {
   Work* last_ = nullptr;
   std::uint64_t forgiven_ = 0;     // No failure is inherited from this number or an earlier one.
   std::uint64_t last_parked_ = 0;  // Until this number is released, new work is parked too.
+  std::uint64_t last_watched_ = 0;
   Counters::Tally launches_;
   std::uint64_t reported_ = 0;
   const Failure* last_taken_ = nullptr;

@@ -1,10 +1,12 @@
 // An operation without its type, from submission until it is on a stream or has run.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "backend/backend.hpp"
 #include "core/small_vector.hpp"
+#include "runnel/operation.hpp"
 
 namespace runnel::detail {
 
@@ -33,6 +35,15 @@ struct Dependency {
 
 using Dependencies = SmallVector<Dependency, 2>;
 
+/// What a profile says of work.
+struct Description {
+  Device device;
+  std::optional<Operation> operation = {};  ///< None for work that only waits.
+  std::string name = {};
+  std::uint64_t bytes = 0;
+  std::optional<std::string> array = {};  ///< The name of the one that a transfer serves.
+};
+
 /// On its own it does nothing but wait for its dependencies and keep its place in the order.
 class Work : public Command, public Recycled {
  public:
@@ -44,7 +55,14 @@ class Work : public Command, public Recycled {
     cpu,               ///< It runs on a worker, once all before it is done.
   };
 
-  Work() = default;
+  /// Whether new work is watched.
+  static std::atomic<bool> watching;
+
+  /// The first throws if a setting for profiling or checking makes no sense.
+  Work() {
+    if (watching.load(std::memory_order_relaxed)) [[unlikely]]
+      start_watching();
+  }
   Work(const Work&) = delete;
   Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
@@ -74,6 +92,10 @@ class Work : public Command, public Recycled {
   bool start() noexcept override { return !check_failure(); }
   void fail(const std::exception_ptr& cause) noexcept final;
   void retire() noexcept override { delete this; }
+  void run_watched(void (*run)(Command&) noexcept) noexcept final;
+
+  /// Once it is placed.
+  [[nodiscard]] virtual Description describe() const { return {timeline_of(event)->device()}; }
 
   Venue venue = Venue::stream;
   /// Its stream is shared with others that must not be held up, so it waits before it goes there.
@@ -82,6 +104,7 @@ class Work : public Command, public Recycled {
   bool failed = false;
   std::uint32_t dependencies_met = 0;
   Work* next = nullptr;
+  Clock::time_point submitted;  ///< If it is watched.
   Dependencies dependencies;
 
  protected:
@@ -89,6 +112,7 @@ class Work : public Command, public Recycled {
   [[nodiscard]] virtual bool is_in_users_code() const { return false; }
 
  private:
+  void start_watching();
   void fail_with(const Failure& failure);
 };
 

@@ -61,6 +61,16 @@ Json piece(int owned, int ghosts, int shared, int boundary) {
   return {{"owned", owned}, {"ghosts", ghosts}, {"shared", shared}, {"boundary", boundary}};
 }
 
+TEST_F(Command, TracesItsWorkButNeverOverItsInput) {
+  EXPECT_EQ(run({"solve", "--grid", "8x8", "--pieces", "2", "--trace", path("trace")}).status, 0);
+  const Json events = Json::parse(contents("trace"))["traceEvents"];
+  EXPECT_TRUE(std::any_of(events.begin(), events.end(),
+                          [](const Json& event) { return event.value("cat", "") == "reduce"; }));
+  EXPECT_EQ(run({"partition", "--grid", "8", "--trace", path("nowhere/trace")}).status, 2);
+  EXPECT_EQ(run({"partition", file(path_of_four), "--trace", path("input")}).status, 2);
+  EXPECT_EQ(contents("input"), path_of_four);
+}
+
 TEST_F(Command, ListsTheDevicesAndSaysWhyThereIsNoGpu) {
   const Json list = report({"devices"});
   EXPECT_EQ(list["devices"][0]["id"], "host");

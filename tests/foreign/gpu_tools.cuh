@@ -15,8 +15,9 @@ namespace foreign_test {
 
 static __global__ void store(volatile int* place, int value) { *place = value; }
 static __global__ void load(const int* place, volatile int* result) { *result = *place; }
+/// It gives up after some seconds, so that a wrong wait fails its test and does not hang it.
 static __global__ void hold(const volatile int* open) {
-  while (*open == 0) {
+  for (const long long start = clock64(); *open == 0 && clock64() - start < 6'000'000'000;) {
   }
 }
 

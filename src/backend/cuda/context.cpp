@@ -49,12 +49,18 @@ Context::RelaxedScope::RelaxedScope(const Context& context) : Scope(context) {
 
 Context::RelaxedScope::~RelaxedScope() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
 
+void Context::suspect(const std::string& operation) {
+  const std::lock_guard guard(suspect_lock_);
+  suspect_ = operation;
+}
+
 void Context::lose(CUresult result) {
   if (loss() != nullptr) return;
+  std::string culprit = "some earlier kernel, which RUNNEL_CHECK=sync can name";
+  if (const std::lock_guard guard(suspect_lock_); !suspect_.empty()) culprit = suspect_;
   const Error error(ErrorCode::device_lost,
-                    fmt::format("{}. The device is lost until the process ends; the culprit is "
-                                "some earlier kernel, which compute-sanitizer can name",
-                                api.describe(result)));
+                    fmt::format("{}. The device is lost until the process ends; the culprit is {}",
+                                api.describe(result), culprit));
   const Failure* none = nullptr;
   loss_.compare_exchange_strong(none, &Failure::make(device_.id(), std::make_exception_ptr(error)));
 }
@@ -91,10 +97,10 @@ CUstream Context::shared_stream(Priority priority) {
   return stream;
 }
 
-CUevent Context::make_event() {
+CUevent Context::make_event(unsigned flags) {
   const RelaxedScope scope(*this);
   CUevent event = nullptr;
-  check(api.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
+  check(api.cuEventCreate(&event, flags), "creating an event");
   ++counters_of(device_).native_events_created;
   return event;
 }

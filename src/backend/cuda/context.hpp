@@ -66,13 +66,15 @@ class Context {
   }
   /// Marks the device as lost, unless it is already.
   void lose(CUresult result);
+  /// Names the operation that a loss from now on is blamed on.
+  void suspect(const std::string& operation);
   /// Null while the device works.
   [[nodiscard]] const Failure* loss() const { return loss_.load(std::memory_order_acquire); }
 
   CUstream make_stream(Priority priority);
   /// One of a few, in turn.
   CUstream shared_stream(Priority priority);
-  CUevent make_event();
+  CUevent make_event(unsigned flags = CU_EVENT_DISABLE_TIMING);
   /// A zeroed word of pinned memory, on a cache line of its own, that kernels can write.
   std::uint64_t* make_progress_word();
 
@@ -89,6 +91,9 @@ class Context {
   int multiprocessors_ = 0;
   bool can_wait_for_values_ = false;
   std::atomic<const Failure*> loss_ = nullptr;
+
+  SpinLock suspect_lock_;  // Guards suspect_.
+  std::string suspect_;
 
   std::mutex mutex_;                       // Guards the rest.
   std::array<SharedStreams, 3> shared_{};  // By Priority.

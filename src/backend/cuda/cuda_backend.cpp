@@ -1,4 +1,5 @@
 #include "backend/cuda/cuda_graph.hpp"
+#include "backend/cuda/event_stopwatch.hpp"
 #include "backend/cuda/platform.hpp"
 #include "core/errors.hpp"
 
@@ -79,6 +80,8 @@ class CudaBackend final : public Backend {
   }
 
   TaskPlan plan_task(Completion asked) override { return plan_cuda_task(asked); }
+  Stopwatch* stopwatch() override { return &stopwatch_; }
+  void suspect(const std::string& operation) override { context_.suspect(operation); }
 
   void* allocate(std::size_t bytes) override {
     const Context::RelaxedScope scope(context_);
@@ -161,6 +164,7 @@ class CudaBackend final : public Backend {
   const Driver& api_ = driver();
   Context context_;
   Poller poller_;
+  EventStopwatch stopwatch_{context_};
 };
 
 }  // namespace

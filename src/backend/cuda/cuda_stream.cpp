@@ -147,6 +147,11 @@ void CudaStream::run_foreign(ForeignCode& code) {
   fences_.run(code, native(), start);
 }
 
+void CudaStream::forbid_overlap() {
+  const std::lock_guard guard(enqueue_mutex_);
+  last_launch_ = Footprint::none;
+}
+
 void CudaStream::wait_for_native(NativeEvent event) {
   const Context::Scope scope(context_);
   context_.check(context_.api.cuStreamWaitEvent(open_to_foreign_work(), event, 0),

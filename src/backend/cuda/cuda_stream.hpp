@@ -27,6 +27,7 @@ class CudaStream final : public Stream, public ProgressSource {
   void enqueue(Command& command) override;
   NativeStream open_to_foreign_work() override;
   void run_foreign(ForeignCode& code) override;
+  void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;
 
   void poll(std::uint64_t number) noexcept override;

@@ -39,6 +39,15 @@ void run(const Command& command) {
   }
 }
 
+void start_and_run(Command& command) noexcept {
+  if (!command.start()) return;
+  try {
+    run(command);
+  } catch (...) {
+    command.fail(std::current_exception());
+  }
+}
+
 }  // namespace
 
 void execute(Command& command) noexcept {
@@ -47,12 +56,10 @@ void execute(Command& command) noexcept {
   ThreadState& thread = this_thread_state();
   const Event outer = std::exchange(thread.running, event);
   timeline.set_holder(&thread);
-  if (command.start()) {
-    try {
-      run(command);
-    } catch (...) {
-      command.fail(std::current_exception());
-    }
+  if (command.watched) [[unlikely]] {
+    command.run_watched(start_and_run);
+  } else {
+    start_and_run(command);
   }
   // Whoever waits for the event may count on the body's captures being gone.
   command.retire();

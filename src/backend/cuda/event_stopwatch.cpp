@@ -1,0 +1,114 @@
+#include "backend/cuda/event_stopwatch.hpp"
+
+namespace runnel::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t laps_before_collecting = 256;
+constexpr std::size_t most_laps = std::size_t{1} << 16;
+
+Clock::duration from_milliseconds(float milliseconds) {
+  return std::chrono::duration_cast<Clock::duration>(
+      std::chrono::duration<double, std::milli>(milliseconds));
+}
+
+}  // namespace
+
+EventStopwatch::TimingEvent EventStopwatch::take_event() {
+  CUevent event = nullptr;
+  if (spare_events_.empty()) {
+    event = context_.make_event(CU_EVENT_DEFAULT);
+  } else {
+    event = spare_events_.back();
+    spare_events_.pop_back();
+  }
+  return {event, [this](CUevent used) { spare_events_.push_back(used); }};
+}
+
+void EventStopwatch::renew_origin() {
+  if (Clock::now() < next_renewal_) return;
+  if (idle_stream_ == nullptr) idle_stream_ = context_.make_stream(Priority::high);
+  const TimingEvent event = take_event();
+  context_.check(context_.api.cuEventRecord(event.get(), idle_stream_), "recording an event");
+  // A context fence may hold even this stream back, and then the old origin has to do.
+  const Clock::time_point deadline = Clock::now() + (origin_.event ? 2ms : 50ms);
+  next_renewal_ = deadline + 50ms;
+  while (context_.api.cuEventQuery(event.get()) != CUDA_SUCCESS) {
+    if (Clock::now() > deadline) return;
+  }
+  origin_ = {event, Clock::now()};
+  next_renewal_ = origin_.time + 1s;
+}
+
+bool EventStopwatch::deliver(std::uint64_t tag, const Lap& lap) {
+  if (timeline_of(lap.operation) == nullptr) return false;
+  const Driver& api = context_.api;
+  // The operation's end may be known a moment before the event behind it fires.
+  const CUresult state = has_reached(Stage::done, lap.operation)
+                             ? api.cuEventSynchronize(lap.end.get())
+                             : api.cuEventQuery(lap.end.get());
+  if (state == CUDA_ERROR_NOT_READY) return false;
+  const Origin& origin = lap.origin.event ? lap.origin : origin_;
+  float offset = 0;
+  float length = 0;
+  if (origin.event &&
+      api.cuEventElapsedTime(&offset, origin.event.get(), lap.start.get()) == CUDA_SUCCESS &&
+      api.cuEventElapsedTime(&length, lap.start.get(), lap.end.get()) == CUDA_SUCCESS) {
+    const Clock::time_point start = origin.time + from_milliseconds(offset);
+    lap.sink->on_interval(tag, start, start + from_milliseconds(length));
+  } else {
+    lap.sink->on_lost(1);
+  }
+  return true;
+}
+
+void EventStopwatch::start(Stream& stream, std::uint64_t tag, TimingSink& sink) noexcept try {
+  const Context::RelaxedScope scope(context_);
+  std::unique_lock lock(mutex_);
+  renew_origin();
+  while (laps_.size() > laps_before_collecting &&
+         deliver(laps_.begin()->first, laps_.begin()->second)) {
+    laps_.erase(laps_.begin());
+  }
+  if (laps_.size() >= most_laps) return sink.on_lost(1);
+  const Lap& lap =
+      laps_.emplace(tag, Lap{&sink, origin_, take_event(), take_event()}).first->second;
+  lock.unlock();  // The stream may be full, and nobody removes a lap that has not been stopped.
+  context_.api.cuEventRecord(lap.start.get(), stream.open_to_foreign_work());
+} catch (const Error&) {
+  sink.on_lost(1);
+}
+
+void EventStopwatch::stop(Stream& stream, std::uint64_t tag, Event operation) noexcept {
+  const Context::RelaxedScope scope(context_);
+  std::unique_lock lock(mutex_);
+  const auto lap = laps_.find(tag);
+  if (lap == laps_.end()) return;
+  lock.unlock();
+  try {
+    context_.check(context_.api.cuEventRecord(lap->second.end.get(), stream.open_to_foreign_work()),
+                   "recording an event");
+    lock.lock();
+    lap->second.operation = operation;
+  } catch (const Error&) {
+    lock.lock();
+    lap->second.sink->on_lost(1);
+    laps_.erase(lap);
+  }
+}
+
+void EventStopwatch::flush() noexcept {
+  const Context::RelaxedScope scope(context_);
+  const std::lock_guard guard(mutex_);
+  if (laps_.empty()) return;
+  try {
+    next_renewal_ = {};
+    renew_origin();
+  } catch (const Error&) {
+    origin_ = {};  // The device is lost, and the laps are about to be counted as lost too.
+  }
+  std::erase_if(laps_, [this](const auto& lap) { return deliver(lap.first, lap.second); });
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,98 @@
+#include "runnel/profiler.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "core/process.hpp"
+#include "core/settings.hpp"
+#include "core/waiting.hpp"
+#include "profile/recorder.hpp"
+#include "profile/trace_file.hpp"
+
+namespace runnel {
+namespace detail {
+
+struct ProfilerState {
+  explicit ProfilerState(std::optional<TraceFile> file) : trace(std::move(file)) {
+    Recorder::instance().open(session);
+  }
+  ProfilerState(const ProfilerState&) = delete;
+  ProfilerState& operator=(const ProfilerState&) = delete;
+
+  ~ProfilerState() {
+    if (finished || is_forked_child()) return;
+    if (!trace) {
+      Recorder::instance().abandon(session);
+      return;
+    }
+    try {
+      close(Clock::now());
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "runnel: %s\n", error.what());
+    }
+  }
+
+  Profile close(Clock::time_point end) {
+    finished = true;
+    Profile profile = Recorder::instance().close(session, end);
+    dropped = profile.dropped;
+    if (trace) trace->write(profile);
+    return profile;
+  }
+
+  void await_recorded_work() const {
+    std::vector<Event> last = last_watched_work();
+    const auto order = [](Event event) { return std::pair(timeline_of(event), number_of(event)); };
+    std::ranges::sort(last, {}, order);
+    std::vector<bool> is_earlier(last.size());
+    for (const Event event : earlier) {
+      const auto found = std::ranges::lower_bound(last, order(event), {}, order);
+      if (found != last.end() && same_event(*found, event)) is_earlier[found - last.begin()] = true;
+    }
+    for (std::size_t index = 0; index < last.size(); ++index) {
+      if (!is_earlier[index]) await(Stage::done, last[index]);
+    }
+  }
+
+  const std::optional<TraceFile> trace;
+  const std::vector<Event> earlier = last_watched_work();  // Other profilers' work.
+  Session session;
+  bool finished = false;
+  std::uint64_t dropped = 0;
+};
+
+void start_trace_if_asked() {
+  const auto path = text_setting("RUNNEL_TRACE");
+  if (!path) return;
+  using Trace = std::unique_ptr<ProfilerState>;
+  immortal<Trace>() = std::make_unique<ProfilerState>(TraceFile(*path, "RUNNEL_TRACE"));
+  Recorder::instance().call_at_exit([] { immortal<Trace>().reset(); });
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Profiler::Profiler() : state_(std::make_unique<ProfilerState>(std::nullopt)) {}
+Profiler::Profiler(std::string_view trace_file)
+    : state_(std::make_unique<ProfilerState>(TraceFile(trace_file, "Profiler"))) {}
+Profiler::Profiler(Profiler&&) noexcept = default;
+Profiler& Profiler::operator=(Profiler&&) noexcept = default;
+Profiler::~Profiler() = default;
+
+std::vector<ProfileRecord> Profiler::finish() {
+  enter_runtime();
+  if (!state_ || state_->finished) {
+    throw_error(ErrorCode::invalid_state,
+                "Profiler::finish: it has been finished or moved from already");
+  }
+  const Clock::time_point end = Clock::now();
+  state_->await_recorded_work();
+  return state_->close(end).records();
+}
+
+std::uint64_t Profiler::dropped() const { return state_ ? state_->dropped : 0; }
+
+}  // namespace runnel

@@ -1,0 +1,65 @@
+// The one log that all profilers share.
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/profile.hpp"
+#include "schedule/watch.hpp"
+
+namespace runnel::detail {
+
+/// A profiler's stretch of the log. The recorder fills it in.
+struct Session {
+  Clock::time_point start;
+  std::uint64_t first_tag = 0;
+  std::uint64_t evicted = 0, lost = 0;
+};
+
+/// It keeps the latest entries, and none while no session is open. An entry's tag is its number.
+class Recorder final : Observer, TimingSink {
+ public:
+  static Recorder& instance() { return immortal<Recorder>(); }
+
+  void open(Session& session);
+  /// Waits for no work: what has not ended has no times.
+  Profile close(Session& session, Clock::time_point end);
+  void abandon(Session& session);
+
+  /// Has `handler` called at exit, after pending work and while the GPUs' records are still there.
+  /// It may be called more than once.
+  void call_at_exit(void (*handler)());
+
+ private:
+  enum class GpuTiming { unstarted, activities, events };
+
+  void begin(Observation& observation) noexcept override;
+  void end(Observation& observation) noexcept override;
+  bool can_observe_graphs() noexcept override { return gpu_timing() == GpuTiming::activities; }
+  void on_interval(std::uint64_t tag, Clock::time_point start, Clock::time_point end) override;
+  void on_lost(std::uint64_t records) override;
+
+  GpuTiming gpu_timing();
+  void flush_gpus();
+  void await_handovers(const Session& session);
+  void register_exit_handler() const;
+  // These need the lock.
+  Entry* find(std::uint64_t tag);
+  void make_room();
+
+  std::mutex mode_mutex_;  // Guards this group, and is taken before the lock to change sessions_.
+  std::atomic<GpuTiming> gpu_timing_ = GpuTiming::unstarted;
+  std::string why_not_tight_;
+  void (*exit_handler_)() = nullptr;
+
+  SpinLock lock_;  // Guards the rest.
+  std::vector<Session*> sessions_;
+  std::size_t capacity_ = 0;
+  std::deque<Entry> entries_;
+  std::uint64_t oldest_tag_ = 0;
+  std::unordered_map<const Timeline*, std::uint64_t> last_numbers_;  // Since the last open().
+};
+
+}  // namespace runnel::detail
