@@ -70,6 +70,17 @@ TEST(CheckStreams, IsSilentForKeptPromises) {
   });
 }
 
+TEST(CheckStreams, NamesTheCallThatAnObservedTaskFallsBackFor) {
+  const auto test = [] {
+    int* managed = nullptr;
+    EXPECT_CUDA(cudaMallocManaged(&managed, sizeof(int)));
+    const auto attach = [&](Task& task) { cudaStreamAttachMemAsync(task.stream(), managed); };
+    Queue().task(attach, {.completion = Completion::observed}).wait();
+    EXPECT_CUDA(cudaFree(managed));
+  };
+  with_setting("RUNNEL_CHECK", "streams", test, "calls cuStreamAttachMemAsync");
+}
+
 struct StoreThrough {
   RUNNEL_FN void operator()() const { *place = 1; }
   volatile int* place;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "backend/cuda/promise_check.hpp"
@@ -41,6 +44,18 @@ bool checks_promises() {
   return does;
 }
 
+void note_unknown(const char* function) {
+  struct Noted {
+    std::mutex mutex;  // Guards functions.
+    std::set<std::string> functions;
+  };
+  auto& noted = immortal<Noted>();
+  const std::lock_guard guard(noted.mutex);
+  if (!noted.functions.insert(function).second) return;
+  std::fprintf(stderr, "runnel: an observed task calls %s, and so fences the whole context\n",
+               function);
+}
+
 }  // namespace
 
 TaskPlan plan_cuda_task(Completion asked) {
@@ -58,7 +73,10 @@ class Fences::Observation final : public CallWatcher {
   explicit Observation(Fences& fences) : fences_(fences), api_(fences.context_.api) {}
 
   void before(const DriverCall& call) noexcept override {
-    if (call.kind == DriverCall::Kind::unknown) return fall_back();
+    if (call.kind == DriverCall::Kind::unknown) {
+      if (checks().streams) note_unknown(call.function);
+      return fall_back();
+    }
     if (!concerns(call) || fell_back_ || find(call.stream) != used_.end()) return;
     if (fences_.start_ == nullptr) return;
     if (api_.cuStreamWaitEvent(call.stream, fences_.start_, 0) != CUDA_SUCCESS) fall_back();
@@ -161,7 +179,7 @@ void Fences::run_body(ForeignCode& code) {
 void Fences::run_observed(ForeignCode& code) {
   Observation observation(*this);
   run_body(code);
-  observation.join(code.has_promised());
+  observation.join(code.has_promised() && !thrown_);
 }
 
 void Fences::run_checked(ForeignCode& code) {
