@@ -46,20 +46,12 @@ Count Sets::volume(Count piece) const {
 }
 
 Count Sets::total_volume() const {
+  if (table) return table->extent(first, pieces).points;
   Count sum = 0;
   for (Count piece = 0; piece < pieces; ++piece) {
     if (__builtin_add_overflow(sum, volume(piece), &sum)) return ~Count{0};
   }
   return sum;
-}
-
-Run Sets::keys() const {
-  Run all{~Key{0}, 0};
-  for (Count piece = 0; piece < pieces; ++piece) {
-    if (volume(piece) == 0) continue;
-    all = {std::min(all.first, start(piece).first_key), std::max(all.last, start(piece).last_key)};
-  }
-  return all;
 }
 
 Region Sets::hull() const {

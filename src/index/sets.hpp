@@ -56,7 +56,7 @@ struct Sets {
     return table->directory()[first + piece];
   }
   /// The least and greatest keys of all the pieces; the first is past the last if there are none.
-  [[nodiscard]] Run keys() const;
+  [[nodiscard]] Run keys() const { return table->extent(first, pieces).keys; }
   [[nodiscard]] TableSize size() const;
   [[nodiscard]] TableView view(Device device) const;
 };

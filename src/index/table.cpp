@@ -9,6 +9,27 @@ namespace runnel::detail {
 Table::Table(const Frame& frame, TableSize size, Buffer memory)
     : frame_(frame), size_(size), memory_(std::move(memory)) {}
 
+void Table::set_directory(std::vector<PieceStart> directory) {
+  directory_ = std::move(directory);
+  whole_ = measure(0, directory_.size() - 1);
+}
+
+Extent Table::extent(Count first, Count pieces) const {
+  return pieces + 1 == directory_.size() ? whole_ : measure(first, pieces);
+}
+
+Extent Table::measure(Count first, Count pieces) const {
+  Extent all;
+  for (Count piece = first; piece < first + pieces; ++piece) {
+    const PieceStart& start = directory_[piece];
+    const Count points = directory_[piece + 1].rank - start.rank;
+    if (points == 0) continue;
+    all.keys = {lesser(all.keys.first, start.first_key), greater(all.keys.last, start.last_key)};
+    if (__builtin_add_overflow(all.points, points, &all.points)) all.points = ~Count{0};
+  }
+  return all;
+}
+
 const Buffer* Table::find(Device device) const {
   if (device == memory_.device()) return &memory_;
   const std::lock_guard lock(listing_);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "index/regions.hpp"
 #include "memory/buffer.hpp"
 #include "runnel/detail/key_frame.hpp"
 #include "runnel/detail/set_table.hpp"
@@ -18,6 +19,11 @@ namespace runnel::detail {
 struct PieceStart {
   Count entry, rank, word;
   Key first_key, last_key;
+};
+
+struct Extent {
+  Run keys = {~Key{0}, 0};  ///< The first is past the last if there are none.
+  Count points = 0;         ///< Saturates at 2^64 - 1.
 };
 
 struct TableSize {
@@ -43,7 +49,9 @@ class Table {
 
   /// One start for each piece, and one for the end.
   [[nodiscard]] const std::vector<PieceStart>& directory() const { return directory_; }
-  void set_directory(std::vector<PieceStart> directory) { directory_ = std::move(directory); }
+  void set_directory(std::vector<PieceStart> directory);
+  /// Of consecutive pieces. That of all of them is kept.
+  [[nodiscard]] Extent extent(Count first, Count pieces) const;
 
   /// Null if the device has no copy yet. Never waits for one.
   [[nodiscard]] const Buffer* find(Device device) const;
@@ -52,11 +60,13 @@ class Table {
 
  private:
   const Buffer& fetch(Device device) const;
+  [[nodiscard]] Extent measure(Count first, Count pieces) const;
 
   Frame frame_;
   TableSize size_;
   Buffer memory_;
   std::vector<PieceStart> directory_;
+  Extent whole_;
   mutable std::mutex copying_;  ///< Held while a copy is made, so that only one is.
   mutable std::mutex listing_;  ///< Guards copies_.
   mutable std::list<Buffer> copies_;

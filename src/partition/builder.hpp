@@ -44,7 +44,8 @@ TablePointer write_cells_to_host(Workspace& work, const Cells& cells, const Cell
   return table;
 }
 
-/// Cells must be in order of piece and chunk. Returns when the device has finished with them.
+/// Cells must be in order of piece and chunk. The device may be at work until the tiles are
+/// stitched.
 template <class Cells>
 void build_tiles(Workspace& work, const Cells& cells, Count count, const Frame& frame,
                  Tiles& tiles) {
@@ -70,7 +71,6 @@ void build_tiles(Workspace& work, const Cells& cells, Count count, const Frame& 
     table = work.try_result(frame, size);
     if (table) {
       write_cells(work, cells, sums, table->entries(), {table->payload(), 0, size.words});
-      work.synchronize();
     } else {
       table = write_cells_to_host(work, cells, sums, frame, size);
     }

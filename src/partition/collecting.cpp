@@ -20,13 +20,13 @@ Count canvas_room(const Workspace& work) {
 }
 
 void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pieces,
-                    const std::function<void(const Canvas&)>& paint, Tiles& tiles) {
+                    const std::function<void(const Canvas&)>& paint, Tiles& tiles, bool blank) {
   const Workspace::Scope scope(work);
   const Count cells = pieces * shape.chunks;
   shape.bits = work.take<Word>(cells * chunk_words);
-  work.fill(shape.bits, 0, cells * chunk_words * sizeof(Word));
+  if (blank) work.fill(shape.bits, 0, cells * chunk_words * sizeof(Word));
   paint(shape);
-  build_tiles(work, CanvasCells{shape}, cells, frame, tiles);
+  build_tiles(work, CanvasCells{{}, shape}, cells, frame, tiles);
 }
 
 SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool single_points,
@@ -47,18 +47,19 @@ SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool 
   };
   list_.firsts = take_list();
   list_.lasts = single_points ? list_.firsts : take_list();
+  list_.ignored_piece = result.pieces();
   list_.size = work.take<Count>(1);
   spare_ = take_list();
 }
 
-void SortingList::sort(KeyList& list, Count size) {
+void SortingList::sort(KeyList& list, Count size, bool ascending) {
   SortBuffers buffers{list.keys, spare_.keys, list.pieces, spare_.pieces};
   if (list.pieces == nullptr) {
-    work_.sort(buffers, size, list.key_bits + piece_bits_);
+    work_.sort(buffers, size, {ascending ? list.key_bits : 0, list.key_bits + piece_bits_});
   } else {
-    work_.sort(buffers, size, list.key_bits);
+    if (!ascending) work_.sort(buffers, size, {0, list.key_bits});
     SortBuffers by_piece{buffers.values, buffers.spare_values, buffers.keys, buffers.spare_keys};
-    work_.sort(by_piece, size, piece_bits_);
+    work_.sort(by_piece, size, {0, piece_bits_});
     buffers = {by_piece.values, by_piece.spare_values, by_piece.keys, by_piece.spare_keys};
   }
   list.keys = buffers.keys;
@@ -67,39 +68,54 @@ void SortingList::sort(KeyList& list, Count size) {
   spare_.pieces = buffers.spare_values;
 }
 
-Count SortingList::collect(const std::function<void(const RunList&)>& emit) {
-  work_.fill(list_.size, 0, sizeof(Count));
-  emit(list_);
-  const Count size = work_.read(list_.size);
-  if (size == 0 || size > list_.capacity) return size;
-
-  sort(list_.firsts, size);
-  single_points_ ? void(list_.lasts = list_.firsts) : sort(list_.lasts, size);
+void SortingList::add(Count size, bool ascending) {
+  sort(list_.firsts, size, ascending);
+  single_points_ ? void(list_.lasts = list_.firsts) : sort(list_.lasts, size, false);
   Tiles tiles;
   {
     const Workspace::Scope scope(work_);
     const SortedRuns runs{list_.firsts, list_.lasts, size, result_.pieces()};
+    const Count parts = strips(size + 1);
     Count* starts = spare_.keys;
-    work_.run(CountSortedCells{runs, starts}, size);
-    work_.scan(starts, size);
-    const Count cells = work_.read(starts + size);
+    work_.run(CountSortedCells{{}, runs, starts}, parts);
+    work_.scan(starts, parts);
+    const Count cells = work_.read(starts + parts) - 1;
     auto* origins = work_.take<std::uint32_t>(cells + 1);
-    work_.run(ListSortedCells{runs, starts, origins}, size + 1);
-    build_tiles(work_, SortedCells{runs, origins}, cells, result_.frame(), tiles);
+    work_.run(ListSortedCells{{}, runs, starts, origins}, parts);
+    build_tiles(work_, SortedCells{{}, runs, origins}, cells, result_.frame(), tiles);
   }
   result_.add(std::move(tiles));
+}
+
+Count SortingList::collect(const std::function<void(const RunList&)>& emit) {
+  work_.fill(list_.size, 0, sizeof(Count));
+  emit(list_);
+  const Count size = work_.read(list_.size);
+  if (0 < size && size <= list_.capacity) add(size, false);
   return size;
 }
 
+void collect_listed(Workspace& work, PartialResult& result, Run keys, Listed listed, Count slots,
+                    const EmitRuns& emit) {
+  const Workspace::Scope scope(work);
+  SortingList list(work, result, keys, listed != Listed::ranges, slots);
+  for (Count begin = 0; begin < slots; begin += list.capacity()) {
+    const Count size = std::min(list.capacity(), slots - begin);
+    emit(list.runs(), begin, begin + size);
+    list.add(size, listed == Listed::ascending_points);
+  }
+}
+
 void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool single_points,
-                    Count slots, const std::function<void(const RunList&, Count, Count)>& emit) {
+                    Count slots, const EmitRuns& emit) {
   // A slot is taken to give one run until a list overflows, which tells how many it really gives.
-  Count wanted = slots;
+  const Count expected = slots + RunList::slack;
+  Count wanted = expected;
   Count step = slots;
   for (Count begin = 0; begin < slots;) {
     const Workspace::Scope scope(work);
     SortingList list(work, result, keys, single_points, wanted);
-    if (wanted == slots) step = std::min(step, list.capacity());
+    if (wanted == expected) step = std::min(step, list.capacity() - RunList::slack);
     const Count end = begin + std::min(step, slots - begin);
     const Count size = list.collect([&](const RunList& runs) { emit(runs, begin, end); });
     if (size <= list.capacity()) {

@@ -21,9 +21,11 @@ bool suits_canvas(Count pieces, Count chunks, Count items);
 /// The most cells that one canvas can have in the scratch that is left.
 Count canvas_room(const Workspace& work);
 
-/// Gives `paint` a blank canvas of `pieces` pieces that is otherwise like `shape`.
+/// Gives `paint` a canvas of `pieces` pieces that is otherwise like `shape`. Unless it is `blank`,
+/// `paint` must write every word.
 void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pieces,
-                    const std::function<void(const Canvas&)>& paint, Tiles& tiles);
+                    const std::function<void(const Canvas&)>& paint, Tiles& tiles,
+                    bool blank = true);
 
 /// A list in scratch, which it holds until the caller's scope ends.
 class SortingList {
@@ -32,11 +34,14 @@ class SortingList {
   SortingList(Workspace& work, PartialResult& result, Run keys, bool single_points, Count wanted);
 
   [[nodiscard]] Count capacity() const { return list_.capacity; }
-  /// Returns how many runs `emit` gave. They are added to the result unless they did not fit.
+  [[nodiscard]] const RunList& runs() const { return list_; }
+  /// Adds the first `size` runs to the result. Single points that already ascend sort sooner.
+  void add(Count size, bool ascending);
+  /// Returns how many runs `emit` appended. They are added to the result unless they did not fit.
   Count collect(const std::function<void(const RunList&)>& emit);
 
  private:
-  void sort(KeyList& list, Count size);
+  void sort(KeyList& list, Count size, bool ascending);
 
   Workspace& work_;
   PartialResult& result_;
@@ -46,9 +51,17 @@ class SortingList {
   KeyList spare_{};
 };
 
-/// Collects what `emit(list, begin, end)` gives for the slots below `slots`, in as few ranges as
-/// fit.
+/// Called with a list, and the range of slots whose runs are to go in it.
+using EmitRuns = std::function<void(const RunList& list, Count begin, Count end)>;
+
+/// Collects what `emit` appends for the slots below `slots`, in as few ranges as fit.
 void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool single_points,
-                    Count slots, const std::function<void(const RunList&, Count, Count)>& emit);
+                    Count slots, const EmitRuns& emit);
+
+enum class Listed { ranges, points, ascending_points };
+
+/// The same where `emit` fills one place for each slot, in order.
+void collect_listed(Workspace& work, PartialResult& result, Run keys, Listed listed, Count slots,
+                    const EmitRuns& emit);
 
 }  // namespace runnel::detail

@@ -26,11 +26,10 @@ void image_of_batch(Workspace& work, const PointBatch& batch, const Reader& read
   const Count step = canvas_room(work) / chunks;
 
   if (batch.long_runs || step == 0 || !suits_canvas(past - first, chunks, batch.slots())) {
-    collect_sorted(work, result, keys, single_points, batch.slots(),
-                   [&](const RunList& list, Count begin, Count end) {
-                     work.run(
-                         EmitImage<Reader, RunList>{{}, batch.slot_range(begin, end), reader, list},
-                         strips(end - begin));
+    collect_listed(work, result, keys, single_points ? Listed::points : Listed::ranges,
+                   batch.slots(), [&](const RunList& list, Count begin, Count end) {
+                     work.run(ListImage<Reader>{{}, batch.slot_range(begin, end), reader, list},
+                              strips(end - begin));
                    });
     return;
   }
@@ -39,7 +38,7 @@ void image_of_batch(Workspace& work, const PointBatch& batch, const Reader& read
     const Count count = std::min(step, past - piece);
     const PointWalk walk = batch.rank_range(work, rank_of(piece), rank_of(piece + count));
     const auto paint = [&](const Canvas& canvas) {
-      work.run(EmitImage<Reader, Canvas>{{}, walk, reader, canvas}, strips(walk.slots));
+      work.run(PaintImage<Reader>{{}, walk, reader, canvas}, strips(walk.slots));
     };
     collect_canvas(work, result.frame(), {nullptr, piece, keys.first >> chunk_bits, chunks}, count,
                    paint, tiles);

@@ -53,6 +53,7 @@ std::vector<PieceStart> find_pieces(Workspace& work, const Table& table, Count p
 }  // namespace
 
 TablePointer stitch(Workspace& work, Tiles tiles) {
+  work.synchronize();
   while (tiles.size() > 1) {
     Tiles joined;
     for (std::size_t first = 0; first < tiles.size(); first += stitched_at_once) {
@@ -95,11 +96,9 @@ Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& f
   if (!table) return Sets::of_table(dimensions, TableWriter().finish(frame, pieces));
   table->set_directory(find_pieces(holder(work, {&table, 1}), *table, pieces));
   Sets sets = Sets::of_table(dimensions, std::move(table));
+  if (volume(sets.hull()) <= none >> 1) return sets;
   for (Count piece = 0; piece < pieces; ++piece) {
-    const PieceStart& start = sets.start(piece);
-    if (start.last_key - start.first_key >= none >> 1) {
-      check_bounds("unite", dimensions, sets.slice(piece, 1).hull());
-    }
+    check_bounds("unite", dimensions, sets.slice(piece, 1).hull());
   }
   return sets;
 }

@@ -8,7 +8,7 @@
 
 namespace runnel::detail {
 
-/// Null if there are no tiles.
+/// Waits for the work so far. Null if there are no tiles.
 TablePointer stitch(Workspace& work, Tiles tiles);
 
 /// Null if the result is empty.

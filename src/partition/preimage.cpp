@@ -16,6 +16,27 @@ namespace {
 bool is_dense(const Sets& set) { return set.keys().last - set.keys().first + 1 == set.volume(0); }
 
 template <class Reader, class Finder>
+void sort_preimage(Workspace& work, const PointBatch& batch, const Reader& reader,
+                   const Finder& finder, Run keys, PartialResult& result) {
+  if constexpr (std::is_same_v<Reader, IndexReader>) {
+    // A part of the targets would leave most places of such a list empty.
+    if (finder.gives_one_piece() && finder.whole) {
+      const auto fill = [&](const RunList& list, Count begin, Count end) {
+        work.run(ListPreimage<Finder>{{}, batch.slot_range(begin, end), reader, finder, list},
+                 strips(end - begin));
+      };
+      return collect_listed(work, result, keys, Listed::ascending_points, batch.slots(), fill);
+    }
+  }
+  const auto append = [&](const RunList& list, Count begin, Count end) {
+    const PointWalk walk = batch.slot_range(begin, end);
+    work.run(EmitPreimage<Reader, Finder, RunList>{{}, walk, reader, finder, list},
+             strips(walk.slots));
+  };
+  collect_sorted(work, result, keys, true, batch.slots(), append);
+}
+
+template <class Reader, class Finder>
 void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& reader,
                        const Finder& finder, const Sets& points, PartialResult& result) {
   // Only where ranks and keys run together can a batch be cut at the edges of chunks.
@@ -28,18 +49,22 @@ void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& r
   const Count step = canvas_room(work) / result.pieces();
 
   if (step < (dense ? 1 : chunks) || !suits_canvas(result.pieces(), chunks, batch.slots())) {
-    collect_sorted(work, result, keys, true, batch.slots(),
-                   [&](const RunList& list, Count begin, Count end) {
-                     const PointWalk walk = batch.slot_range(begin, end);
-                     work.run(EmitPreimage<Reader, Finder, RunList>{{}, walk, reader, finder, list},
-                              strips(walk.slots));
-                   });
-    return;
+    return sort_preimage(work, batch, reader, finder, keys, result);
   }
   Tiles tiles;
   for (Count done = 0; done < chunks; done += step) {
     const Canvas shape{nullptr, 0, (keys.first >> chunk_bits) + done,
                        std::min(step, chunks - done)};
+    if constexpr (std::is_same_v<Reader, IndexReader>) {
+      if (dense && batch.walk.slots.width == 1 && result.pieces() <= max_transposed_pieces) {
+        const auto fill = [&](const Canvas& canvas) {
+          work.run(TransposePreimage<Finder>{{}, keys, reader, finder, canvas, result.pieces()},
+                   strips(canvas.chunks << chunk_bits));
+        };
+        collect_canvas(work, result.frame(), shape, result.pieces(), fill, tiles, false);
+        continue;
+      }
+    }
     const auto rank_of = [&](Count chunk) { return (chunk << chunk_bits) - origin; };
     const PointWalk walk =
         batch.rank_range(work, done == 0 ? 0 : rank_of(shape.first_chunk),
@@ -71,14 +96,8 @@ bool add_color_runs(Workspace& work, const IndexReader& colors, const Sets& poin
   const Count count = points.volume(0);
   SortingList list(work, result, keys, false, count / 128 + 1);
   const Count edges = list.collect([&](const RunList& runs) {
-    work.run(EmitColorEdges{{},
-                            colors.values,
-                            keys.first - colors.first_key,
-                            count,
-                            keys.first,
-                            result.pieces(),
-                            runs},
-             strips(count));
+    const Count first = keys.first - colors.first_key;
+    work.run(EmitColorEdges{{}, colors.values, first, count, keys.first, runs}, strips(count));
   });
   return edges <= list.capacity();
 }
@@ -135,7 +154,7 @@ Sets compute_by_field(Workspace& work, const BoundRelation& colors, Count pieces
   if (pieces == 0) return result.finish();
 
   const Region range = region_of(Box<1>{0, static_cast<Index>(pieces)});
-  const Labels own{LabelKind::own, nullptr, line_key(0), pieces};
+  const Labels own{LabelKind::own, nullptr, line_key(0), pieces, true};
   for_each_covered(work, colors, space, result.frame(), [&](const auto& piece, const Sets& points) {
     colors.with_reader(piece, points, 1, set_frame(1, range), range, [&](const auto& reader) {
       if (!add_color_runs(work, reader, points, result)) {

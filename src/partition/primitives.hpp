@@ -16,6 +16,11 @@ struct SortBuffers {
   Count* spare_values = nullptr;
 };
 
+/// The bits of a key that a sort looks at.
+struct BitRange {
+  unsigned begin, end;
+};
+
 struct WorkArea {
   void* data;
   std::size_t bytes;
@@ -34,9 +39,9 @@ class Primitives {
   /// Replaces each number by the sum of those before it, modulo 2^64.
   virtual void scan(NativeStream stream, Count* numbers, Count count, WorkArea area) const = 0;
 
-  [[nodiscard]] virtual std::size_t sort_bytes(Count count, unsigned bits, bool pairs) const = 0;
-  /// Stable. The keys have no bit set above their low `bits`.
-  virtual void sort(NativeStream stream, SortBuffers& buffers, Count count, unsigned bits,
+  [[nodiscard]] virtual std::size_t sort_bytes(Count count, BitRange bits, bool pairs) const = 0;
+  /// Stable.
+  virtual void sort(NativeStream stream, SortBuffers& buffers, Count count, BitRange bits,
                     WorkArea area) const = 0;
 
  protected:

@@ -32,7 +32,7 @@ void for_each_labels(Workspace& work, const Sets& targets, LabelKind kind,
   const Count step = std::min(span, work.available() / 2 / bytes);
   auto* data = work.take<std::byte>(step * bytes);
   for (Count first = 0; first < span; first += step) {
-    const Labels labels{kind, data, keys.first + first, std::min(step, span - first)};
+    const Labels labels{kind, data, keys.first + first, std::min(step, span - first), step == span};
     work.fill(data, 0, labels.span * bytes);
     for_each_slice(work, targets, [&](const Slice& slice) {
       const PaintLabels paint{
@@ -43,7 +43,10 @@ void for_each_labels(Workspace& work, const Sets& targets, LabelKind kind,
   }
 }
 
-RunIndex index_runs(Workspace& work, const SegmentWalk& segments, Run keys, bool disjoint) {
+RunIndex index_runs(Workspace& work, const SegmentWalk& segments, Count all_segments,
+                    const Sets& targets) {
+  const Run keys = targets.keys();
+  const bool disjoint = targets.disjoint();
   const Count count = segments.slots.end - segments.slots.begin;
   auto* nodes = work.take<RunNode>(count);
   SortBuffers buffers{work.take<Key>(count), work.take<Key>(count)};
@@ -54,12 +57,14 @@ RunIndex index_runs(Workspace& work, const SegmentWalk& segments, Run keys, bool
   auto* unordered = work.take<RunNode>(count);
   work.run(ListSegments{{}, segments, keys.first, buffers.keys, buffers.values, unordered},
            strips(count));
-  work.sort(buffers, count, std::bit_width((keys.last - keys.first) | 1));
+  work.sort(buffers, count,
+            {0, static_cast<unsigned>(std::bit_width((keys.last - keys.first) | 1))});
   work.run(OrderNodes{buffers.values, unordered, nodes}, count);
   for (Count half = 1; !disjoint && 2 * half <= count; half *= 2) {
     work.run(ExtendReach{nodes, half}, count / (2 * half));
   }
-  return {buffers.keys, nodes, keys.first, static_cast<unsigned>(count), disjoint};
+  const bool whole = segments.table.size == targets.size().entries && count == all_segments;
+  return {buffers.keys, nodes, keys.first, static_cast<unsigned>(count), disjoint, whole};
 }
 
 }  // namespace
@@ -77,7 +82,7 @@ void for_each_lookup(Workspace& work, const Sets& targets, bool single_keys,
       SegmentWalk part = batch;
       part.slots.begin = first;
       part.slots.end = std::min(first + step, batch.slots.end);
-      visit(index_runs(work, part, targets.keys(), targets.disjoint()));
+      visit(index_runs(work, part, batch.slots.end, targets));
     }
   });
 }

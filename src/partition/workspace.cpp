@@ -8,16 +8,8 @@
 #include "core/errors.hpp"
 
 namespace runnel::detail {
-namespace {
 
-/// Leaves as much again for results and for other work.
-std::size_t pool_share(Device device) {
-  return std::max(least_scratch, available_bytes(device) / 2);
-}
-
-}  // namespace
-
-Workspace::Workspace() : primitives_(host_primitives()), capacity_(pool_share(device_)) {}
+Workspace::Workspace() : primitives_(host_primitives()) {}
 
 Workspace::Workspace(Job& job, std::span<std::byte> scratch, bool results_on_host)
     : job_(job.device().kind() == DeviceKind::host ? nullptr : &job),
@@ -25,10 +17,7 @@ Workspace::Workspace(Job& job, std::span<std::byte> scratch, bool results_on_hos
       primitives_(device_.kind() == DeviceKind::cuda ? cuda_primitives() : host_primitives()),
       stream_(job.stream()),
       results_on_host_(results_on_host && job_ != nullptr) {
-  if (scratch.empty()) {
-    capacity_ = pool_share(device_);
-    return;
-  }
+  if (scratch.empty()) return;
   void* start = scratch.data();
   capacity_ = scratch.size();
   given_ = static_cast<std::byte*>(std::align(scratch_alignment, 0, start, capacity_));
@@ -60,9 +49,16 @@ Workspace& Workspace::host() {
   return *host_;
 }
 
+std::size_t Workspace::available() const {
+  // Half of the pool is left for results and for other work.
+  if (capacity_ == 0) capacity_ = std::max(least_scratch, available_bytes(device_) / 2);
+  return capacity_ - used_;
+}
+
 std::byte* Workspace::take_bytes(std::size_t bytes) {
   bytes = std::max<std::size_t>(divide_up(bytes, scratch_alignment), 1) * scratch_alignment;
-  if (bytes > available()) {
+  const bool surely_fits = given_ == nullptr && used_ + bytes <= least_scratch;
+  if (!surely_fits && bytes > available()) {
     throw_error(ErrorCode::out_of_memory,
                 "partitioning: a step needs {} bytes of scratch on {}, where {} of {} are left",
                 bytes, device_.id(), available(), capacity_);
@@ -107,7 +103,7 @@ void Workspace::scan(Count* numbers, Count count) {
   primitives_.scan(stream_, numbers, count + 1, {take_bytes(bytes), bytes});
 }
 
-void Workspace::sort(SortBuffers& buffers, Count count, unsigned bits) {
+void Workspace::sort(SortBuffers& buffers, Count count, BitRange bits) {
   const Scope scope(*this);
   const std::size_t bytes = primitives_.sort_bytes(count, bits, buffers.values != nullptr);
   primitives_.sort(stream_, buffers, count, bits, {take_bytes(bytes), bytes});

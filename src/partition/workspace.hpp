@@ -48,7 +48,7 @@ class Workspace {
   /// For work on tiles that have gone to the host.
   Workspace& host();
 
-  [[nodiscard]] std::size_t available() const { return capacity_ - used_; }
+  [[nodiscard]] std::size_t available() const;
   /// Not initialised.
   template <class T>
   T* take(Count count) {
@@ -69,7 +69,7 @@ class Workspace {
   void fill(void* data, unsigned char byte, std::size_t bytes);
   /// Turns `count` numbers and one more word into the sums before each.
   void scan(Count* numbers, Count count);
-  void sort(SortBuffers& buffers, Count count, unsigned bits);
+  void sort(SortBuffers& buffers, Count count, BitRange bits);
 
   /// These wait for the work so far.
   void copy_out(void* to, const void* from, std::size_t bytes);
@@ -93,7 +93,9 @@ class Workspace {
 
   std::byte* given_ = nullptr;
   std::vector<Buffer> buffers_;
-  std::size_t capacity_ = 0, used_ = 0, peak_ = 0;
+  /// Zero until it is needed, since asking a GPU for its free memory is slow.
+  mutable std::size_t capacity_ = 0;
+  std::size_t used_ = 0, peak_ = 0;
 
   std::unique_ptr<Workspace> host_;
   Index tiles_ = 0;

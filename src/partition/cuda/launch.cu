@@ -16,12 +16,16 @@ constexpr Count max_bitmap_blocks = 8192;
 class WarpTeam {
  public:
   static constexpr unsigned width = 32;
+  static constexpr unsigned staged_halves = 512;
 
-  __device__ explicit WarpTeam(Word* bits) : bits_(bits) {}
+  __device__ WarpTeam(Word* bits, Half* staging) : bits_(bits), staging_(staging) {}
 
   __device__ static unsigned lane() { return threadIdx.x % width; }
   __device__ static void sync() { __syncwarp(); }
   __device__ static Count first(Count value) { return __shfl_sync(all_lanes, value, 0); }
+  __device__ static unsigned exchange(unsigned value, unsigned flip) {
+    return __shfl_xor_sync(all_lanes, value, flip);
+  }
   __device__ static Count sum(Count value) {
     for (unsigned step = 1; step < width; step *= 2) {
       value += __shfl_xor_sync(all_lanes, value, step);
@@ -39,12 +43,20 @@ class WarpTeam {
   }
 
   __device__ Word* bits() const { return bits_; }
+  __device__ Half* staging() const { return staging_; }
   // Shared memory has these atomics only for 32 bits.
   __device__ void set_bits(unsigned word, Word mask) const {
     each_half(word, mask, [](unsigned* half, unsigned part) { atomicOr(half, part); });
   }
   __device__ void clear_bits(unsigned word, Word mask) const {
     each_half(word, mask, [](unsigned* half, unsigned part) { atomicAnd(half, ~part); });
+  }
+  __device__ void put_bit(unsigned at, bool value) const {
+    unsigned* half = reinterpret_cast<unsigned*>(bits_) + at / 32;
+    value ? atomicOr(half, 1U << at % 32) : atomicAnd(half, ~(1U << at % 32));
+  }
+  __device__ unsigned bit(unsigned at) const {
+    return (reinterpret_cast<const unsigned*>(bits_)[at / 32] >> at % 32) & 1;
   }
 
  private:
@@ -58,6 +70,7 @@ class WarpTeam {
   }
 
   Word* bits_;
+  Half* staging_;
 };
 
 template <class Kernel>
@@ -67,14 +80,16 @@ __global__ void __launch_bounds__(block_threads)
   const Count threads = Count{gridDim.x} * block_threads;
   if constexpr (std::is_base_of_v<BitmapKernel, Kernel>) {
     __shared__ alignas(16) Word bitmaps[block_teams][chunk_words];
-    const WarpTeam team(bitmaps[threadIdx.x / 32]);
+    __shared__ Half staging[block_teams][WarpTeam::staged_halves];
+    const WarpTeam team(bitmaps[threadIdx.x / 32], staging[threadIdx.x / 32]);
     count = kernel.items();
     for (Count i = thread / 32; i < count; i += threads / 32) {
       kernel(i, team);
       team.sync();
     }
   } else if constexpr (std::is_base_of_v<TeamKernel, Kernel>) {
-    for (Count i = thread / 32; i < count; i += threads / 32) kernel(i, WarpTeam(nullptr));
+    const WarpTeam team(nullptr, nullptr);
+    for (Count i = thread / 32; i < count; i += threads / 32) kernel(i, team);
   } else {
     for (Count i = thread; i < count; i += threads) kernel(i);
   }

@@ -29,15 +29,16 @@ void scan_numbers(cudaStream_t stream, Count* numbers, Count count, WorkArea& ar
         "a scan");
 }
 
-void sort_buffers(cudaStream_t stream, SortBuffers& buffers, Count count, unsigned bits, bool pairs,
+void sort_buffers(cudaStream_t stream, SortBuffers& buffers, Count count, BitRange bits, bool pairs,
                   WorkArea& area) {
   cub::DoubleBuffer<Key> keys(buffers.keys, buffers.spare_keys);
   cub::DoubleBuffer<Count> values(buffers.values, buffers.spare_values);
   const auto items = static_cast<int>(count);
-  const auto end_bit = static_cast<int>(bits);
-  check(pairs ? cub::DeviceRadixSort::SortPairs(area.data, area.bytes, keys, values, items, 0,
-                                                end_bit, stream)
-              : cub::DeviceRadixSort::SortKeys(area.data, area.bytes, keys, items, 0, end_bit,
+  const auto begin = static_cast<int>(bits.begin);
+  const auto end = static_cast<int>(bits.end);
+  check(pairs ? cub::DeviceRadixSort::SortPairs(area.data, area.bytes, keys, values, items, begin,
+                                                end, stream)
+              : cub::DeviceRadixSort::SortKeys(area.data, area.bytes, keys, items, begin, end,
                                                stream),
         "a sort");
   buffers = {keys.Current(), keys.Alternate(), values.Current(), values.Alternate()};
@@ -64,14 +65,14 @@ class CudaPrimitives final : public Primitives {
     scan_numbers(stream, numbers, count, area);
   }
 
-  std::size_t sort_bytes(Count count, unsigned bits, bool pairs) const override {
+  std::size_t sort_bytes(Count count, BitRange bits, bool pairs) const override {
     SortBuffers buffers{};
     WorkArea area{};
     sort_buffers(nullptr, buffers, count, bits, pairs, area);
     return area.bytes;
   }
 
-  void sort(NativeStream stream, SortBuffers& buffers, Count count, unsigned bits,
+  void sort(NativeStream stream, SortBuffers& buffers, Count count, BitRange bits,
             WorkArea area) const override {
     sort_buffers(stream, buffers, count, bits, buffers.values != nullptr, area);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "partition/kernels/list.hpp"
 #include "runnel/detail/host_loop.hpp"
@@ -26,6 +27,10 @@ class SoloTeam {
   [[nodiscard]] Word* bits() const { return bits_; }
   void set_bits(unsigned word, Word mask) const { bits_[word] |= mask; }
   void clear_bits(unsigned word, Word mask) const { bits_[word] &= ~mask; }
+  void put_bit(unsigned at, bool value) const {
+    value ? set_bits(at / 64, Word{1} << at % 64) : clear_bits(at / 64, Word{1} << at % 64);
+  }
+  [[nodiscard]] unsigned bit(unsigned at) const { return (bits_[at / 64] >> at % 64) & 1; }
 
  private:
   Word* bits_;
@@ -36,7 +41,7 @@ template <class Kernel>
 [[gnu::flatten]] void run_items(const void* erased, Count begin, Count end) {
   const Kernel kernel = *static_cast<const Kernel*>(erased);
   if constexpr (std::is_base_of_v<TeamKernel, Kernel>) {
-    Word bits[std::is_base_of_v<BitmapKernel, Kernel> ? chunk_words : 1];
+    alignas(BitBlock) Word bits[std::is_base_of_v<BitmapKernel, Kernel> ? chunk_words : 1];
     const SoloTeam team(bits);
     for (Count i = begin; i < end; ++i) kernel(i, team);
   } else {
@@ -44,16 +49,30 @@ template <class Kernel>
   }
 }
 
-/// Items differ in cost, so threads take a few at a time for as long as there are any.
+/// Items differ in cost, so threads take a few at a time for as long as there are any. Each starts
+/// in a region of its own, since neighbouring items tend to write the same memory.
 void share_out(void (*run)(const void*, Count, Count), const void* kernel, Count count,
                Count least) {
   const auto threads = static_cast<Count>(host_concurrency());
-  const Count grain = std::max(least, count / (threads * 16));
+  const Count grain = std::max(least, count / (threads * 32));
   if (count <= grain) return run(kernel, 0, count);
-  std::atomic<Count> next = 0;  // The first item that no thread has taken.
-  host_loop(static_cast<Index>(std::min(threads, divide_up(count, grain))), [&](Index, Index) {
-    for (Count begin = 0; (begin = next.fetch_add(grain, std::memory_order_relaxed)) < count;) {
-      run(kernel, begin, std::min(begin + grain, count));
+  const Count regions = std::min(threads, divide_up(count, grain));
+  const Count region_items = divide_up(count, regions);
+  struct alignas(64) Progress {
+    std::atomic<Count> taken = 0;  // The items of one region that threads have taken.
+  };
+  std::vector<Progress> progress(regions);
+  host_loop(static_cast<Index>(regions), [&](Count own, Count /*past*/) {
+    for (Count turn = 0; turn < regions; ++turn) {
+      const Count region = (own + turn) % regions;
+      const Count end = std::min(count, (region + 1) * region_items);
+      const auto take = [&] {
+        return region * region_items +
+               progress[region].taken.fetch_add(grain, std::memory_order_relaxed);
+      };
+      for (Count begin = take(); begin < end; begin = take()) {
+        run(kernel, begin, std::min(begin + grain, end));
+      }
     }
   });
 }

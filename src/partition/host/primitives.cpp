@@ -95,16 +95,16 @@ class HostPrimitives final : public Primitives {
     });
   }
 
-  [[nodiscard]] std::size_t sort_bytes(Count /*count*/, unsigned /*bits*/,
+  [[nodiscard]] std::size_t sort_bytes(Count /*count*/, BitRange /*bits*/,
                                        bool /*pairs*/) const override {
     return 0;
   }
 
-  void sort(NativeStream /*stream*/, SortBuffers& buffers, Count count, unsigned bits,
+  void sort(NativeStream /*stream*/, SortBuffers& buffers, Count count, BitRange bits,
             WorkArea /*area*/) const override {
     const unsigned digit_bits = count < 16384 ? 8 : 11;
-    for (unsigned shift = 0; shift < bits; shift += digit_bits) {
-      sort_digit(buffers, count, shift, std::min(digit_bits, bits - shift));
+    for (unsigned shift = bits.begin; shift < bits.end; shift += digit_bits) {
+      sort_digit(buffers, count, shift, std::min(digit_bits, bits.end - shift));
     }
   }
 };

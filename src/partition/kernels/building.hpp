@@ -2,13 +2,13 @@
 //
 // A cell is what may become one entry. A source of cells has `cell(i)`, which gives a CellHead and
 // whatever else it needs; `each_run(cell, visit)`, by which one thread encodes a light cell; and
-// `paint(cell, team)`, by which a team draws a heavy one into its bitmap.
+// `bitmap(cell, team)`, which gives a heavy one's bits, drawing them in the team's own if need be.
+// `sieve(cell, team, visit)` is a quicker way to a heavy cell's points, or else returns false.
 #pragma once
 
 #include <cstdint>
 
-#include "index/encoding.hpp"
-#include "partition/kernels/team.hpp"
+#include "partition/kernels/bitmaps.hpp"
 
 namespace runnel::detail {
 
@@ -20,6 +20,21 @@ struct CellHead {
   Key chunk;
   Count full_chunks;  ///< If not zero, the cell is all of so many chunks.
   bool heavy;
+};
+
+/// Up to four ascending offsets that one lane has sieved.
+struct Sieved {
+  Word offsets;
+  unsigned kept;  ///< A bit for each offset that is in the cell.
+  unsigned points, runs;
+};
+
+struct WithoutSieve {
+  template <class Team, class Visit>
+  RUNNEL_FN static bool sieve(const CellHead& /*cell*/, const Team& /*team*/,
+                              const Visit& /*visit*/) {
+    return false;
+  }
 };
 
 /// What is known of consecutive cells, from `first` on.
@@ -64,32 +79,6 @@ struct PayloadWindow {
   }
 };
 
-template <class Team>
-RUNNEL_FN void clear_bitmap(const Team& team) {
-  for (unsigned word = team.lane(); word < chunk_words; word += Team::width) team.bits()[word] = 0;
-  team.sync();
-}
-
-/// Sets or clears a range of offsets that no other lane is given.
-template <class Team>
-RUNNEL_FN void paint_range(const Team& team, unsigned first, unsigned last, bool value) {
-  const auto edge = [&](unsigned word) {
-    const Word mask = bits_between(word, first, last);
-    value ? team.set_bits(word, mask) : team.clear_bits(word, mask);
-  };
-  edge(first / 64);
-  if (first / 64 == last / 64) return;
-  for (unsigned word = first / 64 + 1; word < last / 64; ++word) {
-    team.bits()[word] = value ? ~Word{0} : 0;
-  }
-  edge(last / 64);
-}
-
-/// The bits of a word that begin runs.
-RUNNEL_FN inline Word run_starts(const Word* bits, unsigned word) {
-  return bits[word] & ~((bits[word] << 1) | (word == 0 ? 0 : bits[word - 1] >> 63));
-}
-
 template <class Cells>
 struct MeasureLight {
   Cells cells;
@@ -118,13 +107,14 @@ struct MeasureHeavy : BitmapKernel {
   template <class Team>
   RUNNEL_FN void operator()(Count item, const Team& team) const {
     const Count i = sums.heavy_cell(item);
-    cells.paint(cells.cell(sums.first + i), team);
-    unsigned points = 0, runs = 0;
-    for (unsigned word = team.lane(); word < chunk_words; word += Team::width) {
-      points += count_bits(team.bits()[word]);
-      runs += count_bits(run_starts(team.bits(), word));
-    }
-    const Count both = team.sum(Count{runs} << 32 | points);
+    const auto cell = cells.cell(sums.first + i);
+    Tally own;
+    const bool sieved = cells.sieve(cell, team, [&](const Sieved& four) {
+      own.points += four.points;
+      own.runs += four.runs;
+    });
+    if (!sieved) own = tally_bitmap(cells.bitmap(cell, team), team);
+    const Count both = team.sum(Count{own.runs} << 32 | own.points);
     const Tally tally{static_cast<std::uint32_t>(both), static_cast<std::uint32_t>(both >> 32)};
     if (team.lane() == 0) sums.record(i, tally, tally.points);
   }
@@ -146,8 +136,10 @@ struct WriteLight {
     const Tally tally = sums.tallies[i];
     if (tally.points == 0) return;
     const auto cell = cells.cell(sums.first + i);
-    entries[sums.entry(i)] = tally.entry(cell.piece, cell.chunk, sums.rank(i), sums.word(i));
-    Word* payload = window.find(sums.word(i), tally.words());
+    const Entry entry = tally.entry(cell.piece, cell.chunk, sums.rank(i), sums.word(i));
+    // Told of the alignment, a GPU stores an entry in two steps and not in five.
+    *static_cast<Entry*>(__builtin_assume_aligned(entries + sums.entry(i), 16)) = entry;
+    Word* payload = window.find(entry.word, tally.words());
     if (payload == nullptr || cell.heavy) return;
     encode_list([&](const auto& visit) { cells.each_run(cell, visit); }, tally, payload);
   }
@@ -168,60 +160,31 @@ struct WriteHeavy : BitmapKernel {
     Word* payload = window.find(sums.word(i), tally.words());
     if (payload == nullptr) return;
     if (team.lane() == 0) payload[tally.words() - 1] = 0;  // The padding.
-    cells.paint(cells.cell(sums.first + i), team);
+    team.sync();
+    const auto cell = cells.cell(sums.first + i);
+    auto* halves = reinterpret_cast<Half*>(payload);
+    if (tally.encoding() == Encoding::offsets && write_sieved(cell, team, halves)) return;
+    const Word* bits = cells.bitmap(cell, team);
     if (tally.encoding() == Encoding::offsets) {
-      encode<Encoding::offsets>(team, payload);
+      encode_offsets(bits, tally.points, team, halves);
     } else if (tally.encoding() == Encoding::runs) {
-      encode<Encoding::runs>(team, payload);
+      encode_runs(bits, team, halves);
     } else {
-      encode<Encoding::bitmap>(team, payload);
+      encode_bitmap(bits, team, payload);
     }
   }
 
  private:
-  /// Each lane takes a block of words in each round.
-  template <Encoding Chosen, class Team>
-  RUNNEL_FN static void encode(const Team& team, Word* payload) {
-    const Word* bits = team.bits();
-    auto* halves = reinterpret_cast<Half*>(payload);
-    unsigned points_done = 0, runs_done = 0;
-    for (unsigned block = team.lane(); block < chunk_blocks; block += Team::width) {
-      const unsigned first = block * block_words;
-      unsigned counts = 0;  // Runs in the high half, points in the low.
-      for (unsigned word = first; word < first + block_words; ++word) {
-        counts += count_bits(bits[word]);
-        if (Chosen == Encoding::runs) counts += count_bits(run_starts(bits, word)) << 16;
-      }
-      unsigned round = 0;
-      const unsigned before = team.sum_before(counts, round);
-      unsigned point = points_done + (before & 0xffff);
-      Half* run = halves + Count{2} * (runs_done + (before >> 16));
-      points_done += round & 0xffff;
-      runs_done += round >> 16;
-
-      if (Chosen == Encoding::bitmap) {
-        halves[4 * chunk_words + block] = static_cast<std::uint16_t>(point);
-      } else if (counts == 0) {
-        continue;
-      }
-      for (unsigned word = first; word < first + block_words; ++word) {
-        const Word all = bits[word];
-        if (Chosen == Encoding::bitmap) {
-          payload[word] = all;
-        } else if (Chosen == Encoding::offsets) {
-          for (Word rest = all; rest != 0; rest &= rest - 1) {
-            halves[point++] = static_cast<std::uint16_t>(word * 64 + lowest_bit(rest));
-          }
-        } else {
-          for (Word rest = run_starts(bits, word); rest != 0; rest &= rest - 1) {
-            const unsigned bit = lowest_bit(rest);
-            *run++ = static_cast<std::uint16_t>(word * 64 + bit);
-            *run++ = static_cast<std::uint16_t>(point + count_bits(all & bits_below(bit)));
-          }
-          point += count_bits(all);
+  template <class Team>
+  RUNNEL_FN bool write_sieved(const typename Cells::Cell& cell, const Team& team, Half* end) const {
+    return cells.sieve(cell, team, [&](const Sieved& four) {
+      end = append_halves(team, end, four.points, [&](Half* out) {
+        for (unsigned i = 0; i < 4; ++i) {
+          const auto offset = static_cast<std::uint16_t>(four.offsets >> 16 * i);
+          if ((four.kept >> i & 1) != 0) *out++ = offset;
         }
-      }
-    }
+      });
+    });
   }
 };
 

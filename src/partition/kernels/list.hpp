@@ -9,6 +9,7 @@
 #include "partition/kernels/producers.hpp"
 #include "partition/kernels/sink_cells.hpp"
 #include "partition/kernels/tables.hpp"
+#include "partition/kernels/transposing.hpp"
 
 namespace runnel::detail {
 
@@ -27,12 +28,13 @@ struct KernelList {
 using AllKernels = KernelList<
     CheckOffsets, CountSlots<IndexReader>, CountSlots<BoxReader>, CountSegments,
     PaintLabels, ListSegments, OrderNodes, ExtendReach,
-    EmitImage<IndexReader, Canvas>, EmitImage<IndexReader, RunList>,
-    EmitImage<BoxReader, Canvas>, EmitImage<BoxReader, RunList>,
+    PaintImage<IndexReader>, PaintImage<BoxReader>, ListImage<IndexReader>, ListImage<BoxReader>,
+    ListPreimage<Labels>, ListPreimage<RunIndex>,
     EmitPreimage<IndexReader, Labels, Canvas>, EmitPreimage<IndexReader, Labels, RunList>,
     EmitPreimage<IndexReader, RunIndex, Canvas>, EmitPreimage<IndexReader, RunIndex, RunList>,
     EmitPreimage<BoxReader, Labels, Canvas>, EmitPreimage<BoxReader, Labels, RunList>,
     EmitPreimage<BoxReader, RunIndex, Canvas>, EmitPreimage<BoxReader, RunIndex, RunList>,
+    TransposePreimage<Labels>, TransposePreimage<RunIndex>,
     EmitFolded<Canvas>, EmitFolded<RunList>, EmitColorEdges,
     CountSortedCells, ListSortedCells, CountPairCells, ListPairCells,
     MeasureLight<SortedCells>, MeasureLight<PairCells>,

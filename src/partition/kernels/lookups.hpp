@@ -1,6 +1,9 @@
 // The two ways to find the pieces that a run of keys meets, and the kernels that prepare them.
 //
-// `each(run, visit)` calls `visit(piece)` for those pieces, perhaps more than once.
+// `each(run, visit)` calls `visit(piece)` for those pieces, perhaps more than once. Where there are
+// at most 64 pieces, `mask(load(key))` has a bit for each that holds the key.
+//
+// A lookup is `whole` if it has all the targets, and not a part that fits the scratch.
 #pragma once
 
 #include <cstdint>
@@ -22,23 +25,27 @@ struct Labels {
   void* data;
   Key first;
   Count span;
+  bool whole;
+
+  [[nodiscard]] bool gives_one_piece() const { return kind != LabelKind::mask; }
+
+  /// Zero for a key that is in no piece.
+  [[nodiscard]] RUNNEL_FN Word load(Key key) const {
+    const Count at = key - first;
+    if (at >= span) return 0;
+    return kind == LabelKind::own ? at + 1 : load_unsigned(data, static_cast<unsigned>(kind), at);
+  }
+  [[nodiscard]] RUNNEL_FN Word mask(Word label) const {
+    return kind == LabelKind::mask || label == 0 ? label : Word{1} << (label - 1);
+  }
 
   template <class Visit>
   RUNNEL_FN void each(Run run, const Visit& visit) const {
-    const Count at = run.first - first;
-    if (at >= span) return;
-    Word mask = 1;
-    Count lowest = at;
-    if (kind == LabelKind::mask) {
-      mask = static_cast<const Word*>(data)[at];
-      lowest = 0;
-    } else if (kind != LabelKind::own) {
-      const Count label = kind == LabelKind::narrow ? static_cast<const std::uint8_t*>(data)[at]
-                                                    : static_cast<const std::uint32_t*>(data)[at];
-      mask = label != 0 ? 1 : 0;
-      lowest = label - 1;
+    const Word label = load(run.first);
+    const bool is_mask = kind == LabelKind::mask;
+    for (Word rest = label; rest != 0; rest = is_mask ? rest & (rest - 1) : 0) {
+      visit(is_mask ? lowest_bit(rest) : label - 1);
     }
-    for (; mask != 0; mask &= mask - 1) visit(lowest + lowest_bit(mask));
   }
 };
 
@@ -88,6 +95,9 @@ struct RunIndex {
   Key base;
   unsigned size;
   bool disjoint;  ///< Then `reach` is only the node's own `last`.
+  bool whole;
+
+  [[nodiscard]] bool gives_one_piece() const { return disjoint; }
 
   template <class Visit>
   RUNNEL_FN void each(Run run, const Visit& visit) const {
@@ -103,6 +113,13 @@ struct RunIndex {
       number = disjoint && firsts[number - 1] + base <= run.first ? 0 : number - 1;
     }
   }
+
+  [[nodiscard]] RUNNEL_FN Word load(Key key) const {
+    Word pieces = 0;
+    each({key, key}, [&](Count piece) { pieces |= Word{1} << piece; });
+    return pieces;
+  }
+  RUNNEL_FN static Word mask(Word loaded) { return loaded; }
 };
 
 struct ListSegments : TeamKernel {

@@ -40,6 +40,27 @@ class SegmentCursor {
   unsigned next_ = 0, first_ = 0, past_ = chunk_keys;
 };
 
+/// Deals out the words of a list of offsets, and calls `visit(first offset's rank, word)` on every
+/// lane in every round. A lane past the end gets zeros.
+template <class Team, class Visit>
+RUNNEL_FN void each_four(const Chunk& chunk, const Team& team, const Visit& visit) {
+  constexpr unsigned batch = Team::width == 1 ? 1 : 4;  // So many loads are in flight.
+  const auto words = static_cast<unsigned>(divide_up(chunk.points, 4));
+  for (unsigned first = 0; first < words; first += batch * Team::width) {
+    Word fours[batch];
+    RUNNEL_UNROLL
+    for (unsigned i = 0; i < batch; ++i) {
+      const unsigned word = first + i * Team::width + team.lane();
+      fours[i] = word < words ? chunk.payload[word] : 0;
+    }
+    RUNNEL_UNROLL
+    for (unsigned i = 0; i < batch; ++i) {
+      const unsigned round = first + i * Team::width;
+      if (round < words) visit(4 * (round + team.lane()), fours[i]);
+    }
+  }
+}
+
 /// Applies an operation to a team's bitmap, with a chunk as the right operand.
 template <SetOperation Operation, class Team>
 RUNNEL_FN void apply_chunk(const Chunk& chunk, const Team& team) {
@@ -64,24 +85,22 @@ RUNNEL_FN void apply_chunk(const Chunk& chunk, const Team& team) {
       }
     }
   } else {
-    // A lane loads four offsets at once.
     const auto points = static_cast<unsigned>(chunk.points);
-    for (unsigned first = 4 * team.lane(); first < points; first += 4 * Team::width) {
-      Word four = chunk.payload[first / 4];
+    each_four(chunk, team, [&](unsigned first, Word four) {
+      if (first >= points) return;
       unsigned gap = by_gaps && first > 0 ? chunk.halves()[first - 1] + 1 : 0;
-      for (unsigned i = first; i < first + 4 && i < points; ++i, four >>= 16) {
+      for (unsigned i = 0; i < 4; ++i, four >>= 16) {
         const unsigned at = four & 0xffff;
+        if (first + i >= points) break;
         if (by_gaps) {
           clear_gap(gap, at);
           gap = at + 1;
-        } else if (value) {
-          team.set_bits(at / 64, Word{1} << at % 64);
         } else {
-          team.clear_bits(at / 64, Word{1} << at % 64);
+          team.put_bit(at, value);
         }
       }
       if (by_gaps && first + 4 >= points) clear_gap(gap, chunk_keys);
-    }
+    });
   }
   team.sync();
 }
@@ -102,6 +121,11 @@ struct PairCells {
     Chunk a{}, b{};
     if (pair.left != none) a = left.chunk(pair.left);
     if (pair.right != none) b = right.chunk(pair.right);
+    if (operation == SetOperation::intersect && a.encoding != Encoding::offsets) {
+      const Chunk other = a;  // Offsets go on the left, where they can be sieved.
+      a = b;
+      b = other;
+    }
     // A bitmap has too many points to be light.
     const bool heavy = a.segments() + b.segments() > light_segments;
     return {{pair.piece, pair.chunk, pair.full_chunks, heavy}, a, b};
@@ -123,9 +147,36 @@ struct PairCells {
     }
   }
 
-  /// In an intersection both chunks are there.
+  /// Where the result is a part of the left chunk's offsets, tests each against the right chunk.
+  template <class Team, class Visit>
+  RUNNEL_FN bool sieve(const Cell& cell, const Team& team, const Visit& visit) const {
+    if (operation == SetOperation::unite || cell.left.encoding != Encoding::offsets) return false;
+    clear_bitmap(team);
+    apply_chunk<SetOperation::unite>(cell.right, team);
+    const unsigned flip = operation == SetOperation::subtract ? 1 : 0;
+    const auto is_kept = [&](unsigned at) { return team.bit(at) ^ flip; };
+    const auto points = static_cast<unsigned>(cell.left.points);
+    each_four(cell.left, team, [&](unsigned first, Word four) {
+      Sieved found{four, 0, 0, 0};
+      // The offset that would continue a run, if the one before it is kept.
+      unsigned next = 0 < first && first < points ? cell.left.halves()[first - 1] + 1 : 0;
+      unsigned after_kept = next > 0 ? is_kept(next - 1) : 0;
+      for (unsigned i = 0; i < 4; ++i, four >>= 16) {
+        const unsigned at = four & 0xffff;
+        const unsigned kept = is_kept(at) & (first + i < points ? 1 : 0);
+        found.kept |= kept << i;
+        found.points += kept;
+        found.runs += kept & ~(after_kept & (at == next ? 1 : 0));
+        next = at + 1;
+        after_kept = kept;
+      }
+      visit(found);
+    });
+    return true;
+  }
+
   template <class Team>
-  RUNNEL_FN void paint(const Cell& cell, const Team& team) const {
+  [[nodiscard]] RUNNEL_FN const Word* bitmap(const Cell& cell, const Team& team) const {
     clear_bitmap(team);
     apply_chunk<SetOperation::unite>(cell.left, team);
     if (operation == SetOperation::unite) {
@@ -135,6 +186,7 @@ struct PairCells {
     } else {
       apply_chunk<SetOperation::subtract>(cell.right, team);
     }
+    return team.bits();
   }
 };
 

@@ -10,7 +10,16 @@
 
 namespace runnel::detail {
 
-/// Calls `visit(source piece, source key, related run)`.
+/// What a relation gives for one slot.
+struct Link {
+  Count number;  ///< Among the slots of the launch.
+  Count piece;   ///< Of the source.
+  Key source;
+  Run run;
+  bool inside;  ///< If not, the run means nothing.
+};
+
+/// Calls `visit(link)` for each of this lane's slots.
 template <class Reader, class Team, class Visit>
 RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Count strip,
                              const Team& team, const Visit& visit) {
@@ -21,24 +30,84 @@ RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Coun
     key = cursor.seek(points.first_rank + unit);
     row = reader.row(key);
   };
-  points.slots.walk(strip, team, enter, [&](Count slot) {
-    Run run{};
-    if (reader.read(row, slot, run)) visit(cursor.piece(), key, run);
-  });
+  constexpr unsigned batch = !Reader::loads ? 1 : Team::width == 1 ? 32 : 4;
+  const unsigned size = points.slots.size_of(strip);
+  Slots::Cursor slots;
+  for (unsigned first = team.lane(); first < size; first += batch * Team::width) {
+    const unsigned count = lesser(batch, (size - first + Team::width - 1) / Team::width);
+    typename Reader::Item items[batch] = {};
+    unsigned pieces[batch] = {};
+    Key keys[batch] = {};
+    RUNNEL_UNROLL
+    for (unsigned i = 0; i < batch; ++i) {
+      if (i >= count) break;
+      const Count slot = points.slots.first_of(strip) + first + Count{i} * Team::width;
+      const Count place = slots.seek(points.slots, slot, enter);
+      items[i] = reader.locate(row, place);
+      pieces[i] = static_cast<unsigned>(cursor.piece());
+      keys[i] = key;
+    }
+    RUNNEL_UNROLL
+    for (unsigned i = 0; i < batch; ++i) {
+      if (i < count) items[i] = reader.load(items[i]);
+    }
+    RUNNEL_UNROLL
+    for (unsigned i = 0; i < batch; ++i) {
+      if (i >= count) break;
+      Link link{
+          strip * strip_slots + first + Count{i} * Team::width, pieces[i], keys[i], {}, false};
+      link.inside = reader.decode(items[i], link.run);
+      visit(link);
+    }
+  }
 }
 
-template <class Reader, class Sink>
-struct EmitImage : TeamKernel {
+template <class Reader>
+struct PaintImage : TeamKernel {
   PointWalk points;
   Reader reader;
-  Sink sink;
+  Canvas canvas;
 
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
-    typename Sink::template Writer<Team::width> writer(sink);
-    walk_relation(points, reader, strip, team,
-                  [&](Count piece, Key /*key*/, Run run) { writer.add(piece, run); });
+    Canvas::Writer<Team::width> writer(canvas);
+    walk_relation(points, reader, strip, team, [&](const Link& link) {
+      if (link.inside) writer.add(link.piece, link.run);
+    });
     writer.finish();
+  }
+};
+
+/// Fills a place in the list for each slot.
+template <class Reader>
+struct ListImage : TeamKernel {
+  PointWalk points;
+  Reader reader;
+  RunList list;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    walk_relation(points, reader, strip, team, [&](const Link& link) {
+      link.inside ? list.store(link.number, link.piece, link.run) : list.skip(link.number);
+    });
+  }
+};
+
+/// Fills a place in the list for each slot, so the keys ascend. The targets must be disjoint.
+template <class Lookup>
+struct ListPreimage : TeamKernel {
+  PointWalk points;
+  IndexReader reader;
+  Lookup lookup;
+  RunList list;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    walk_relation(points, reader, strip, team, [&](const Link& link) {
+      Count found = list.ignored_piece;
+      if (link.inside) lookup.each(link.run, [&](Count piece) { found = piece; });
+      list.firsts.store(link.number, found, link.source);
+    });
   }
 };
 
@@ -52,8 +121,9 @@ struct EmitPreimage : TeamKernel {
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
     typename Sink::template Writer<Team::width> writer(sink);
-    walk_relation(points, reader, strip, team, [&](Count /*piece*/, Key key, Run run) {
-      lookup.each(run, [&](Count piece) { writer.add(piece, {key, key}); });
+    walk_relation(points, reader, strip, team, [&](const Link& link) {
+      if (!link.inside) return;
+      lookup.each(link.run, [&](Count piece) { writer.add(piece, {link.source, link.source}); });
     });
     writer.finish();
   }
@@ -81,7 +151,6 @@ struct EmitColorEdges : TeamKernel {
   Integers colors;
   Count first, count;  ///< Positions in `colors`.
   Key first_key;
-  Count pieces;  ///< Also the piece, which is dropped later, of the colours to ignore.
   RunList list;
 
   template <class Team>
@@ -121,7 +190,7 @@ struct EmitColorEdges : TeamKernel {
 
  private:
   [[nodiscard]] RUNNEL_FN Count piece(Count i) const {
-    return lesser(static_cast<Count>(colors[first + i]), pieces);
+    return lesser(static_cast<Count>(colors[first + i]), list.ignored_piece);
   }
 
   template <class Bits, class Team>

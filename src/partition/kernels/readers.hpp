@@ -1,7 +1,8 @@
 // The edge of the core: turns a relation's data, of any dimensions and widths, into runs of keys.
 //
-// `row(key)` opens what a source point is related to, `slots(row)` counts its runs, and
-// `read(row, slot, run)` gives one of them, or false if it is outside the target's bounds.
+// `row(key)` opens what a source point is related to, and `slots(row)` counts its runs. One is read
+// in three steps, so that the loads of several can be in flight: `locate(row, slot)`, `load` of
+// that, and `decode(loaded, run)`, which gives false if the run is outside the target's bounds.
 #pragma once
 
 #include "partition/kernels/walk.hpp"
@@ -10,6 +11,9 @@ namespace runnel::detail {
 
 /// Pointers, tables and CSR, to one dimension, where source keys and array positions run together.
 struct IndexReader {
+  using Item = Count;
+  static constexpr bool loads = true;
+
   struct Row {
     Count first, count;
   };
@@ -28,8 +32,10 @@ struct IndexReader {
   }
   RUNNEL_FN static Count slots(const Row& row) { return row.count; }
   RUNNEL_FN static bool is_long(const Row& /*row*/) { return false; }
-  RUNNEL_FN bool read(const Row& row, Count slot, Run& run) const {
-    const Index target = values[row.first + slot];
+  RUNNEL_FN static Item locate(const Row& row, Count slot) { return row.first + slot; }
+  [[nodiscard]] RUNNEL_FN Item load(Item position) const { return values.load(position); }
+  RUNNEL_FN bool decode(Item bits, Run& run) const {
+    const Index target = values.decode(bits);
     run.first = run.last = line_key(target);
     return static_cast<Count>(target) - static_cast<Count>(low) < span;
   }
@@ -38,6 +44,8 @@ struct IndexReader {
 /// Pointers, ranges and affine maps between any dimensions.
 struct BoxReader {
   using Row = Rows;
+  using Item = Run;
+  static constexpr bool loads = false;  ///< Opening the row has read everything.
 
   RelationKind kind;
   int dimensions;  ///< Of the target.
@@ -62,10 +70,14 @@ struct BoxReader {
   }
   RUNNEL_FN static Count slots(const Rows& row) { return row.count(); }
   RUNNEL_FN static bool is_long(const Rows& row) { return row.length() > short_run_keys; }
-  RUNNEL_FN static bool read(const Rows& row, Count slot, Run& run) {
-    if (slot >= row.count()) return false;
-    run = row[slot];
-    return true;
+  RUNNEL_FN static Item locate(const Rows& row, Count slot) {
+    if (slot >= row.count()) return {1, 0};
+    return row[slot];
+  }
+  RUNNEL_FN static Item load(Item run) { return run; }
+  RUNNEL_FN static bool decode(Item item, Run& run) {
+    run = item;
+    return run.first <= run.last;
   }
 
  private:

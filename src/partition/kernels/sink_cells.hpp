@@ -6,7 +6,7 @@
 
 namespace runnel::detail {
 
-struct CanvasCells {
+struct CanvasCells : WithoutSieve {
   static constexpr bool all_heavy = true;
 
   struct Cell : CellHead {
@@ -24,15 +24,8 @@ struct CanvasCells {
   RUNNEL_FN void each_run(const Cell& /*cell*/, const Visit& /*visit*/) const {}
 
   template <class Team>
-  RUNNEL_FN void paint(const Cell& cell, const Team& team) const {
-    // Loading a batch before storing any of it keeps that many loads in flight.
-    constexpr unsigned batch = 16;
-    for (unsigned first = team.lane(); first < chunk_words; first += batch * Team::width) {
-      Word words[batch];
-      for (unsigned i = 0; i < batch; ++i) words[i] = cell.bits[first + i * Team::width];
-      for (unsigned i = 0; i < batch; ++i) team.bits()[first + i * Team::width] = words[i];
-    }
-    team.sync();
+  RUNNEL_FN static const Word* bitmap(const Cell& cell, const Team& /*team*/) {
+    return cell.bits;
   }
 };
 
@@ -54,43 +47,59 @@ struct SortedRuns {
 
   enum Part : unsigned { head, middle, tail };
 
-  /// Calls `visit(part)` for each cell that begins in run `i`.
-  template <class Visit>
-  RUNNEL_FN void each_cell(Count i, const Visit& visit) const {
+  /// A bit for each part of run `i` in which a cell begins. The end of the list counts as a head.
+  [[nodiscard]] RUNNEL_FN unsigned new_cells(Count i) const {
+    if (i >= size) return i == size ? 1U << head : 0;
     const Run run = addition(i);
-    if (run.first > run.last || firsts.piece(i) >= pieces) return;
+    if (run.first > run.last || firsts.piece(i) >= pieces) return 0;
     const Key chunk = run.first >> chunk_bits;
-    if (!continues_piece(i) || lasts.key(i - 1) >> chunk_bits != chunk) visit(head);
-    if (run.last >> chunk_bits > chunk + 1) visit(middle);
-    if (run.last >> chunk_bits > chunk) visit(tail);
+    const bool opens = !continues_piece(i) || lasts.key(i - 1) >> chunk_bits != chunk;
+    return (opens ? 1U << head : 0) | (run.last >> chunk_bits > chunk + 1 ? 1U << middle : 0) |
+           (run.last >> chunk_bits > chunk ? 1U << tail : 0);
+  }
+  [[nodiscard]] RUNNEL_FN Count strip_end(Count strip) const {
+    return lesser((strip + 1) * strip_slots, size + 1);
   }
 };
 
-struct CountSortedCells {
+struct CountSortedCells : TeamKernel {
   SortedRuns runs;
-  Count* counts;
+  Count* counts;  ///< For each strip.
 
-  RUNNEL_FN void operator()(Count i) const {
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
     Count cells = 0;
-    runs.each_cell(i, [&](SortedRuns::Part) { ++cells; });
-    counts[i] = cells;
+    for (Count i = strip * strip_slots + team.lane(); i < runs.strip_end(strip); i += Team::width) {
+      cells += count_bits(runs.new_cells(i));
+    }
+    cells = team.sum(cells);
+    if (team.lane() == 0) counts[strip] = cells;
   }
 };
 
 /// A cell's origin is its first run times 4, plus the part. One more origin ends the list.
-struct ListSortedCells {
+struct ListSortedCells : TeamKernel {
   SortedRuns runs;
   const Count* starts;
   std::uint32_t* origins;
 
-  RUNNEL_FN void operator()(Count i) const {
-    std::uint32_t* origin = origins + starts[i];
-    const auto add = [&](unsigned part) { *origin++ = static_cast<std::uint32_t>(i * 4 + part); };
-    i == runs.size ? add(0) : runs.each_cell(i, add);
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    std::uint32_t* end = origins + starts[strip];
+    for (Count first = strip * strip_slots; first < runs.strip_end(strip); first += Team::width) {
+      const Count i = first + team.lane();
+      const unsigned parts = runs.new_cells(i);
+      unsigned round = 0;
+      std::uint32_t* origin = end + team.sum_before(count_bits(parts), round);
+      end += round;
+      for (unsigned part = SortedRuns::head; part <= SortedRuns::tail; ++part) {
+        if ((parts >> part & 1) != 0) *origin++ = static_cast<std::uint32_t>(i * 4 + part);
+      }
+    }
   }
 };
 
-struct SortedCells {
+struct SortedCells : WithoutSieve {
   static constexpr bool all_heavy = false;
   static constexpr Count max_runs = (Count{1} << 30) - 1;
 
@@ -122,12 +131,13 @@ struct SortedCells {
   }
 
   template <class Team>
-  RUNNEL_FN void paint(const Cell& cell, const Team& team) const {
+  [[nodiscard]] RUNNEL_FN const Word* bitmap(const Cell& cell, const Team& team) const {
     clear_bitmap(team);
     for (Count i = cell.begin + team.lane(); i < cell.end; i += Team::width) {
       clip(cell, i, [&](unsigned first, unsigned last) { paint_range(team, first, last, true); });
     }
     team.sync();
+    return team.bits();
   }
 
  private:

@@ -1,7 +1,6 @@
 // The two places where a kernel can put the runs of keys that it finds for each piece.
 //
-// A lane makes a Writer for its team's width, calls `add(piece, run)`, and then `finish()`. Writers
-// on the host work in batches, since an atomic there stalls every load behind it.
+// A lane makes a Writer for its team's width, calls `add(piece, run)`, and then `finish()`.
 #pragma once
 
 #include "index/encoding.hpp"
@@ -36,6 +35,7 @@ struct Canvas {
     }
 
    private:
+    /// On the host an atomic stalls every load behind it, so its words are fetched ahead.
     static constexpr unsigned batch = Width == 1 ? 64 : 1;
 
     RUNNEL_FN void mark(Count word, Word mask) {
@@ -100,6 +100,10 @@ struct RunList {
   KeyList firsts, lasts;
   Count* size;  ///< Counts on past the capacity.
   Count capacity;
+  Count ignored_piece;  ///< The number of pieces. Runs that are given this piece are dropped later.
+
+  /// The most places that a launch which gives a run for each slot leaves unused.
+  static constexpr Count slack = 128;
 
   RUNNEL_FN void store(Count i, Count piece, Run run) const {
     if (i >= capacity) return;
@@ -107,6 +111,10 @@ struct RunList {
     if (lasts.keys != firsts.keys) lasts.store(i, piece, run.last);
   }
 
+  /// Fills a place with a run that is dropped later.
+  RUNNEL_FN void skip(Count i) const { store(i, ignored_piece, {firsts.base, firsts.base}); }
+
+  /// Claims a block of places at a time, since all writers queue for one counter.
   template <unsigned Width>
   class Writer {
    public:
@@ -116,31 +124,20 @@ struct RunList {
       if (piece == piece_ && run.first == run_.first && run.last == run_.last) return;
       piece_ = piece;
       run_ = run;
-      if constexpr (batch == 1) {
-        list_.store(claim(list_.size), piece, run);
-      } else {
-        pieces_[held_] = piece;
-        runs_[held_] = run;
-        if (++held_ == batch) finish();
-      }
+      if (next_ % block == 0) next_ = claim<block>(list_.size);
+      list_.store(next_++, piece, run);
     }
 
     RUNNEL_FN void finish() {
-      if (held_ == 0) return;
-      const Count first = shared_add(list_.size, held_);
-      for (unsigned i = 0; i < held_; ++i) list_.store(first + i, pieces_[i], runs_[i]);
-      held_ = 0;
+      while (next_ % block != 0) list_.skip(next_++);
     }
 
    private:
-    static constexpr unsigned batch = Width == 1 ? 256 : 1;
+    static constexpr unsigned block = Width == 1 ? 32 : 4;
 
     const RunList& list_;
-    Count piece_ = none;
+    Count next_ = 0, piece_ = none;
     Run run_{};
-    unsigned held_ = 0;
-    Count pieces_[batch];
-    Run runs_[batch];
   };
 };
 

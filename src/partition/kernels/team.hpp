@@ -4,17 +4,29 @@
 // for each i below a count. The other derives from TeamKernel and is called as `kernel(i, team)` by
 // every lane of a team: a warp on a GPU, and a single thread on the host. A team has:
 //
-//     static constexpr unsigned width;     unsigned lane() const;     void sync() const;
-//     Count sum(Count) const;              the sum over all lanes
-//     unsigned sum_before(unsigned value, unsigned& total) const;     over the lower lanes
-//     Count first(Count) const;            lane 0's value
-//     Word* bits() const;                  a chunk's bitmap, for a BitmapKernel
-//     void set_bits(unsigned word, Word mask) const;     and clear_bits; safe against other lanes
+//     width, lane(), sync()
+//     sum(value)                 over all lanes
+//     sum_before(value, total)   over the lower lanes
+//     first(value)               lane 0's
+//     exchange(value, flip)      that of lane `lane() ^ flip`; only in a warp
+//
+// The team of a BitmapKernel also has a chunk's bitmap, bits(), which it reads with bit(offset).
+// Any lane may call set_bits(word, mask), clear_bits(word, mask) and put_bit(offset, value). A warp
+// has room for `staged_halves` besides, at staging().
 #pragma once
 
 #include "index/regions.hpp"
 #include "runnel/detail/raw_relation.hpp"
 #include "runnel/detail/set_table.hpp"
+
+/// Unrolls a loop over a small array, so that a GPU can keep the array in registers.
+#ifdef __CUDA_ARCH__
+#define RUNNEL_UNROLL _Pragma("unroll")
+#define RUNNEL_NO_UNROLL _Pragma("unroll 1")
+#else
+#define RUNNEL_UNROLL
+#define RUNNEL_NO_UNROLL
+#endif
 
 namespace runnel::detail {
 
@@ -29,6 +41,15 @@ inline constexpr Count strip_slots = 1024;
 
 RUNNEL_FN constexpr Count divide_up(Count a, Count b) { return a / b + (a % b != 0 ? 1 : 0); }
 RUNNEL_FN constexpr Count strips(Count slots) { return divide_up(slots, strip_slots); }
+
+/// The bits must not be zero.
+RUNNEL_FN inline unsigned lowest_bit_of_32(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return 31 - __clz(static_cast<int>(bits & (0U - bits)));  // One slow instruction; __ffs has two.
+#else
+  return __builtin_ctz(bits);
+#endif
+}
 
 // The atomics order nothing: kernels only hand data over by ending.
 
@@ -69,16 +90,25 @@ RUNNEL_FN inline void shared_min(Count* least, Count value) {
 #endif
 }
 
-/// Takes the next number from a counter. The lanes that call it together share one atomic.
-RUNNEL_FN inline Count claim(Count* counter) {
+/// Takes the next `Amount` numbers from a counter. The lanes that call it together share one
+/// atomic.
+template <unsigned Amount = 1>
+RUNNEL_FN Count claim(Count* counter) {
 #ifdef __CUDA_ARCH__
   const unsigned callers = __activemask();
   const unsigned before = __popc(callers & ((1U << (threadIdx.x % 32)) - 1));
-  const Count first = before == 0 ? shared_add(counter, __popc(callers)) : 0;
-  return __shfl_sync(callers, first, __ffs(static_cast<int>(callers)) - 1) + before;
+  const Count first = before == 0 ? shared_add(counter, Amount * __popc(callers)) : 0;
+  return __shfl_sync(callers, first, __ffs(static_cast<int>(callers)) - 1) + Amount * before;
 #else
-  return shared_add(counter, 1);
+  return shared_add(counter, Amount);
 #endif
+}
+
+RUNNEL_FN inline Word load_unsigned(const void* data, unsigned bytes, Count i) {
+  if (bytes == 8) return static_cast<const std::uint64_t*>(data)[i];
+  if (bytes == 4) return static_cast<const std::uint32_t*>(data)[i];
+  if (bytes == 2) return static_cast<const std::uint16_t*>(data)[i];
+  return static_cast<const std::uint8_t*>(data)[i];
 }
 
 /// An array of integers whose type is known only at run time.
@@ -86,21 +116,15 @@ struct Integers {
   const void* data;
   IntegerType type;
 
-  /// An unsigned value too large for an Index gives the largest Index, which is in no box.
-  RUNNEL_FN Index operator[](Count i) const {
-    if (type.bytes == 8) {
-      const Index value = static_cast<const Index*>(data)[i];
-      return value < 0 && !type.is_signed ? static_cast<Index>(none >> 1) : value;
-    }
-    if (type.bytes == 4) return extend<std::int32_t>(static_cast<const std::uint32_t*>(data)[i]);
-    if (type.bytes == 2) return extend<std::int16_t>(static_cast<const std::uint16_t*>(data)[i]);
-    return extend<std::int8_t>(static_cast<const std::uint8_t*>(data)[i]);
-  }
+  RUNNEL_FN Index operator[](Count i) const { return decode(load(i)); }
 
- private:
-  template <class Signed, class Unsigned>
-  [[nodiscard]] RUNNEL_FN Index extend(Unsigned bits) const {
-    return type.is_signed ? Index{static_cast<Signed>(bits)} : Index{bits};
+  /// Loading is apart from decoding so that several loads can be in flight.
+  [[nodiscard]] RUNNEL_FN Word load(Count i) const { return load_unsigned(data, type.bytes, i); }
+  /// An unsigned value too large for an Index gives the largest Index, which is in no box.
+  [[nodiscard]] RUNNEL_FN Index decode(Word bits) const {
+    if (!type.is_signed) return static_cast<Index>(lesser(bits, none >> 1));
+    const unsigned unused = 64 - 8 * type.bytes;
+    return static_cast<Index>(bits << unused) >> unused;
   }
 };
 

@@ -38,32 +38,52 @@ class RankCursor {
 /// Units of work, each of some slots, and the slots that one launch takes.
 struct Slots {
   Count units;
-  Count width;          ///< The slots of every unit, unless there are `starts`.
+  Count width;          ///< The slots of every unit, or 0 if there are `starts`.
   const Count* starts;  ///< The first slot of each unit, and then the end.
   Count begin, end;
+
+  [[nodiscard]] RUNNEL_FN Count first_of(Count strip) const { return begin + strip * strip_slots; }
+  [[nodiscard]] RUNNEL_FN unsigned size_of(Count strip) const {
+    return static_cast<unsigned>(lesser(end - first_of(strip), strip_slots));
+  }
+
+  /// Finds the units of rising slots.
+  class Cursor {
+   public:
+    /// Calls `enter(unit)` if the slot is in a new unit, and returns its place in the unit.
+    template <class Enter>
+    RUNNEL_FN Count seek(const Slots& slots, Count slot, const Enter& enter) {
+      if (slots.width == 1) {
+        enter(slot);
+        return 0;
+      }
+      if (slot >= past_) {
+        if (slots.starts == nullptr) {
+          next_ = slot / slots.width + 1;
+          past_ = next_ * slots.width;
+          first_ = past_ - slots.width;
+        } else {
+          const auto precedes = [&](Count unit) { return slots.starts[unit] <= slot; };
+          next_ = next_ == 0 ? bisect(Count{1}, slots.units, precedes)
+                             : gallop(next_, slots.units, precedes);
+          first_ = slots.starts[next_ - 1];
+          past_ = slots.starts[next_];
+        }
+        enter(next_ - 1);
+      }
+      return slot - first_;
+    }
+
+   private:
+    Count next_ = 0, first_ = 0, past_ = 0;
+  };
 
   /// Calls `enter(unit)` whenever this lane comes to a new unit, and `visit(slot within the unit)`.
   template <class Team, class Enter, class Visit>
   RUNNEL_FN void walk(Count strip, const Team& team, const Enter& enter, const Visit& visit) const {
-    const Count from = begin + strip * strip_slots;
-    const auto count = static_cast<unsigned>(lesser(end - from, strip_slots));
-    Count next = 0, first = 0, past = 0;
-    for (unsigned i = team.lane(); i < count; i += Team::width) {
-      const Count slot = from + i;
-      if (slot >= past) {
-        if (starts == nullptr) {
-          next = (width == 1 ? slot : slot / width) + 1;
-          past = next * width;
-          first = past - width;
-        } else {
-          const auto precedes = [&](Count unit) { return starts[unit] <= slot; };
-          next = next == 0 ? bisect(Count{1}, units, precedes) : gallop(next, units, precedes);
-          first = starts[next - 1];
-          past = starts[next];
-        }
-        enter(next - 1);
-      }
-      visit(slot - first);
+    Cursor cursor;
+    for (unsigned i = team.lane(); i < size_of(strip); i += Team::width) {
+      visit(cursor.seek(*this, first_of(strip) + i, enter));
     }
   }
 };
