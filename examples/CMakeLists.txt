@@ -1,0 +1,22 @@
+# runnel_add_example(NAME SOURCE DEVICES id...)
+#
+# Builds bin/example-NAME. An example checks its own result, so it is a test on each of DEVICES.
+function(runnel_add_example name source)
+  cmake_parse_arguments(PARSE_ARGV 2 example "" "" DEVICES)
+  set(target example-${name})
+  add_executable(${target})
+  runnel_kernel_sources(${target} ${source})
+  runnel_target_defaults(${target})
+  target_link_libraries(${target} PRIVATE Runnel::runnel)
+  foreach(device IN LISTS example_DEVICES)
+    add_test(NAME example.${name}.${device} COMMAND ${target})
+    set_tests_properties(example.${name}.${device} PROPERTIES ENVIRONMENT RUNNEL_DEVICE=${device}
+                                                              TIMEOUT 600)
+    if(device STREQUAL "cuda")
+      set_tests_properties(example.${name}.cuda PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
+    endif()
+  endforeach()
+endfunction()
+
+runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
+runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
