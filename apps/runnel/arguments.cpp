@@ -1,6 +1,8 @@
 #include "arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -17,6 +19,22 @@ double to_number(const std::string& text) {
   const char* const end = text.data() + text.size();
   const auto [past, error] = std::from_chars(text.data(), end, value);
   return error == std::errc{} && past == end ? value : std::nan("");
+}
+
+/// A whole number of bytes, or of K, M, G or T, which may be written as in KB or KiB.
+Index to_bytes(const std::string& name, const std::string& text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  std::string unit = text.substr(digits);
+  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::toupper(c); });
+  double bytes = to_number(text.substr(0, digits));
+  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
+    if (unit == prefix || unit == prefix + "B" || (!prefix.empty() && unit == prefix + "IB")) {
+      if (bytes < 0x1p53) return static_cast<Index>(bytes);
+    }
+    bytes *= 1024;
+  }
+  throw BadInput("{} {}: expected a whole number of bytes, or of K, M, G or T, such as 16M", name,
+                 text);
 }
 
 void add_count(CLI::App& app, const std::string& name, std::optional<Index>& count, Index least,
@@ -67,6 +85,13 @@ void add_partition_options(CLI::App& app, Arguments& arguments) {
   add_text(app, "--device", "ID", arguments.device,
            "host, cuda, cuda:N or emulated (default: RUNNEL_DEVICE, else the best)");
   add_text(app, "--trace", "FILE", arguments.trace, "Write a trace that Perfetto opens");
+  const auto store_scratch = [&arguments](const std::string& text) {
+    arguments.scratch_bytes = to_bytes("--scratch", text);
+  };
+  app.add_option_function<std::string>(
+         "--scratch", store_scratch,
+         "Device memory to partition in, such as 16M (default: as much as is useful)")
+      ->type_name("SIZE");
 }
 
 void add_solve_options(CLI::App& app, Arguments& arguments) {

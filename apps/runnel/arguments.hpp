@@ -18,6 +18,7 @@ struct Arguments {
   std::optional<Index> pieces;
   bool metis = false;
   std::optional<std::string> colors, device, trace;
+  std::optional<Index> scratch_bytes;
 
   std::optional<std::string> right_hand_side, output;
   double tolerance = 1e-8;

@@ -40,6 +40,18 @@ Coloring read_coloring(const Arguments& arguments, Index rows) {
   return {arguments.pieces.value_or(used), std::move(colors)};
 }
 
+void check_scratch(const Arguments& arguments, Device device) {
+  if (static_cast<std::size_t>(arguments.scratch_bytes.value_or(0)) > device.memory_bytes()) {
+    throw BadInput("--scratch: {} bytes is more than the {} that {} has", *arguments.scratch_bytes,
+                   device.memory_bytes(), device.id());
+  }
+}
+
+std::vector<Scratch> make_scratch(const Arguments& arguments, Device device) {
+  if (!arguments.scratch_bytes) return {};
+  return {{device, Array<std::byte>(*arguments.scratch_bytes, "scratch")}};
+}
+
 std::vector<PieceCounts> count_points(const HaloPlan& plan) {
   std::vector<PieceCounts> counts;
   for (const HaloPiece& piece : plan.pieces()) {
@@ -69,6 +81,7 @@ Device choose_device(const Arguments& arguments) {
 Report run_job(const Arguments& arguments) {
   const bool solving = arguments.verb == Verb::solve;
   const Device device = choose_device(arguments);
+  check_scratch(arguments, device);
   const std::optional<OutputFile> output = check_output(arguments);
   if (arguments.metis) require_metis();
 
@@ -99,7 +112,9 @@ Report run_job(const Arguments& arguments) {
 
   phases.begin("partition");
   if (solving) convert_graph(problem);
-  const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, queue);
+  const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, queue,
+                                    make_scratch(arguments, device));
+  if (arguments.scratch_bytes) report.scratch = plan.report();
   report.pieces = count_points(plan);
 
   if (solving) {

@@ -66,6 +66,8 @@ struct HaloOptions {
   /// The room that the plan keeps for each ghost, and so the most that one array may hold for a
   /// point. Arrays that fit in it together travel together.
   std::size_t bytes_per_point = 64;
+  /// For the partitioning operations that find the plan's sets. Its arrays come from the pool.
+  std::vector<Scratch> scratch = {};
 };
 
 namespace detail {
@@ -143,6 +145,8 @@ class RUNNEL_API HaloPlan {
 
   /// The pieces that this process holds, by ascending id. Valid while a copy of the plan lives.
   [[nodiscard]] std::span<const HaloPiece> pieces() const;
+  /// How the image that found the ghosts ran.
+  [[nodiscard]] PartitionReport report() const;
 
   /// An array of zeros for each piece, with an element for each of its local indices.
   template <class T>

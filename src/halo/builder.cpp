@@ -55,7 +55,8 @@ struct Expand {
 
 }  // namespace
 
-Builder::Builder(Device device, std::string_view name) : name_(name.empty() ? "halo plan" : name) {
+Builder::Builder(Device device, std::string_view name, std::vector<Scratch> scratch)
+    : name_(name.empty() ? "halo plan" : name), scratch_(std::move(scratch)) {
   queue_on(device);
 }
 

@@ -65,10 +65,12 @@ struct Tabulate {
 /// Works on queues of its own, so that it neither waits for the caller's work nor fails it.
 class Builder {
  public:
-  Builder(Device device, std::string_view name);
+  Builder(Device device, std::string_view name, std::vector<Scratch> scratch);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] PartitionOptions options() const { return {.name = name_, .device = device()}; }
+  [[nodiscard]] PartitionOptions options() const {
+    return {.name = name_, .device = device(), .scratch = scratch_};
+  }
 
   template <class Body>
   void for_each(Index count, const Body& body) const {
@@ -113,6 +115,7 @@ class Builder {
   const Queue& queue_on(Device where);
 
   std::string name_;
+  std::vector<Scratch> scratch_;
   std::vector<Queue> queues_;
 };
 

@@ -49,7 +49,7 @@ void check_counts(const std::vector<Index>& offsets, const char* what) {
 std::shared_ptr<HaloState> build(const Partition<>& owned, const Relation<>& relation,
                                  const Partition<>& sources, const HaloOptions& options) {
   const std::vector<Queue> queues = options.queues.empty() ? std::vector{Queue()} : options.queues;
-  Builder builder(queues.front().device(), options.name);
+  Builder builder(queues.front().device(), options.name, options.scratch);
   const PartitionOptions where = builder.options();
 
   check_counts(owned.offsets(), "points");
@@ -92,13 +92,14 @@ std::shared_ptr<HaloState> build(const Partition<>& owned, const Relation<>& rel
                               words_for(options.bytes_per_point));
   builder.finish();
   interior.ready().wait();
-  return std::make_shared<HaloState>(builder.name(), std::move(pieces), std::move(routes));
+  return std::make_shared<HaloState>(builder.name(), std::move(pieces), std::move(routes),
+                                     ghosts.report());
 }
 
 Event exchange(const std::shared_ptr<HaloState>& state, Direction direction,
                std::span<const HaloArrays> arrays, const LaunchOptions& options) {
   if (state) return state->exchange(direction, arrays, options);
-  return HaloState("halo plan", {}, {}).exchange(direction, arrays, options);
+  return HaloState("halo plan", {}, {}, {}).exchange(direction, arrays, options);
 }
 
 }  // namespace
@@ -115,6 +116,10 @@ HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const P
 
 std::span<const HaloPiece> HaloPlan::pieces() const {
   return state_ ? state_->pieces() : std::span<const HaloPiece>();
+}
+
+PartitionReport HaloPlan::report() const {
+  return state_ ? state_->report() : Partition<>().report();
 }
 
 Event HaloPlan::update(std::span<const HaloArrays> arrays, const LaunchOptions& options) const {

@@ -16,10 +16,12 @@ Index first_with_ghosts(const std::vector<HaloPiece>& pieces) {
 
 }  // namespace
 
-HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes)
+HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes,
+                     PartitionReport report)
     : name_(std::move(name)),
       pieces_(std::move(pieces)),
       routes_(std::move(routes)),
+      report_(std::move(report)),
       first_with_ghosts_(first_with_ghosts(pieces_)),
       ends_(routes_.sites.size()) {}
 

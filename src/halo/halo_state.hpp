@@ -15,9 +15,10 @@ enum class Direction { to_ghosts, to_owners };
 /// What the copies of a HaloPlan share.
 class HaloState {
  public:
-  HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes);
+  HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes, PartitionReport report);
 
   [[nodiscard]] std::span<const HaloPiece> pieces() const { return pieces_; }
+  [[nodiscard]] const PartitionReport& report() const { return report_; }
   Event exchange(Direction direction, std::span<const HaloArrays> arrays,
                  const LaunchOptions& options);
 
@@ -34,6 +35,7 @@ class HaloState {
   std::string name_;
   std::vector<HaloPiece> pieces_;
   Routes routes_;
+  PartitionReport report_;
   Index first_with_ghosts_;  ///< The number of pieces if there is none.
 
   std::mutex mutex_;         ///< Keeps exchanges from mixing in the mailboxes, and guards `ends_`.

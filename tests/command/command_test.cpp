@@ -88,6 +88,33 @@ TEST_F(Command, CountsEachPiecesPoints) {
   EXPECT_TRUE(found["seconds"]["partition"].is_number());
 }
 
+TEST_F(Command, PartitionsTheSameInAnyScratch) {
+  const auto within = [&](const char* size) {
+    return report({"partition", "--grid", "300x300", "--pieces", "70", "--scratch", size});
+  };
+  const Json ample = within("64MiB");
+  const Json least = within("512k");
+  const Json too_little = within("524287");
+  EXPECT_EQ(ample["pieces"],
+            report({"partition", "--grid", "300x300", "--pieces", "70"})["pieces"]);
+  EXPECT_EQ(least["pieces"], ample["pieces"]);
+  EXPECT_EQ(too_little["pieces"], ample["pieces"]);
+  EXPECT_EQ(too_little["scratch"]["peak_bytes"], 0);
+  if (default_device().kind() == DeviceKind::host) return;
+  EXPECT_TRUE(least["scratch"]["why_on_host"].is_null());
+  EXPECT_GT(least["scratch"]["tiles"], ample["scratch"]["tiles"]);
+  EXPECT_LE(least["scratch"]["peak_bytes"], 512 << 10);
+  EXPECT_TRUE(mentions(too_little["scratch"]["why_on_host"], "below the lower bound"));
+}
+
+TEST_F(Command, RefusesAScratchThatIsNoSizeOrTooLarge) {
+  for (const char* size : {"", "M", "1.5G", "16 M", "16Mx", "16iB", "99999999T", "4000T"}) {
+    const Result result = run({"partition", "--grid", "4", "--scratch", size});
+    EXPECT_EQ(result.status, 2) << size;
+    EXPECT_TRUE(mentions(result.error, "--scratch"));
+  }
+}
+
 TEST_F(Command, TakesTheNumberOfPiecesFromTheColours) {
   const Json found = report({"partition", file(path_of_four), "--colors", file("0\n2\n2\n0", "c")});
   EXPECT_EQ(found["pieces"], Json({piece(2, 2, 2, 2), piece(0, 0, 0, 0), piece(2, 2, 2, 2)}));

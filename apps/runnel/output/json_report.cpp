@@ -25,6 +25,11 @@ std::string as_json(const Report& report) {
                               {"boundary", piece.boundary}});
   }
   for (const Phase& phase : report.phases) json["seconds"][phase.name] = phase.seconds;
+  if (const auto& scratch = report.scratch) {
+    json["scratch"] = {{"tiles", scratch->tiles},
+                       {"peak_bytes", scratch->peak_scratch_bytes},
+                       {"why_on_host", scratch->reason.empty() ? Json() : Json(scratch->reason)}};
+  }
   if (report.outcome) {
     json["iterations"] = report.outcome->iterations;
     json["residual"] = report.outcome->residual;

@@ -7,6 +7,7 @@
 
 #include "output/phases.hpp"
 #include "runnel/device.hpp"
+#include "runnel/partition_options.hpp"
 #include "solver/outcome.hpp"
 
 namespace runnel::command {
@@ -20,6 +21,7 @@ struct Report {
   Index rows = 0, entries = 0;
   Device device;
   std::vector<PieceCounts> pieces;
+  std::optional<PartitionReport> scratch;  ///< Only if its size was given.
   std::vector<Phase> phases;
   std::optional<Outcome> outcome;
 };

@@ -68,6 +68,11 @@ std::string as_text(const Report& report) {
       fmt::format("{}: {} rows, {} entries, on {} ({})\n\n{}\n{}", on_one_line(report.input),
                   report.rows, report.entries, report.device.id(), report.device.name(),
                   aligned(piece_table(report.pieces), 0), aligned(phase_table(report.phases), 1));
+  if (const auto& scratch = report.scratch) {
+    text += fmt::format("\nThe ghosts took {} tile{} and {} bytes of scratch.\n", scratch->tiles,
+                        scratch->tiles == 1 ? "" : "s", scratch->peak_scratch_bytes);
+    if (!scratch->reason.empty()) text += fmt::format("The host did work: {}.\n", scratch->reason);
+  }
   if (const auto& outcome = report.outcome) {
     text += fmt::format("\n{} after {} iteration{}: |b - Ax| / |b| = {:.3e}\n",
                         outcome->converged ? "Converged" : "Not converged", outcome->iterations,
