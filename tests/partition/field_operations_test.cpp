@@ -313,6 +313,19 @@ TEST(ByField, MatchesBruteForceForEveryDimensionAndWidth) {
                      check_colors<4, std::uint32_t>});
 }
 
+TEST(ImageAndPreimage, GiveThePiecesOfTheManualsMesh) {
+  const IndexSpace<> all_zones = Box<>(0, 6);
+  const Relation<> corners = table(
+      placed<int>({0, 1, 4, 5, 1, 2, 5, 6, 2, 3, 6, 7, 4, 5, 8, 9, 5, 6, 9, 10, 6, 7, 10, 11}), 4);
+  const auto zones = partition_by_field(all_zones, Field{placed<int>({0, 0, 1, 0, 1, 1})}, 2);
+  const auto reached = image(corners, zones, IndexSpace<>(Box<>(0, 12)));
+  const auto owned = make_disjoint(reached);
+  const auto ghosts = subtract(reached, owned);
+  EXPECT_TRUE(same(owned, {{{0}, {1}, {2}, {4}, {5}, {6}, {8}, {9}}, {{3}, {7}, {10}, {11}}}));
+  EXPECT_TRUE(same(ghosts, {{}, {{2}, {5}, {6}, {9}}}));
+  EXPECT_TRUE(same(intersect(zones, preimage(corners, ghosts, all_zones)), {{}, {{2}, {4}, {5}}}));
+}
+
 TEST(ImageAndPreimage, MatchBruteForceForPointers) {
   for_each_seed(32, {check_pointers<1, 1>, check_pointers<1, 1, std::int32_t>});
 }
@@ -323,8 +336,8 @@ TEST(ImageAndPreimage, MatchBruteForceForPointersBetweenDimensions) {
 }
 
 TEST(ImageAndPreimage, MatchBruteForceForRanges) {
-  for_each_seed(24, {check_ranges<1, 1>, check_ranges<2, 1>, check_ranges<1, 1>, check_ranges<1, 3>,
-                     check_ranges<2, 2>, check_ranges<3, 4>});
+  for_each_seed(28, {check_ranges<1, 1>, check_ranges<2, 1>, check_ranges<1, 1>, check_ranges<1, 3>,
+                     check_ranges<2, 2>, check_ranges<3, 4>, check_ranges<4, 2>});
 }
 
 TEST(ImageAndPreimage, MatchBruteForceForAffineMaps) {
