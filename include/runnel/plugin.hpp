@@ -39,7 +39,8 @@ class RUNNEL_API Launch {
 
 /// The hooks are called for each submission, on the submitting thread and in this order, with no
 /// lock held. The body is copied between the first two. An exception from one of the first three
-/// cancels the submission. What a hook submits calls no hooks.
+/// cancels the submission. One from post_launch is thrown once the other plugins have had that
+/// hook, and the work goes on. What a hook submits calls no hooks.
 class RUNNEL_API Plugin {
  public:
   virtual ~Plugin() = default;
@@ -47,10 +48,26 @@ class RUNNEL_API Plugin {
   virtual void post_capture(Launch& /*launch*/) {}
   virtual void pre_launch(Launch& /*launch*/) {}
   virtual void post_launch(Launch& /*launch*/, Event /*done*/) {}
+  /// Takes the place of the remaining hooks if a submission throws once pre_capture has been
+  /// called.
+  virtual void on_cancel(Launch& /*launch*/) noexcept {}
 };
 
 /// Both are safe while other threads submit. A submission keeps the plugins that it began with.
 RUNNEL_API void add_plugin(std::shared_ptr<Plugin> plugin);
 RUNNEL_API void remove_plugin(const std::shared_ptr<Plugin>& plugin);
 
+/// It changes whenever a plugin must be compiled again.
+constexpr std::uint32_t plugin_interface_version = 1;
+
 }  // namespace runnel
+
+/// Lets RUNNEL_PLUGINS load a shared object. Use it once there, outside any namespace. The plugin
+/// is made at the first submission, and is destroyed at exit once runnable work has finished.
+#define RUNNEL_EXPORT_PLUGIN(Type)                                                       \
+  extern "C" RUNNEL_API std::uint32_t runnel_plugin_interface_version() {                \
+    return runnel::plugin_interface_version;                                             \
+  }                                                                                      \
+  extern "C" RUNNEL_API void runnel_make_plugin(std::shared_ptr<runnel::Plugin>& made) { \
+    made = std::make_shared<Type>();                                                     \
+  }

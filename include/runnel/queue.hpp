@@ -167,7 +167,10 @@ class RUNNEL_API Queue {
   /// Plain memory from the device's pool, usable in this queue's order and tracked by nothing else.
   /// Zero bytes give null.
   [[nodiscard]] void* allocate(std::size_t bytes) const;
-  /// Frees it after this queue's work so far. Null is ignored.
+  /// Page-locked host memory, which this device copies without holding a thread up. The host may
+  /// use it at once.
+  [[nodiscard]] void* allocate_pinned(std::size_t bytes) const;
+  /// Frees either kind after this queue's work so far. Null is ignored.
   void free(void* memory) const;
   /// Copies untracked memory, of this device or of the host.
   Event copy(void* to, const void* from, std::size_t bytes,

@@ -17,6 +17,7 @@
 #include "runnel/partition_options.hpp"
 #include "runnel/partitioning.hpp"
 #include "runnel/plugin.hpp"
+#include "runnel/profile_region.hpp"
 #include "runnel/profiler.hpp"
 #include "runnel/queue.hpp"
 #include "runnel/reducers.hpp"

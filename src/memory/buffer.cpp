@@ -3,21 +3,35 @@
 #include <utility>
 
 #include "core/process.hpp"
+#include "memory/moves.hpp"
 #include "memory/shortage.hpp"
 
 namespace runnel::detail {
+namespace {
+
+/// With `may_wait` it throws where it would otherwise give null.
+Block* take(Device device, std::size_t bytes, std::string_view purpose, bool may_wait) {
+  if (bytes == 0) return nullptr;
+  const bool watched = moves_are_watched();
+  Pool& pool = Pool::of(device);
+  Block* block = may_wait ? &allocate_or_wait(pool, bytes, purpose) : pool.try_allocate(bytes);
+  if (watched && block != nullptr) {
+    report({Move::Kind::allocate, bytes, {device, block->memory}}, purpose);
+  }
+  return block;
+}
+
+}  // namespace
 
 Buffer::Buffer(Device device, std::size_t bytes, std::string_view purpose)
-    : device_(device),
-      block_(bytes == 0 ? nullptr : &allocate_or_wait(Pool::of(device), bytes, purpose)),
-      bytes_(bytes) {}
+    : device_(device), block_(take(device, bytes, purpose, true)), bytes_(bytes) {}
 
 std::optional<Buffer> Buffer::try_allocate(Device device, std::size_t bytes) {
   Buffer buffer;
   buffer.device_ = device;
   buffer.bytes_ = bytes;
   if (bytes == 0) return buffer;
-  buffer.block_ = Pool::of(device).try_allocate(bytes);
+  buffer.block_ = take(device, bytes, "partitioning", false);
   if (buffer.block_ == nullptr) return std::nullopt;
   return buffer;
 }
@@ -36,7 +50,9 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 }
 
 Buffer::~Buffer() {
-  if (block_ != nullptr && !is_forked_child()) Pool::of(device_).free(*block_);
+  if (block_ == nullptr || is_forked_child()) return;
+  if (moves_are_watched()) report({Move::Kind::free, bytes_, {device_, block_->memory}});
+  Pool::of(device_).free(*block_);
 }
 
 std::byte* Buffer::data() const { return block_ == nullptr ? nullptr : block_->memory; }

@@ -232,15 +232,17 @@ std::size_t Pool::trim_locked() {
   return before - reserved_;
 }
 
-void Pool::lend(Block& block) {
+void Pool::lend(Block& block, Device borrower) {
   const std::lock_guard guard(mutex_);
+  block.borrower = borrower;
   lent_.emplace(block.memory, &block);
 }
 
-Block* Pool::take_back(const void* memory) {
+Block* Pool::take_back(const void* memory, Device borrower) {
   const std::lock_guard guard(mutex_);
-  const auto entry = lent_.extract(memory);
-  return entry ? entry.mapped() : nullptr;
+  const auto entry = lent_.find(memory);
+  if (entry == lent_.end() || entry->second->borrower != borrower) return nullptr;
+  return lent_.extract(entry).mapped();
 }
 
 bool Pool::pin(const Block& block, Backend& backend) {

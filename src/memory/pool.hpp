@@ -38,6 +38,7 @@ struct Block : Recycled {
   /// The last on each timeline. When handed out, the block has at most one, which is on the
   /// timeline of the operation that asked.
   SmallVector<Event, 2> uses = {};
+  Device borrower = {};
 };
 
 /// A freed block is pending until its last uses are done. Until then only later work on the same
@@ -62,10 +63,10 @@ class Pool {
   /// Gives all unused slabs back to the device, and returns their size.
   std::size_t trim();
 
-  /// For blocks that the user knows only by address.
-  void lend(Block& block);
-  /// Null if no block was lent at that address.
-  Block* take_back(const void* memory);
+  /// For blocks that the queues of a device know only by address.
+  void lend(Block& block, Device borrower);
+  /// Null if no block at that address was lent to that device.
+  Block* take_back(const void* memory, Device borrower);
 
   /// Readies a host block for a device's copies and kernels, and returns whether that worked. One
   /// backend does it for all.

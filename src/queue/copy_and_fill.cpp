@@ -3,6 +3,7 @@
 #include <cstring>
 #include <string>
 
+#include "memory/moves.hpp"
 #include "runnel/error.hpp"
 #include "runnel/queue.hpp"
 
@@ -104,7 +105,18 @@ Event Queue::copy_arrays(const RawArray& to, const RawArray& from,
     throw Error(ErrorCode::invalid_argument, "copy: the source and the target overlap in array '" +
                                                  std::string(to.name()) + "'");
   }
-  return for_each_chunk(Operation::copy, body, options);
+  const Event event = for_each_chunk(Operation::copy, body, options);
+  if (body.bytes > 0 && moves_are_watched()) {
+    // The arrays may have no addresses yet.
+    report({Move::Kind::copy,
+            static_cast<std::size_t>(body.bytes),
+            {device(), nullptr, to.name()},
+            {device(), nullptr, from.name()},
+            body.to.first,
+            body.to.first + body.to.count},
+           "a copy of " + describe_array(from.name()));
+  }
+  return event;
 }
 
 Event Queue::fill_array(const RawArray& array, const void* value,

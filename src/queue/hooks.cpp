@@ -1,6 +1,6 @@
 #include "queue/hooks.hpp"
 
-#include <mutex>
+#include <exception>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -10,53 +10,47 @@ namespace runnel {
 namespace detail {
 namespace {
 
-using Plugins = std::vector<std::shared_ptr<Plugin>>;
-
-/// The list is replaced whole, so a submission can go on with the one it took.
-struct Registry {
-  template <class Change>
-  void edit(Change change) {
-    std::shared_ptr<const Plugins> former;  // A plugin's destructor runs after the lock is dropped.
-    const std::lock_guard guard(mutex);
-    auto edited = std::make_shared<Plugins>(*plugins);
-    change(*edited);
-    any_plugins = !edited->empty();
-    former = std::exchange(plugins, std::move(edited));
-  }
-
-  std::mutex mutex;
-  std::shared_ptr<const Plugins> plugins = std::make_shared<Plugins>();
-};
-
 std::atomic<std::uint64_t> last_id = 0;
 /// The submission whose hook this thread is in.
 thread_local Hooks* hooked = nullptr;
 
+class InHook {
+ public:
+  explicit InHook(Hooks& hooks) : outer_(std::exchange(hooked, &hooks)) {}
+  InHook(const InHook&) = delete;
+  InHook& operator=(const InHook&) = delete;
+  ~InHook() { hooked = outer_; }
+
+ private:
+  Hooks* const outer_;
+};
+
 }  // namespace
 
-std::atomic<bool> any_plugins = false;
-
 Hooks::Hooks(const Queue* queue, Device device, NamedWork& work, std::string_view name)
-    : device_(device), work_(&work), operation_(work.operation()), name_(name), id_(++last_id) {
+    : plugins_(hooked == nullptr ? current_plugins() : nullptr),
+      device_(device),
+      work_(&work),
+      operation_(work.operation()),
+      name_(name),
+      id_(++last_id) {
   if (queue != nullptr) queue_ = *queue;
-  if (hooked != nullptr) return;
-  auto& registry = immortal<Registry>();
-  const std::lock_guard guard(registry.mutex);
-  plugins_ = registry.plugins;
 }
 
-template <class Call>
-void Hooks::for_each_plugin(Call call) {
-  if (!plugins_) return;
-  struct Unhook {
-    ~Unhook() { hooked = nullptr; }
-  } const unhook;
-  hooked = this;
-  for (const std::shared_ptr<Plugin>& plugin : *plugins_) call(*plugin);
+Hooks::~Hooks() {
+  close();
+  const InHook in_hook(*this);
+  for (std::size_t index = 0; index < begun_; ++index) (*plugins_)[index]->on_cancel(launch_);
+}
+
+void Hooks::begin() {
+  const InHook in_hook(*this);
+  while (plugins_ && begun_ < plugins_->size()) (*plugins_)[begun_++]->pre_capture(launch_);
 }
 
 void Hooks::call(void (Plugin::*hook)(Launch&)) {
-  for_each_plugin([&](Plugin& plugin) { (plugin.*hook)(launch_); });
+  const InHook in_hook(*this);
+  for (std::size_t index = 0; index < begun_; ++index) (*(*plugins_)[index].*hook)(launch_);
 }
 
 void Hooks::finish(Event event) {
@@ -65,7 +59,16 @@ void Hooks::finish(Event event) {
                              queue_ && &state_of(*outer->queue_) == &state_of(*queue_)) {
     outer->work_->depend(Dependency::on(event));
   }
-  for_each_plugin([&](Plugin& plugin) { plugin.post_launch(launch_, event); });
+  const InHook in_hook(*this);
+  std::exception_ptr first_thrown;
+  for (std::size_t index = 0, count = std::exchange(begun_, 0); index < count; ++index) {
+    try {
+      (*plugins_)[index]->post_launch(launch_, event);
+    } catch (...) {
+      if (!first_thrown) first_thrown = std::current_exception();
+    }
+  }
+  if (first_thrown) std::rethrow_exception(first_thrown);
 }
 
 }  // namespace detail
@@ -78,27 +81,12 @@ Queue Launch::queue() const {
   return hooks_.queue_ ? *hooks_.queue_ : hooks_.queue_.emplace(hooks_.device_);
 }
 
-void Launch::depend_on(const Events& events) {  // NOLINT(readability-make-member-function-const)
+void Launch::depend_on(const Events& events) {
   if (hooks_.work_ == nullptr) {
     detail::throw_error(ErrorCode::invalid_state,
-                        "Launch::depend_on: the work has been submitted; call it by pre_launch");
+                        "Launch::depend_on: it is too late; call it in pre_launch or before");
   }
   hooks_.work_->depend_on(events);
-}
-
-void add_plugin(std::shared_ptr<Plugin> plugin) {
-  if (!plugin) detail::throw_error(ErrorCode::invalid_argument, "add_plugin: the plugin is null");
-  detail::immortal<detail::Registry>().edit([&](detail::Plugins& plugins) {
-    if (std::find(plugins.begin(), plugins.end(), plugin) != plugins.end()) {
-      detail::throw_error(ErrorCode::invalid_argument, "add_plugin: it has been added already");
-    }
-    plugins.push_back(std::move(plugin));
-  });
-}
-
-void remove_plugin(const std::shared_ptr<Plugin>& plugin) {
-  detail::immortal<detail::Registry>().edit(
-      [&](detail::Plugins& plugins) { std::erase(plugins, plugin); });
 }
 
 }  // namespace runnel

@@ -1,22 +1,23 @@
 // Calling the plugins around one submission.
 #pragma once
 
-#include <atomic>
 #include <optional>
-#include <vector>
 
 #include "queue/body_work.hpp"
-#include "runnel/plugin.hpp"
+#include "queue/plugin_list.hpp"
 
 namespace runnel::detail {
-
-extern std::atomic<bool> any_plugins;
 
 class Hooks {
  public:
   /// Without a queue, one on `device` is made if a plugin asks for it.
   Hooks(const Queue* queue, Device device, NamedWork& work, std::string_view name);
+  Hooks(const Hooks&) = delete;
+  Hooks& operator=(const Hooks&) = delete;
+  /// Tells the plugins if the submission began and did not finish.
+  ~Hooks();
 
+  void begin();
   void call(void (Plugin::*hook)(Launch&));
   /// The work is about to be submitted, and can gain no more dependencies.
   void close() { work_ = nullptr; }
@@ -24,12 +25,9 @@ class Hooks {
 
  private:
   friend class runnel::Launch;
-  using Plugins = std::vector<std::shared_ptr<Plugin>>;
 
-  template <class Call>
-  void for_each_plugin(Call call);
-
-  std::shared_ptr<const Plugins> plugins_;  // Null for what a hook submits.
+  const std::shared_ptr<const Plugins> plugins_;
+  std::size_t begun_ = 0;  // So many of them are owed post_launch or on_cancel.
   std::optional<Queue> queue_;
   const Device device_;
   NamedWork* work_;
@@ -48,7 +46,7 @@ Event with_hooks(const Queue* queue, Device device, NamedWork& work, std::string
     return submit();
   }
   Hooks hooks(queue, device, work, name);
-  hooks.call(&Plugin::pre_capture);
+  hooks.begin();
   capture();
   hooks.call(&Plugin::post_capture);
   hooks.call(&Plugin::pre_launch);

@@ -40,12 +40,12 @@ void Job::synchronize() const { stream_->synchronize(); }
 
 void Job::copy_to_host(void* to, const void* from, std::size_t bytes) const {
   stream_->copy(to, from, bytes);
-  count_transfer(Device{}, device_, bytes);
+  note_copy({Device{}, to}, {device_, from}, bytes, "partitioning");
 }
 
 void Job::copy_to_device(void* to, const void* from, std::size_t bytes) const {
   stream_->copy(to, from, bytes);
-  count_transfer(device_, Device{}, bytes);
+  note_copy({device_, to}, {Device{}, from}, bytes, "partitioning");
 }
 
 Event submit_job(Device device, const std::function<void(Job&)>& body, const JobOptions& options) {

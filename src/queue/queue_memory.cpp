@@ -35,32 +35,53 @@ class RawCopy final : public NamedWork {
   bool counted_ = false;
 };
 
+void* lend(Block& block, Device borrower, std::string_view call) {
+  Pool& pool = block.slab->pool;
+  pool.lend(block, borrower);
+  if (moves_are_watched()) {
+    report({Move::Kind::allocate, block.bytes, {pool.device(), block.memory}}, call);
+  }
+  return block.memory;
+}
+
 }  // namespace
 
 void* Queue::allocate(std::size_t bytes) const {
   enter_runtime();
   if (bytes == 0) return nullptr;
-  const bool watched = moves_are_watched();
-  Pool& pool = Pool::of(state_->device());
-  Block& block = allocate_or_wait(pool, bytes, "Queue::allocate", state_->next_event());
-  pool.lend(block);
-  if (watched) {
-    report({Move::Kind::allocate, block.bytes, {pool.device(), block.memory}}, "Queue::allocate");
+  moves_are_watched();  // A bad setting is reported before any memory is taken.
+  constexpr std::string_view call = "Queue::allocate";
+  Pool& pool = Pool::of(device());
+  return lend(allocate_or_wait(pool, bytes, call, state_->next_event()), device(), call);
+}
+
+void* Queue::allocate_pinned(std::size_t bytes) const {
+  enter_runtime();
+  if (bytes == 0) return nullptr;
+  moves_are_watched();
+  constexpr std::string_view call = "Queue::allocate_pinned";
+  Pool& pool = Pool::of(Device{});
+  Block& block = allocate_or_wait(pool, bytes, call);
+  if (!Pool::pin(block, backend_of(device()))) {
+    pool.free(block);
+    throw_error(ErrorCode::out_of_memory, "{}: {} bytes could not be page-locked for {}", call,
+                bytes, device().id());
   }
-  return block.memory;
+  return lend(block, device(), call);
 }
 
 void Queue::free(void* memory) const {
   if (memory == nullptr) return;
   SmallVector<Event, 8> uses;
   for (const Dependency& tail : state_->tails()) uses.push_back(tail.event);
-  Pool& pool = Pool::of(device());
-  Block* block = pool.take_back(memory);
+  Block* block = Pool::of(device()).take_back(memory, device());
+  if (block == nullptr) block = Pool::of(Device{}).take_back(memory, device());
   if (block == nullptr) {
     throw_error(ErrorCode::invalid_argument,
                 "Queue::free: {} did not come from Queue::allocate on {}, or is free already",
                 memory, device().id());
   }
+  Pool& pool = block->slab->pool;
   if (moves_are_watched()) report({Move::Kind::free, block->bytes, {pool.device(), memory}});
   pool.free(*block, {uses.begin(), uses.end()});
 }

@@ -1,6 +1,6 @@
 #include "schedule/blocking_copy.hpp"
 
-#include "core/counters.hpp"
+#include "memory/moves.hpp"
 #include "schedule/side_streams.hpp"
 
 namespace runnel::detail {
@@ -11,7 +11,7 @@ void blocking_copy(Device to_device, void* to, Device from_device, const void* f
   // A device that runs on the CPU cannot reach the other's memory, unless that does too.
   const Device copier = backend_of(to_device).runs_on_cpu() ? from_device : to_device;
   SideStreamLease(copier)->copy(to, from, bytes);
-  count_transfer(to_device, from_device, bytes);
+  note_copy({to_device, to}, {from_device, from}, bytes, "an index space");
 }
 
 }  // namespace runnel::detail

@@ -11,7 +11,7 @@ set(public_index index_space)
 set(public_queue queue future plugin)
 set(public_partition partition relation field)
 set(public_halo halo)
-set(public_profile profiler)
+set(public_profile profiler profile_region)
 set(public_mpi mpi)
 
 set(driver_headers "^(cuda\\.h|cudaTypedefs\\.h|cupti.*\\.h)$")
