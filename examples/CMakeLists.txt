@@ -20,3 +20,9 @@ endfunction()
 
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
+
+add_subdirectory(managed_array)
+
+add_library(launch-counter MODULE launch_counter.cpp)
+runnel_target_defaults(launch-counter)
+target_link_libraries(launch-counter PRIVATE Runnel::runnel)
