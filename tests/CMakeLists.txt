@@ -35,6 +35,7 @@ function(runnel_add_test name)
 endfunction()
 
 add_subdirectory(array)
+add_subdirectory(plugin)
 add_subdirectory(partition)
 add_subdirectory(backend)
 add_subdirectory(cuda)

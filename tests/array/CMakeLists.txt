@@ -1,16 +1,21 @@
-add_library(array_test_kernels OBJECT)
+add_library(array_test_kernels STATIC)
 runnel_target_defaults(array_test_kernels)
 runnel_kernel_sources(array_test_kernels kernels.cpp)
 target_include_directories(array_test_kernels PRIVATE ..)
-target_link_libraries(array_test_kernels PRIVATE Runnel::runnel)
+target_link_libraries(array_test_kernels PUBLIC managed_array)
 
 runnel_add_test(array DEVICES host emulated cuda
-  SOURCES borrow_test.cpp placement_test.cpp pool_test.cpp tracking_test.cpp)
+  SOURCES borrow_test.cpp log_test.cpp placement_test.cpp pool_test.cpp random_programs_test.cpp
+          tracking_test.cpp)
 target_link_libraries(test-array PRIVATE array_test_kernels)
 
 runnel_add_test(array-limit DEVICES emulated cuda SOURCES limit_test.cpp)
 target_link_libraries(test-array-limit PRIVATE array_test_kernels)
 
-# These files hold only assertions, and compile in half the time unoptimised.
-target_compile_options(test-array PRIVATE -O0)
-target_compile_options(test-array-limit PRIVATE -O0)
+runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
+
+# These files hold only assertions, and compile in half the time unoptimised. Without NDEBUG,
+# views check their bounds.
+foreach(test array array-limit array-history)
+  target_compile_options(test-${test} PRIVATE -O0 -UNDEBUG)
+endforeach()

@@ -1,5 +1,6 @@
 #include "array/kernels.hpp"
 
+#include <atomic>
 #include <thread>
 
 #include "runnel/atomic.hpp"
@@ -32,6 +33,20 @@ struct Linger {
 #endif
   }
   Index microseconds;
+};
+
+struct RunUntilSet {
+  [[nodiscard]] RUNNEL_FN bool is_set() const {
+#ifdef __CUDA_ARCH__
+    return *static_cast<volatile int*>(flag) != 0;
+#else
+    return std::atomic_ref(*flag).load() != 0;
+#endif
+  }
+  RUNNEL_FN void operator()() const {
+    for (int tries = 0; tries < 50'000 && !is_set(); ++tries) Linger{100}();
+  }
+  int* flag;
 };
 
 template <int N>
@@ -70,8 +85,13 @@ rn::Future<Index> sum(const rn::Queue& queue, const rn::View<const int>& numbers
   return queue.reduce(numbers.size(), Index{0}, rn::Sum{}, Element{numbers}, options);
 }
 
-rn::Event linger(const rn::Queue& queue, std::chrono::microseconds duration) {
-  return queue.single(Linger{duration.count()});
+rn::Event linger(const rn::Queue& queue, std::chrono::microseconds duration,
+                 const Options& options) {
+  return queue.single(Linger{duration.count()}, options);
+}
+
+rn::Event run_until_set(const rn::Queue& queue, int* flag) {
+  return queue.single(RunUntilSet{flag});
 }
 
 rn::Event copy_pairs(const rn::Queue& queue, const Nested& nested) {
@@ -88,6 +108,12 @@ rn::Event write_digits(const rn::Queue& queue, const rn::View<int, 3>& grid) {
 }
 rn::Event write_digits(const rn::Queue& queue, const rn::View<int, 4>& grid) {
   return WriteDigits<4>{grid}.submit(queue);
+}
+
+rn::Event mix_managed(const rn::Queue& queue, Index count, const managed::Pointer<int>& to,
+                      const managed::Pointer<const int>& from, const Options& options) {
+  return queue.parallel_for(
+      count, [=] RUNNEL_FN(Index i) { to[i] = mixed(to[i], from[i]); }, options);
 }
 
 #ifdef __CUDACC__

@@ -1,5 +1,6 @@
 // A device that is full. The limit is read once, so these tests have a program of their own.
 #include <cstdlib>
+#include <random>
 
 #include "array/support.hpp"
 
@@ -94,6 +95,43 @@ TEST_F(FullDevice, EvictingMakesRoomForWorkSubmittedAfterIt) {
   }
   EXPECT_EQ(values_of(arrays[0]), Values(3 * quarter, 0 + 2 + 4));
   EXPECT_EQ(values_of(arrays[1]), Values(3 * quarter, 1 + 3 + 5));
+}
+
+/// Four times what fits is read at random, and sometimes changed on the host or evicted.
+void read_more_than_fits(const rn::Queue& queue, unsigned seed) {
+  constexpr Index size = quarter / 2;
+  std::mt19937 random(seed);
+  std::vector<Numbers> tables;
+  for (int value = 0; value < 32; ++value) tables.emplace_back(Values(size, value));
+  Values firsts = counting(32);
+  std::vector<bool> is_stale(32, true);
+  const Numbers digest(1);
+  int expected = 0;
+  Index least = 0, most = 0;
+  const Traffic traffic(device());
+  const rn::Queue queues[] = {queue, dataflow()};
+  for (int step = 0; step < 150; ++step) {
+    const std::size_t which = random() % (random() % 2 == 0 ? 3 : 32);
+    const unsigned kind = random() % 10;
+    if (kind == 0) tables[which].host_write()[0] = ++firsts[which];
+    if (kind == 1) tables[which].evict(device());
+    least += is_stale[which] || kind < 2 ? size : 0;
+    most += size;
+    is_stale[which] = false;
+    mix(queues[random() % 2], digest.write(), tables[which].read());
+    expected = mixed(expected, firsts[which]);
+  }
+  EXPECT_EQ(values_of(digest), Values{expected});
+  EXPECT_GE(traffic.in(), least);
+  EXPECT_LT(traffic.in(), most);
+  EXPECT_EQ(traffic.out(), 1);
+}
+
+TEST_F(FullDevice, RandomReadsOfMoreThanFitsGiveExactValuesAndSaveNothing) {
+  for (unsigned seed = 1; seed <= 5 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    read_more_than_fits(queue, seed);
+  }
 }
 
 }  // namespace

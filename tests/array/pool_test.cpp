@@ -1,4 +1,7 @@
 // A queue's untracked memory, and the pool behind it.
+#include <deque>
+#include <random>
+
 #include "array/support.hpp"
 #include "runnel/memory.hpp"
 
@@ -109,6 +112,132 @@ TEST_F(Pool, MoreThanTheDeviceHasIsAClearError) {
   EXPECT_ERROR(out_of_memory, "needs 1125899906842624 bytes", queue.allocate(1ULL << 50));
   EXPECT_ERROR(out_of_memory, "out of memory", queue.allocate(SIZE_MAX));
   EXPECT_ERROR(out_of_memory, "array 'vast'", Numbers(1LL << 50, "vast").reserve(device()));
+}
+
+TEST_F(Pool, PinnedMemoryIsCachedAndIsNotHandedOutUnderPendingWork) {
+  const rn::Queue there(remote());
+  rn::trim_memory(host);
+  auto* pinned = static_cast<int*>(there.allocate_pinned(4 * mebibyte));
+  void* block = there.allocate(400);
+  std::iota(pinned, pinned + 100, 0);
+  const auto parked = remote().counters().deferred_launches;
+  there.copy(block, pinned, 400);
+  there.copy(pinned + 100, block, 400).wait();
+  EXPECT_EQ(Values(pinned + 100, pinned + 200), counting(100));
+  EXPECT_EQ(remote().counters().deferred_launches, parked);
+  EXPECT_ERROR(invalid_argument, "did not come from", rn::Queue(peer()).free(pinned));
+
+  rn::UserEvent gate;
+  there.depend_on(gate.event());
+  there.free(pinned);
+  void* other = there.allocate_pinned(4 * mebibyte);
+  EXPECT_NE(other, pinned);
+  gate.trigger();
+  there.wait();
+  EXPECT_EQ(there.allocate_pinned(4 * mebibyte), pinned);
+  for (void* memory : {block, other, static_cast<void*>(pinned)}) there.free(memory);
+}
+
+/// Three queues allocate, stamp, read back and free, and are now and then held up.
+class RandomAllocations {
+ public:
+  explicit RandomAllocations(unsigned seed) : random_(seed) {}
+
+  void step() {
+    const unsigned kind = random_() % 16;
+    const rn::Queue& queue = queues_[random_() % 3];
+    if (kind == 0) {
+      if (!gate_) gate_.emplace();
+      queue.depend_on(gate_->event());
+    } else if (kind == 1) {
+      open_gate();
+      linger(queue, 300us);
+    } else if (kind == 2) {
+      rn::trim_memory(device());
+    } else if (live_.size() < random_() % 12) {
+      allocate(queue);
+    } else if (!live_.empty()) {
+      std::swap(live_[random_() % live_.size()], live_.back());
+      free_last();
+    }
+    std::size_t in_use = start_.bytes_in_use;
+    for (const Block& block : live_) in_use += (block.bytes + 255) / 256 * 256;
+    EXPECT_EQ(device().counters().bytes_in_use, in_use);
+    EXPECT_GE(device().counters().bytes_reserved, in_use);
+  }
+
+  void finish() {
+    while (!live_.empty()) free_last();
+    open_gate();
+    for (const rn::Queue& queue : queues_) queue.wait();
+    for (const Stamp& stamp : stamps_) EXPECT_EQ(stamp.read, stamp.written);
+    rn::trim_memory(device());
+    const rn::DeviceCounters end = device().counters();
+    EXPECT_EQ(end.bytes_reserved, start_.bytes_reserved);
+    EXPECT_EQ(end.allocations - start_.allocations, stamps_.size());
+    const std::size_t crossed = device() == host ? 0 : stamps_.size() * sizeof(int);
+    EXPECT_EQ(end.bytes_copied_in - start_.bytes_copied_in, crossed);
+    EXPECT_EQ(end.bytes_copied_out - start_.bytes_copied_out, crossed);
+  }
+
+ private:
+  struct Stamp {
+    int written, read;
+  };
+  struct Block {
+    [[nodiscard]] bool overlaps(const Block& other) const {
+      return memory < other.memory + other.bytes && other.memory < memory + bytes;
+    }
+    char* memory;
+    std::size_t bytes;
+    const rn::Queue* queue;
+    Stamp* stamp;
+    rn::Event last_use = {};
+  };
+
+  void allocate(const rn::Queue& queue) {
+    const std::size_t most = std::size_t{256} << random_() % 15;
+    const std::size_t bytes = random_() % 2 == 0 ? most : sizeof(int) + random_() % most;
+    Stamp& stamp = stamps_.emplace_back(Stamp{static_cast<int>(stamps_.size()), -1});
+    const Block block{static_cast<char*>(queue.allocate(bytes)), bytes, &queue, &stamp};
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block.memory) % 256, 0U);
+    for (const Block& other : live_) EXPECT_FALSE(block.overlaps(other));
+    std::erase_if(freed_, [](const Block& freed) { return freed.last_use.done(); });
+    for (const Block& freed : freed_) {
+      EXPECT_TRUE(!block.overlaps(freed) || (freed.queue == &queue && &queue != &queues_[2]));
+    }
+    live_.push_back(block);
+    live_.back().last_use = queue.copy(block.memory, &stamp.written, sizeof(int));
+  }
+
+  void free_last() {
+    Block& block = freed_.emplace_back(live_.back());
+    live_.pop_back();
+    block.last_use =
+        block.queue->copy(&block.stamp->read, block.memory, sizeof(int), {.after = block.last_use});
+    block.queue->free(block.memory);
+  }
+
+  void open_gate() {
+    if (gate_) gate_->trigger();
+    gate_.reset();
+  }
+
+  const rn::DeviceCounters start_ = device().counters();
+  const rn::Queue queues_[3] = {rn::Queue(), rn::Queue(), dataflow()};
+  std::mt19937 random_;
+  std::vector<Block> live_, freed_;
+  std::deque<Stamp> stamps_;
+  std::optional<rn::UserEvent> gate_;
+};
+
+TEST_F(Pool, RandomAllocationsNeverShareMemoryTooEarly) {
+  for (unsigned seed = 1; seed <= 20 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    RandomAllocations allocations(seed);
+    for (int step = 0; step < 300; ++step) allocations.step();
+    allocations.finish();
+  }
 }
 
 TEST(RawCopy, CountsTheBytesThatCrossToAnotherDevice) {

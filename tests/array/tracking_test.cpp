@@ -87,9 +87,6 @@ TEST(View, HasNoDataUnlessCapturedByValue) {
 }
 
 TEST(View, ChecksBoundsInDebugBuilds) {
-#ifdef NDEBUG
-  GTEST_SKIP() << "NDEBUG is defined";
-#endif
   const rn::Array<int, 2> grid({3, 4});
   EXPECT_ERROR(invalid_argument, "index 4 is outside [0, 4) on axis 1", grid.host_read()(0, 4));
   EXPECT_ERROR(task_failed, "index -1",

@@ -1,0 +1,18 @@
+runnel_add_test(plugin DEVICES host emulated cuda
+  SOURCES hooks_test.cpp loading_test.cpp managed_array_test.cpp)
+target_link_libraries(test-plugin PRIVATE array_test_kernels ${CMAKE_DL_LIBS})
+target_compile_options(test-plugin PRIVATE -O0)
+
+foreach(module outdated_plugin strict_connector)
+  add_library(${module} MODULE ${module}.cpp)
+  runnel_target_defaults(${module})
+  target_compile_features(${module} PRIVATE cxx_std_20)
+endforeach()
+add_dependencies(test-plugin launch-counter outdated_plugin strict_connector)
+
+foreach(device host emulated)
+  add_test(NAME example.managed_array.${device} COMMAND example-managed-array)
+  set_tests_properties(example.managed_array.${device} PROPERTIES
+    ENVIRONMENT RUNNEL_DEVICE=${device} TIMEOUT 600
+    PASS_REGULAR_EXPRESSION "= 10, with the later launch pending\n.* = 11\ndevice-wide waits: 0\n")
+endforeach()
