@@ -20,6 +20,7 @@ else()
 endif()
 
 add_subdirectory(submit)
+add_subdirectory(array)
 add_subdirectory(loop)
 add_subdirectory(host)
 add_subdirectory(solve)
