@@ -35,16 +35,33 @@ void Replica::borrow(const void* memory) {
   reserved = true;
 }
 
+void Replica::claim() {
+  if (block() != nullptr) return;
+  claim_.stake();
+  if (block_ != nullptr) claim_.withdraw();  // Another thread has taken it meanwhile.
+}
+
 bool Replica::take_memory(const Work& user, bool may_block, std::string_view cause) {
   if (block() != nullptr) return true;
   Pool& pool = memory_ == Memory::managed ? pool_for_managed() : Pool::of(device_);
-  Block* taken = pool.try_allocate(bytes_, user.event);
+  Block* taken = claim_.may_be_met(pool) ? pool.try_allocate(bytes_, user.event) : nullptr;
   if (taken == nullptr && !may_block) return false;
-  if (taken == nullptr) taken = &allocate_or_wait(pool, bytes_, describe_array(name_), user.event);
+  while (taken == nullptr) {
+    claim();
+    if (block() != nullptr) return true;
+    try {
+      taken = allocate_or_wait(pool, claim_, describe_array(name_), user.event);
+    } catch (const Error&) {
+      claim_.withdraw();
+      if (block() == nullptr) throw;
+    }
+  }
   const Move move{Move::Kind::allocate, bytes_, {device_, taken->memory, name_}};
   // Operations on disjoint slices may get here side by side.
   Block* none = nullptr;
-  if (!block_.compare_exchange_strong(none, taken)) {
+  const bool is_first = block_.compare_exchange_strong(none, taken);
+  claim_.withdraw();
+  if (!is_first) {
     pool.free(*taken);
   } else if (moves_are_watched()) {
     report(move, cause.empty() ? user.label() : cause);

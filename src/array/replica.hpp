@@ -4,8 +4,8 @@
 #include <memory>
 #include <string_view>
 
+#include "memory/claim.hpp"
 #include "memory/moves.hpp"
-#include "memory/pool.hpp"
 #include "runnel/memory.hpp"
 #include "schedule/work.hpp"
 
@@ -20,7 +20,8 @@ class Replica : public Recycled {
         bytes_(bytes),
         name_(name),
         memory_(memory),
-        mapped_(memory == Memory::mirrored) {}
+        mapped_(memory == Memory::mirrored),
+        claim_(device, bytes) {}
 
   /// Work needs no hold, since a replica is dropped only after the uses that have it.
   struct Drop {
@@ -45,6 +46,8 @@ class Replica : public Recycled {
   [[nodiscard]] const Block* block() const { return block_.load(std::memory_order_acquire); }
   /// The memory, if it is there; `user` then gains a dependency on the block's former use.
   std::byte* memory_for(Work& user) const;
+  /// Says that work which is being submitted will need the memory.
+  void claim();
   /// Takes the memory for `user` if need be. Without `may_block`, returns false if it is short.
   /// The log blames `cause`, or else the user.
   bool take_memory(const Work& user, bool may_block, std::string_view cause = {});
@@ -71,6 +74,7 @@ class Replica : public Recycled {
   std::atomic<bool> mapped_;
   std::atomic<int> holders_ = 1;
   std::atomic<Block*> block_ = nullptr;
+  Claim claim_;
 };
 
 }  // namespace runnel::detail

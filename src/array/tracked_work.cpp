@@ -30,6 +30,7 @@ void TrackedWork::attach(const Uses& uses, Device device) {
       *use.pointer = memory + offset;
     } else {
       const std::size_t bytes = poisoned ? use.array->bytes_of(use.end - use.begin) : 0;
+      replica.claim();
       bindings_.push_back({&replica, offset, use.pointer, bytes});
     }
   }

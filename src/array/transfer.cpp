@@ -35,6 +35,7 @@ class Transfer final : public Work {
       venue = Venue::worker;
       waits_on_host = true;
     }
+    target.replica.claim();
     target.array.retain();
     if (source) source->array.retain();
   }

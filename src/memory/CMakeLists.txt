@@ -1,1 +1,1 @@
-target_sources(runnel_objects PRIVATE buffer.cpp moves.cpp pool.cpp shortage.cpp)
+target_sources(runnel_objects PRIVATE buffer.cpp claim.cpp moves.cpp pool.cpp shortage.cpp)

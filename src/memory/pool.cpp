@@ -62,7 +62,8 @@ Pool::Pool(Device device, bool managed)
       managed_(managed),
       backend_(backend_of(device)),
       counters_(counters_of(device)),
-      limit_(limit_for(!is_host(device) && !managed)) {}
+      limit_(limit_for(!is_host(device) && !managed)),
+      ceiling_(std::min(limit_, device.memory_bytes())) {}
 
 Pool& Pool::managed(Device device) { return per_device<ManagedPool>(device); }
 
@@ -127,8 +128,12 @@ Block* Pool::grow(std::size_t bytes) {
   const std::size_t slab_bytes = roomy ? round_up(bytes, granule) : bytes;
   auto* memory = static_cast<std::byte*>(managed_ ? backend_.allocate_managed(slab_bytes)
                                                   : backend_.allocate(slab_bytes));
-  if (memory == nullptr) return nullptr;
+  if (memory == nullptr) {
+    ceiling_ = std::min(limit_, reserved_ + backend_.free_bytes());
+    return nullptr;
+  }
   reserved_ += slab_bytes;
+  raise_to(ceiling_, reserved_);
   counters_.bytes_reserved.fetch_add(slab_bytes, relaxed);
   return new Block{{}, memory, slab_bytes, new Slab{*this, memory, slab_bytes, is_small(bytes)}};
 }
@@ -147,7 +152,7 @@ void Pool::hand_out(Block& block, std::size_t bytes) {
       pending_.insert(key_of(*rest));
     }
   }
-  in_use_ += bytes;
+  in_use_.store(in_use_ + bytes, relaxed);
   counters_.allocations.fetch_add(1, relaxed);
   raise_to<std::uint64_t>(counters_.peak_bytes_in_use,
                           counters_.bytes_in_use.fetch_add(bytes, relaxed) + bytes);
@@ -160,7 +165,7 @@ void Pool::keep_until(Block& block, Event use) {
 
 void Pool::free(Block& block, std::span<const Event> uses) noexcept {
   const std::lock_guard guard(mutex_);
-  in_use_ -= block.bytes;
+  in_use_.store(in_use_ - block.bytes, relaxed);
   counters_.bytes_in_use.fetch_sub(block.bytes, relaxed);
   add_use(block, {});
   for (const Event use : uses) add_use(block, use);

@@ -75,6 +75,11 @@ class Pool {
   /// Whether some freed block waits only for work that is on a stream.
   [[nodiscard]] bool has_draining();
   [[nodiscard]] std::size_t available_bytes();
+  /// An estimate of the same that does not ask the device.
+  [[nodiscard]] std::size_t room() const {
+    const std::size_t ceiling = ceiling_.load(std::memory_order_relaxed);
+    return ceiling - std::min(in_use_.load(std::memory_order_relaxed), ceiling);
+  }
   [[nodiscard]] std::size_t limit() const { return limit_; }
 
  private:
@@ -106,7 +111,9 @@ class Pool {
 
   std::mutex mutex_;  // Guards the rest, and the blocks.
   BlockSet free_, pending_;
-  std::size_t reserved_ = 0, in_use_ = 0;
+  std::size_t reserved_ = 0;
+  // These two may be read without the lock. Other users of the device can lower the ceiling.
+  std::atomic<std::size_t> in_use_ = 0, ceiling_;
   std::unordered_map<const void*, Block*, std::hash<const void*>, std::equal_to<>,
                      RecyclingAllocator<std::pair<const void* const, Block*>>>
       lent_;

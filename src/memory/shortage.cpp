@@ -34,7 +34,20 @@ Block* allocate_or_reclaim(Pool& pool, std::size_t bytes, Event user) {
   }
 }
 
-Block* wait_for_memory(Pool& pool, std::size_t bytes, Event user) {
+[[noreturn]] void throw_out_of_memory(Pool& pool, std::size_t bytes, std::string_view purpose) {
+  const Device device = pool.device();
+  const std::size_t capacity = std::min(device.memory_bytes(), pool.limit());
+  throw_error(ErrorCode::out_of_memory,
+              "{} is out of memory: {} needs {} bytes, and Runnel has {} of {} in use{}",
+              device.id(), purpose, bytes, counters_of(device).bytes_in_use.load(), capacity,
+              capacity == pool.limit() ? " (RUNNEL_MEMORY_LIMIT)" : "");
+}
+
+Block* wait_for_memory(Pool& pool, std::size_t bytes, std::string_view purpose, Event user,
+                       const Claim* claim) {
+  if (bytes > std::min(pool.device().memory_bytes(), pool.limit())) {
+    throw_out_of_memory(pool, bytes, purpose);
+  }
   // A task may be blocked for good, perhaps on this very allocation.
   constexpr auto patience_with_tasks = 5s;
   const Shortage shortage;
@@ -42,11 +55,13 @@ Block* wait_for_memory(Pool& pool, std::size_t bytes, Event user) {
   Stillness stillness;
   for (Backoff backoff(0us);; backoff.pause()) {
     const Activity activity = survey_activity();
-    if (Block* block = allocate_or_reclaim(pool, bytes, user)) return block;
     const Clock::duration still = stillness.update(activity);
-    if (!activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms)) {
-      return nullptr;
-    }
+    const bool is_stuck =
+        !activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms);
+    if (claim != nullptr && !claim->is_staked()) return nullptr;
+    if (claim != nullptr && !is_stuck && !claim->may_be_met(pool)) continue;
+    if (Block* block = allocate_or_reclaim(pool, bytes, user)) return block;
+    if (is_stuck) throw_out_of_memory(pool, bytes, purpose);
   }
 }
 
@@ -59,15 +74,11 @@ void set_reclaimer(Reclaimer reclaimer) { installed_reclaimer = reclaimer; }
 
 Block& allocate_or_wait(Pool& pool, std::size_t bytes, std::string_view purpose, Event user) {
   Block* block = pool.try_allocate(bytes, user);
-  if (block != nullptr) return *block;
-  const Device device = pool.device();
-  const std::size_t capacity = std::min(device.memory_bytes(), pool.limit());
-  if (bytes <= capacity) block = wait_for_memory(pool, bytes, user);
-  if (block != nullptr) return *block;
-  throw_error(ErrorCode::out_of_memory,
-              "{} is out of memory: {} needs {} bytes, and Runnel has {} of {} in use{}",
-              device.id(), purpose, bytes, counters_of(device).bytes_in_use.load(), capacity,
-              capacity == pool.limit() ? " (RUNNEL_MEMORY_LIMIT)" : "");
+  return block != nullptr ? *block : *wait_for_memory(pool, bytes, purpose, user, nullptr);
+}
+
+Block* allocate_or_wait(Pool& pool, const Claim& claim, std::string_view purpose, Event user) {
+  return wait_for_memory(pool, claim.bytes(), purpose, user, &claim);
 }
 
 void yield_to_shortages() {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "memory/pool.hpp"
+#include "memory/claim.hpp"
 
 namespace runnel::detail {
 
@@ -14,6 +14,9 @@ void set_reclaimer(Reclaimer reclaimer);
 /// As Pool::try_allocate(), but also reclaims, and waits while pending work could still free
 /// memory. Then it throws `out_of_memory`, with the sizes and `purpose`.
 Block& allocate_or_wait(Pool& pool, std::size_t bytes, std::string_view purpose, Event user = {});
+/// The same for a staked claim, which also lets older ones go first while any work is moving. Null
+/// if the claim is withdrawn meanwhile.
+Block* allocate_or_wait(Pool& pool, const Claim& claim, std::string_view purpose, Event user);
 
 /// While one lives, some operation is short of memory.
 struct Shortage {

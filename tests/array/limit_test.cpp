@@ -1,6 +1,7 @@
 // A device that is full. The limit is read once, so these tests have a program of their own.
 #include <cstdlib>
 #include <random>
+#include <thread>
 
 #include "array/support.hpp"
 
@@ -62,6 +63,45 @@ TEST_F(FullDevice, AStreamOfTemporariesFits) {
   int expected = 0;
   for (int round = 0; round < 30; ++round) expected = mixed(expected, 1);
   EXPECT_EQ(values_of(total), Values(quarter, expected));
+}
+
+TEST_F(FullDevice, ALaterUploadDoesNotTakeWhatAnEarlierOneWillNeed) {
+  const Numbers digest(1);
+  {
+    const Numbers first(3 * quarter), second(Values(3 * quarter, 2));
+    rn::Queue(host).host_task([view = first.write()] {
+      std::this_thread::sleep_for(30ms);
+      view[0] = 1;
+    });
+    for (const Numbers& table : {first, second}) mix(queue, digest.write(), table.write());
+  }
+  EXPECT_EQ(values_of(digest), Values{mixed(1, 2)});
+}
+
+TEST_F(FullDevice, WorkThatIsHeldBackDoesNotKeepMemoryFromLaterWork) {
+  rn::UserEvent gate;
+  const Numbers later(3 * quarter);
+  const rn::Event held =
+      count_up(rn::Queue(), Numbers(3 * quarter).overwrite(), 0, {.after = gate.event()});
+  count_up(queue, later.overwrite(), 0).wait();
+  later.evict(device());
+  gate.trigger();
+  held.wait();
+}
+
+TEST_F(FullDevice, TwoSlicesThatWaitForOneArraysMemoryBothGetIt) {
+  const Numbers numbers(3 * quarter);
+  const rn::Queue others[] = {rn::Queue(), rn::Queue()};
+  rn::UserEvent gate;
+  void* hog = queue.allocate(3 * mebibyte);
+  for (const int half : {0, 1}) {
+    count_up(others[half], numbers.slice(half, half + 1).overwrite(), half,
+             {.after = gate.event()});
+  }
+  linger(queue, 30ms);
+  queue.free(hog);
+  gate.trigger();
+  EXPECT_EQ(values_of(numbers.slice(0, 2)), counting(2));
 }
 
 TEST_F(FullDevice, FailsWithSizesAndThenStillWorks) {
