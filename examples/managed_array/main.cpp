@@ -6,7 +6,7 @@
 
 namespace rn = runnel;
 
-int main() {
+int main() try {
   rn::add_plugin(managed::make_plugin());
   const rn::Queue queue;
   managed::Array<int> small(queue.device(), 4);
@@ -24,10 +24,14 @@ int main() {
       1'000'000, [=] RUNNEL_FN(rn::Index i) { to[i] = from[i % 4] + 1; }, {.after = go.event()});
 
   const int early = small.host_read()[3];
-  std::printf("small[3] = %d, with the later launch %s\n", early,
-              spread.done() ? "done" : "pending");
+  const bool was_pending = !spread.done();
   go.trigger();
-  std::printf("large[999999] = %d\n", large.host_read().back());
-  std::printf("device-wide waits: %d\n",
-              static_cast<int>(queue.device().counters().device_wide_waits));
+  const int late = large.host_read().back();
+  const auto wide_waits = queue.device().counters().device_wide_waits;
+  std::printf("read %d with the later launch %s, then %d, with %d device-wide waits\n", early,
+              was_pending ? "pending" : "done", late, static_cast<int>(wide_waits));
+  return early == 10 && was_pending && late == 11 && wide_waits == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

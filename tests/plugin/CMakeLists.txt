@@ -9,10 +9,3 @@ foreach(module outdated_plugin strict_connector)
   target_compile_features(${module} PRIVATE cxx_std_20)
 endforeach()
 add_dependencies(test-plugin launch-counter outdated_plugin strict_connector)
-
-foreach(device host emulated)
-  add_test(NAME example.managed_array.${device} COMMAND example-managed-array)
-  set_tests_properties(example.managed_array.${device} PROPERTIES
-    ENVIRONMENT RUNNEL_DEVICE=${device} TIMEOUT 600
-    PASS_REGULAR_EXPRESSION "= 10, with the later launch pending\n.* = 11\ndevice-wide waits: 0\n")
-endforeach()
