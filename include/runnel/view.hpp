@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
 
 #include "runnel/config.hpp"
 #include "runnel/detail/raw_array.hpp"
@@ -23,9 +24,9 @@ template <class T, int N = 1>
 class View {
  public:
   View() = default;
-  template <class Mutable>
-    requires(std::same_as<const Mutable, T> && !std::same_as<Mutable, T>)
-  RUNNEL_FN View(const View<Mutable, N>& other) : raw_(other.raw_), shape_(other.shape_) {
+  template <std::same_as<std::remove_const_t<T>> Mutable>
+  RUNNEL_FN View(const View<Mutable, N>& other) requires(std::is_const_v<T>)
+      : raw_(other.raw_), shape_(other.shape_) {
     raw_.access = static_cast<std::uint64_t>(detail::Access::read);
   }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 #include <span>
+#include <tuple>
 #include <unordered_map>
 
 #include "backend/backend.hpp"
@@ -87,7 +88,9 @@ class Pool {
     bool small;
     std::size_t bytes;
     Block* block;
-    auto operator<=>(const Key&) const = default;
+    bool operator<(const Key& other) const {
+      return std::tie(small, bytes, block) < std::tie(other.small, other.bytes, other.block);
+    }
   };
   using BlockSet = std::set<Key, std::less<>, RecyclingAllocator<Key>>;
   static Key key_of(Block& block) { return {block.slab->for_small_blocks, block.bytes, &block}; }
