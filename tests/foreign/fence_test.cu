@@ -136,6 +136,18 @@ TEST_P(Fence, PassesAStreamThatWaitsInTheMiddleOfAnother) {
   EXPECT_EQ(own.host_read()[0], 200);
 }
 
+TEST_P(Fence, ReusesItsEventsInALongChain) {
+  constexpr int links = 20'000;
+  const Array<int> count(1);
+  const View<int> value = count.write();
+  const std::uint64_t before = default_device().counters().native_events_created;
+  for (int link = 0; link < links; ++link) {
+    queue.task([=](Task&) { add_one<<<1, 1>>>(value.data()); }, {.completion = GetParam()});
+  }
+  EXPECT_EQ(count.host_read()[0], links);
+  EXPECT_LT(default_device().counters().native_events_created - before, links / 4U);
+}
+
 TEST(Observed, SuccessorPassesAnUnrelatedKernelThatAContextFenceAwaits) {
   load_kernels();
   const Queue queue;

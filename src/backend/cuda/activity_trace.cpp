@@ -74,9 +74,15 @@ class CallLog {
 
   std::optional<Call> find(std::uint32_t correlation) {
     const std::lock_guard guard(lock_);
-    const auto found = std::lower_bound(calls_.begin(), calls_.end(), Call{correlation}, precedes);
-    if (found == calls_.end() || found->correlation != correlation) return std::nullopt;
-    return *found;
+    const auto is_at = [&](std::size_t place) {
+      return place < calls_.size() && calls_[place].correlation == correlation;
+    };
+    // Records mostly come in the order of their calls, and a search holds up the launching thread.
+    if (!is_at(++last_found_)) {
+      last_found_ = std::lower_bound(calls_.begin(), calls_.end(), Call{correlation}, precedes) -
+                    calls_.begin();
+    }
+    return is_at(last_found_) ? std::optional(calls_[last_found_]) : std::nullopt;
   }
 
   void clear() {
@@ -89,8 +95,9 @@ class CallLog {
     return static_cast<std::int32_t>(a.correlation - b.correlation) < 0;
   }
 
-  SpinLock lock_;  // Guards calls_, which ascend.
-  std::deque<Call> calls_;
+  SpinLock lock_;           // Guards the rest.
+  std::deque<Call> calls_;  // Ascending.
+  std::size_t last_found_ = 0;
 };
 
 class ActivityTrace {
