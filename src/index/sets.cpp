@@ -27,8 +27,8 @@ Sets Sets::of_region(int dimensions, const Region& region) {
 }
 
 Sets Sets::of_table(int dimensions, std::shared_ptr<const Table> table) {
-  return {
-      .dimensions = dimensions, .pieces = table->directory().size() - 1, .table = std::move(table)};
+  const Count pieces = table->directory().size() - 1;
+  return {.dimensions = dimensions, .pieces = pieces, .table = std::move(table)};
 }
 
 Sets Sets::slice(Count begin, Count count) const {

@@ -1,7 +1,8 @@
 // The two ways to find the pieces that a run of keys meets, and the kernels that prepare them.
 //
 // `each(run, visit)` calls `visit(piece)` for those pieces, perhaps more than once. Where there are
-// at most 64 pieces, `mask(load(key))` has a bit for each that holds the key.
+// at most 64 pieces, `to_masks(keys)` replaces each key of an array by a bit for each that holds
+// it.
 //
 // A lookup is `whole` if it has all the targets, and not a part that fits the scratch.
 #pragma once
@@ -35,8 +36,19 @@ struct Labels {
     if (at >= span) return 0;
     return kind == LabelKind::own ? at + 1 : load_unsigned(data, static_cast<unsigned>(kind), at);
   }
-  [[nodiscard]] RUNNEL_FN Word mask(Word label) const {
-    return kind == LabelKind::mask || label == 0 ? label : Word{1} << (label - 1);
+
+  template <unsigned Size>
+  RUNNEL_FN void to_masks(Word (&keys)[Size]) const {
+    const auto convert = [&](const auto& label_at) {
+      RUNNEL_UNROLL
+      for (Word& key : keys) key = key - first < span ? label_at(key - first) : 0;
+    };
+    if (kind == LabelKind::own) return convert([](Count at) { return Word{1} << at; });
+    if (kind == LabelKind::mask)
+      return convert([&](Count at) { return static_cast<const Word*>(data)[at]; });
+    convert([&](Count at) { return static_cast<const std::uint8_t*>(data)[at]; });
+    RUNNEL_UNROLL
+    for (Word& label : keys) label = label == 0 ? 0 : Word{1} << (label - 1);
   }
 
   template <class Visit>
@@ -93,7 +105,7 @@ struct RunIndex {
   const Key* firsts;  ///< Less `base`.
   const RunNode* nodes;
   Key base;
-  unsigned size;
+  unsigned size;  ///< At least 1.
   bool disjoint;  ///< Then `reach` is only the node's own `last`.
   bool whole;
 
@@ -101,8 +113,7 @@ struct RunIndex {
 
   template <class Visit>
   RUNNEL_FN void each(Run run, const Visit& visit) const {
-    if (run.last < base) return;
-    unsigned number = bisect(0U, size, [&](unsigned i) { return firsts[i] <= run.last - base; });
+    unsigned number = starting_by(run.last);
     while (number > 0) {
       const RunNode& node = nodes[number - 1];
       if (node.reach < run.first) {
@@ -114,12 +125,37 @@ struct RunIndex {
     }
   }
 
-  [[nodiscard]] RUNNEL_FN Word load(Key key) const {
-    Word pieces = 0;
-    each({key, key}, [&](Count piece) { pieces |= Word{1} << piece; });
-    return pieces;
+  template <unsigned Size>
+  RUNNEL_FN void to_masks(Word (&keys)[Size]) const {
+    // A key is often in the same run as the one before it.
+    Run last{1, 0};
+    Word last_mask = 0;
+    RUNNEL_UNROLL
+    for (Word& item : keys) {
+      const Key key = item;
+      item = 0;
+      if (last.first <= key && key <= last.last) {
+        item = last_mask;
+      } else if (!disjoint) {
+        each({key, key}, [&](Count piece) { item |= Word{1} << piece; });
+      } else if (const unsigned number = starting_by(key);
+                 number > 0 && key <= nodes[number - 1].last) {
+        last = {base + firsts[number - 1], nodes[number - 1].last};
+        item = last_mask = Word{1} << nodes[number - 1].piece;
+      }
+    }
   }
-  RUNNEL_FN static Word mask(Word loaded) { return loaded; }
+
+  /// How many runs begin no later than a key.
+  [[nodiscard]] RUNNEL_FN unsigned starting_by(Key key) const {
+    if (key < base) return 0;
+    // The steps do not depend on the key, so lanes stay together and no branch is mispredicted.
+    unsigned low = 0;
+    for (unsigned rest = size; rest > 1; rest -= rest / 2) {
+      low += firsts[low + rest / 2] <= key - base ? rest / 2 : 0;
+    }
+    return low + (firsts[low] <= key - base ? 1 : 0);
+  }
 };
 
 struct ListSegments : TeamKernel {

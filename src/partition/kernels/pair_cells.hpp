@@ -84,22 +84,18 @@ RUNNEL_FN void apply_chunk(const Chunk& chunk, const Team& team) {
         paint_range(team, chunk.run_first(run), chunk.run_last(run), value);
       }
     }
+  } else if (const auto points = static_cast<unsigned>(chunk.points); by_gaps) {
+    for (unsigned i = team.lane(); i <= points; i += Team::width) {
+      clear_gap(i == 0 ? 0 : chunk.halves()[i - 1] + 1,
+                i == points ? chunk_keys : chunk.halves()[i]);
+    }
   } else {
-    const auto points = static_cast<unsigned>(chunk.points);
     each_four(chunk, team, [&](unsigned first, Word four) {
-      if (first >= points) return;
-      unsigned gap = by_gaps && first > 0 ? chunk.halves()[first - 1] + 1 : 0;
-      for (unsigned i = 0; i < 4; ++i, four >>= 16) {
-        const unsigned at = four & 0xffff;
-        if (first + i >= points) break;
-        if (by_gaps) {
-          clear_gap(gap, at);
-          gap = at + 1;
-        } else {
-          team.put_bit(at, value);
-        }
+      if (first + 4 <= points) {
+        for (unsigned i = 0; i < 4; ++i) team.put_bit(four >> 16 * i & 0xffff, value);
+      } else {
+        for (unsigned i = first; i < points; ++i, four >>= 16) team.put_bit(four & 0xffff, value);
       }
-      if (by_gaps && first + 4 >= points) clear_gap(gap, chunk_keys);
     });
   }
   team.sync();
@@ -156,22 +152,32 @@ struct PairCells {
     const unsigned flip = operation == SetOperation::subtract ? 1 : 0;
     const auto is_kept = [&](unsigned at) { return team.bit(at) ^ flip; };
     const auto points = static_cast<unsigned>(cell.left.points);
-    each_four(cell.left, team, [&](unsigned first, Word four) {
-      Sieved found{four, 0, 0, 0};
-      // The offset that would continue a run, if the one before it is kept.
-      unsigned next = 0 < first && first < points ? cell.left.halves()[first - 1] + 1 : 0;
-      unsigned after_kept = next > 0 ? is_kept(next - 1) : 0;
-      for (unsigned i = 0; i < 4; ++i, four >>= 16) {
-        const unsigned at = four & 0xffff;
-        const unsigned kept = is_kept(at) & (first + i < points ? 1 : 0);
-        found.kept |= kept << i;
-        found.points += kept;
-        found.runs += kept & ~(after_kept & (at == next ? 1 : 0));
+    if constexpr (Team::width == 1) {
+      unsigned next = chunk_keys;
+      for (unsigned i = 0; i < points; ++i) {
+        const unsigned at = cell.left.halves()[i];
+        if (is_kept(at) == 0) continue;
+        visit(Sieved{at, 1, 1, at != next ? 1U : 0U});
         next = at + 1;
-        after_kept = kept;
       }
-      visit(found);
-    });
+    } else {
+      each_four(cell.left, team, [&](unsigned first, Word four) {
+        Sieved found{four, 0, 0, 0};
+        // The offset that would continue a run, if the one before it is kept.
+        unsigned next = 0 < first && first < points ? cell.left.halves()[first - 1] + 1 : 0;
+        unsigned after_kept = next > 0 ? is_kept(next - 1) : 0;
+        for (unsigned i = 0; i < 4; ++i, four >>= 16) {
+          const unsigned at = four & 0xffff;
+          const unsigned kept = is_kept(at) & (first + i < points ? 1 : 0);
+          found.kept |= kept << i;
+          found.points += kept;
+          found.runs += kept & ~(after_kept & (at == next ? 1 : 0));
+          next = at + 1;
+          after_kept = kept;
+        }
+        visit(found);
+      });
+    }
     return true;
   }
 

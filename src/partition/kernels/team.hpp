@@ -15,6 +15,9 @@
 // has room for `staged_halves` besides, at staging().
 #pragma once
 
+#include <cstdint>
+#include <type_traits>
+
 #include "index/regions.hpp"
 #include "runnel/detail/raw_relation.hpp"
 #include "runnel/detail/set_table.hpp"
@@ -125,6 +128,26 @@ struct Integers {
     if (!type.is_signed) return static_cast<Index>(lesser(bits, none >> 1));
     const unsigned unused = 64 - 8 * type.bytes;
     return static_cast<Index>(bits << unused) >> unused;
+  }
+
+  /// Calls `visit(read)`, where `read(i)` is as operator[] but has not to look at the type.
+  template <class Visit>
+  RUNNEL_FN void with_type(const Visit& visit) const {
+    if (type.bytes == 8) return with_width<std::int64_t>(visit);
+    if (type.bytes == 4) return with_width<std::int32_t>(visit);
+    visit([this](Count i) { return (*this)[i]; });
+  }
+
+ private:
+  template <class Signed, class Visit>
+  RUNNEL_FN void with_width(const Visit& visit) const {
+    using Unsigned = std::make_unsigned_t<Signed>;
+    if (type.is_signed) {
+      return visit([this](Count i) { return Index{static_cast<const Signed*>(data)[i]}; });
+    }
+    visit([this](Count i) {
+      return static_cast<Index>(lesser(Word{static_cast<const Unsigned*>(data)[i]}, none >> 1));
+    });
   }
 };
 

@@ -43,20 +43,16 @@ struct TransposePreimage : TeamKernel {
   template <unsigned Size>
   RUNNEL_FN void find_masks(Count offset, Count stride, Word (&masks)[Size]) const {
     const Key first = (canvas.first_chunk << chunk_bits) + offset;
-    const auto is_point = [&](unsigned i) {
-      return first + i * stride - keys.first <= keys.last - keys.first;
-    };
-    RUNNEL_UNROLL
-    for (unsigned i = 0; i < Size; ++i) {
-      masks[i] = is_point(i) ? reader.load(first + i * stride - reader.first_key) : 0;
-    }
-    RUNNEL_UNROLL
-    for (unsigned i = 0; i < Size; ++i) {
-      Run target{};
-      masks[i] = reader.decode(masks[i], target) && is_point(i) ? lookup.load(target.first) : 0;
-    }
-    RUNNEL_UNROLL
-    for (unsigned i = 0; i < Size; ++i) masks[i] = lookup.mask(masks[i]);
+    const Count place = first - keys.first;
+    const Count position = first - reader.first_key;
+    reader.values.with_type([&](const auto& read) {
+      RUNNEL_UNROLL
+      for (unsigned i = 0; i < Size; ++i) {
+        const bool is_point = place + i * stride <= keys.last - keys.first;
+        masks[i] = is_point ? line_key(read(position + i * stride)) : none;  // No set has `none`.
+      }
+    });
+    lookup.to_masks(masks);
   }
 
   [[nodiscard]] RUNNEL_FN Word* words_at(Count piece, Count offset) const {

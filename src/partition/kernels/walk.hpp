@@ -11,6 +11,7 @@ class RankCursor {
   RUNNEL_FN explicit RankCursor(const TableView& table) : table_(table) {}
 
   RUNNEL_FN Key seek(Count rank) {
+    if (rank < run_end_) return run_origin_ + rank;
     if (rank - before_ >= chunk_.points) {
       const auto precedes = [&](Count i) { return table_.points_before(i) <= rank; };
       next_ = next_ == 0 ? bisect(Count{1}, table_.size, precedes)
@@ -21,7 +22,14 @@ class RankCursor {
       piece_ = static_cast<unsigned>(table_.piece(next_ - 1));
       hint_ = 0;
     }
-    return base_ + chunk_.select(rank - before_, hint_);
+    if (chunk_.encoding == Encoding::offsets) return base_ + chunk_.halves()[rank - before_];
+    const Key key = base_ + chunk_.select(rank - before_, hint_);
+    if (chunk_.encoding != Encoding::bitmap) {
+      run_origin_ = key - rank;
+      run_end_ =
+          before_ + (chunk_.encoding == Encoding::full ? chunk_.points : chunk_.before_run(hint_));
+    }
+    return key;
   }
 
   /// Of the last point found.
@@ -32,6 +40,8 @@ class RankCursor {
   Chunk chunk_{};
   Count next_ = 0, before_ = 0;
   Key base_ = 0;
+  Count run_end_ = 0;  ///< Up to this rank, a key is its rank plus `run_origin_`.
+  Key run_origin_ = 0;
   unsigned piece_ = 0, hint_ = 0;
 };
 
