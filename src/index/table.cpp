@@ -9,20 +9,22 @@ namespace runnel::detail {
 Table::Table(const Frame& frame, TableSize size, Buffer memory)
     : frame_(frame), size_(size), memory_(std::move(memory)) {}
 
-void Table::set_directory(std::vector<PieceStart> directory) {
-  directory_ = std::move(directory);
-  whole_ = measure(0, directory_.size() - 1);
+void Table::make_directory(Count pieces, const std::function<void(PieceStart*)>& fill) {
+  directory_ = Buffer(Device{}, (pieces + 1) * sizeof(PieceStart), "the directory of a partition");
+  fill(reinterpret_cast<PieceStart*>(directory_.data()));
+  whole_ = measure(0, pieces);
 }
 
 Extent Table::extent(Count first, Count pieces) const {
-  return pieces + 1 == directory_.size() ? whole_ : measure(first, pieces);
+  return pieces + 1 == directory().size() ? whole_ : measure(first, pieces);
 }
 
 Extent Table::measure(Count first, Count pieces) const {
+  const std::span<const PieceStart> starts = directory();
   Extent all;
   for (Count piece = first; piece < first + pieces; ++piece) {
-    const PieceStart& start = directory_[piece];
-    const Count points = directory_[piece + 1].rank - start.rank;
+    const PieceStart& start = starts[piece];
+    const Count points = starts[piece + 1].rank - start.rank;
     if (points == 0) continue;
     all.keys = {lesser(all.keys.first, start.first_key), greater(all.keys.last, start.last_key)};
     if (__builtin_add_overflow(all.points, points, &all.points)) all.points = ~Count{0};

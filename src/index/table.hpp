@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <utility>
-#include <vector>
+#include <span>
 
 #include "index/regions.hpp"
 #include "memory/buffer.hpp"
@@ -48,8 +48,12 @@ class Table {
   Word* payload() { return reinterpret_cast<Word*>(entries() + size_.entries + 1); }
 
   /// One start for each piece, and one for the end.
-  [[nodiscard]] const std::vector<PieceStart>& directory() const { return directory_; }
-  void set_directory(std::vector<PieceStart> directory);
+  [[nodiscard]] std::span<const PieceStart> directory() const {
+    return {reinterpret_cast<const PieceStart*>(directory_.data()),
+            directory_.size() / sizeof(PieceStart)};
+  }
+  /// `fill` writes every start.
+  void make_directory(Count pieces, const std::function<void(PieceStart*)>& fill);
   /// Of consecutive pieces. That of all of them is kept.
   [[nodiscard]] Extent extent(Count first, Count pieces) const;
 
@@ -65,7 +69,7 @@ class Table {
   Frame frame_;
   TableSize size_;
   Buffer memory_;
-  std::vector<PieceStart> directory_;
+  Buffer directory_;  ///< From the host's pool, since fresh pages cost more than filling them does.
   Extent whole_;
   mutable std::mutex copying_;  ///< Held while a copy is made, so that only one is.
   mutable std::mutex listing_;  ///< Guards copies_.

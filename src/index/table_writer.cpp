@@ -70,9 +70,9 @@ std::shared_ptr<Table> TableWriter::finish(const Frame& frame, Count pieces) {
   std::copy(payload_.begin(), payload_.end(), table->payload());
 
   const TableView view = table->view(Device{});
-  std::vector<PieceStart> directory(pieces + 1);
-  for (Count piece = 0; piece <= pieces; ++piece) directory[piece] = find_piece(view, piece);
-  table->set_directory(std::move(directory));
+  table->make_directory(pieces, [&](PieceStart* starts) {
+    for (Count piece = 0; piece <= pieces; ++piece) starts[piece] = find_piece(view, piece);
+  });
   return table;
 }
 

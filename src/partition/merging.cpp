@@ -37,17 +37,15 @@ TablePointer stitch_once(Workspace& work, std::span<const TablePointer> tiles) {
   return table;
 }
 
-std::vector<PieceStart> find_pieces(Workspace& work, const Table& table, Count pieces) {
+void find_pieces(Workspace& work, const Table& table, Count pieces, PieceStart* directory) {
   const Workspace::Scope scope(work);
-  std::vector<PieceStart> directory(pieces + 1);
   const Count step = std::min(pieces + 1, work.available() / 2 / sizeof(PieceStart));
   auto* starts = work.take<PieceStart>(step);
   for (Count first = 0; first <= pieces; first += step) {
     const Count count = std::min(step, pieces + 1 - first);
     work.run(FindPieces{table.view(work.device()), first, starts}, count);
-    work.copy_out(&directory[first], starts, count * sizeof(PieceStart));
+    work.copy_out(directory + first, starts, count * sizeof(PieceStart));
   }
-  return directory;
 }
 
 }  // namespace
@@ -94,7 +92,9 @@ TablePointer combine_tables(Workspace& work, const Pairing& pairing, const Frame
 Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& frame,
              Count pieces) {
   if (!table) return Sets::of_table(dimensions, TableWriter().finish(frame, pieces));
-  table->set_directory(find_pieces(holder(work, {&table, 1}), *table, pieces));
+  table->make_directory(pieces, [&](PieceStart* directory) {
+    find_pieces(holder(work, {&table, 1}), *table, pieces, directory);
+  });
   Sets sets = Sets::of_table(dimensions, std::move(table));
   if (volume(sets.hull()) <= none >> 1) return sets;
   for (Count piece = 0; piece < pieces; ++piece) {
