@@ -49,10 +49,32 @@ template <class Kernel>
   }
 }
 
+using RunItems = void (*)(const void* kernel, Count begin, Count end);
+
+#ifdef __x86_64__
+/// Teams mostly shift and search bits, which these extensions do in far fewer steps.
+template <class Kernel>
+[[gnu::flatten, gnu::target("avx2,bmi,bmi2")]] void run_items_with_bmi(const void* kernel,
+                                                                       Count begin, Count end) {
+  run_items<Kernel>(kernel, begin, end);
+}
+#endif
+
+template <class Kernel>
+RunItems quickest_code() {
+#ifdef __x86_64__
+  if constexpr (std::is_base_of_v<TeamKernel, Kernel>) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+      return &run_items_with_bmi<Kernel>;
+    }
+  }
+#endif
+  return &run_items<Kernel>;
+}
+
 /// Items differ in cost, so threads take a few at a time for as long as there are any. Each starts
 /// in a region of its own, since neighbouring items tend to write the same memory.
-void share_out(void (*run)(const void*, Count, Count), const void* kernel, Count count,
-               Count least) {
+void share_out(RunItems run, const void* kernel, Count count, Count least) {
   const auto threads = static_cast<Count>(host_concurrency());
   const Count grain = std::max(least, count / (threads * 32));
   if (count <= grain) return run(kernel, 0, count);
@@ -82,7 +104,8 @@ void launch(const void* kernel, Count count) {
   if constexpr (std::is_base_of_v<BitmapKernel, Kernel>) {
     count = static_cast<const Kernel*>(kernel)->items();
   }
-  share_out(&run_items<Kernel>, kernel, count, std::is_base_of_v<TeamKernel, Kernel> ? 4 : 256);
+  share_out(quickest_code<Kernel>(), kernel, count,
+            std::is_base_of_v<TeamKernel, Kernel> ? 4 : 256);
 }
 
 template <class... Kernels>
