@@ -17,6 +17,9 @@ inline constexpr std::size_t cell_bytes = 64;
 /// The scratch that a build needs besides: a window for payloads, and a margin on each side of it.
 inline constexpr std::size_t build_bytes = std::size_t{40} << 10;
 
+/// Up to this many cells, asking each whether it is heavy costs less than listing those that are.
+inline constexpr Count few_cells = 16384;
+
 template <class Cells>
 void write_cells(Workspace& work, const Cells& cells, const CellSums& sums, Entry* entries,
                  PayloadWindow window) {
@@ -58,8 +61,10 @@ void build_tiles(Workspace& work, const Cells& cells, Count count, const Frame& 
     const Count taken = std::min(step, count - first);
     CellSums sums{first, taken, work.take<Tally>(taken), work.take<Count>(2 * taken + 1)};
     if constexpr (!Cells::all_heavy) {
-      sums.heavy = work.take<std::uint32_t>(taken);
-      sums.heavy_count = work.take_counter();
+      if (taken > few_cells) {
+        sums.heavy = work.take<std::uint32_t>(taken);
+        sums.heavy_count = work.take_counter();
+      }
       work.run(MeasureLight<Cells>{cells, sums}, taken);
     }
     work.run(MeasureHeavy<Cells>{{}, cells, sums}, taken);

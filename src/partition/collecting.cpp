@@ -35,7 +35,8 @@ SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool 
       result_(result),
       piece_bits_(std::bit_width(result.pieces())),
       single_points_(single_points) {
-  const unsigned key_bits = std::bit_width((keys.last - keys.first) | 1);
+  const Key base = keys.first - keys.first % chunk_keys;
+  const unsigned key_bits = std::bit_width((keys.last - base) | (chunk_keys - 1));
   const bool packed = key_bits + piece_bits_ <= 64;
   const Count list_bytes = sizeof(Key) * (packed ? 1 : 2);
   // The lists with their spare, and the origins of the cells that a run may begin.
@@ -43,7 +44,7 @@ SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool 
   list_.capacity = std::min({wanted, work.available() / 2 / run_bytes, SortedCells::max_runs});
   const auto take_list = [&] {
     return KeyList{work.take<Key>(list_.capacity + 1),
-                   packed ? nullptr : work.take<Count>(list_.capacity + 1), keys.first, key_bits};
+                   packed ? nullptr : work.take<Count>(list_.capacity + 1), base, key_bits};
   };
   list_.firsts = take_list();
   list_.lasts = single_points ? list_.firsts : take_list();
@@ -74,7 +75,8 @@ void SortingList::add(Count size, bool ascending) {
   Tiles tiles;
   {
     const Workspace::Scope scope(work_);
-    const SortedRuns runs{list_.firsts, list_.lasts, size, result_.pieces()};
+    const SortedRuns runs{list_.firsts, list_.lasts, size, result_.pieces(),
+                          single_points_ && spare_.pieces == nullptr};
     const Count parts = strips(size + 1);
     Count* starts = spare_.keys;
     work_.run(CountSortedCells{{}, runs, starts}, parts);

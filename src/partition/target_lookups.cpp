@@ -23,6 +23,30 @@ std::optional<LabelKind> choose_labels(const Sets& targets) {
   return kind;
 }
 
+/// Labels that are written far apart, over more memory than a cache holds, each cost a read and a
+/// write of that memory. One pass of a sort brings them together for less.
+bool suits_sorting(const Workspace& work, const Slice& slice, const Labels& labels) {
+  constexpr Count cached_labels = Count{1} << 23;
+  constexpr Count scattered_points_in_chunk = 64;
+  return labels.kind == LabelKind::wide && labels.whole && labels.span > cached_labels &&
+         labels.span < Count{1} << 31 &&
+         slice.points < slice.table.size * scattered_points_in_chunk &&
+         slice.points < work.available() / 4 / sizeof(Key);
+}
+
+void paint_labels(Workspace& work, const Slice& slice, Count pieces, const Labels& labels) {
+  if (!suits_sorting(work, slice, labels)) {
+    const PaintLabels paint{{}, slice.walk(), labels, std::min(pieces, strips(slice.points))};
+    return work.run(paint, paint.parts * paint.strips_in_part());
+  }
+  const Workspace::Scope scope(work);
+  SortBuffers buffers{work.take<Key>(slice.points), work.take<Key>(slice.points)};
+  work.run(ListLabels{{}, slice.walk(), labels.first, buffers.keys}, strips(slice.points));
+  const unsigned bits = std::bit_width(labels.span);
+  work.sort(buffers, slice.points, {bits - 8, bits});
+  work.run(PaintListedLabels{buffers.keys, static_cast<std::uint32_t*>(labels.data)}, slice.points);
+}
+
 void for_each_labels(Workspace& work, const Sets& targets, LabelKind kind,
                      const std::function<void(const Lookup&)>& visit) {
   const Workspace::Scope scope(work);
@@ -34,11 +58,8 @@ void for_each_labels(Workspace& work, const Sets& targets, LabelKind kind,
   for (Count first = 0; first < span; first += step) {
     const Labels labels{kind, data, keys.first + first, std::min(step, span - first), step == span};
     work.fill(data, 0, labels.span * bytes);
-    for_each_slice(work, targets, [&](const Slice& slice) {
-      const PaintLabels paint{
-          {}, slice.walk(), labels, std::min(targets.pieces, strips(slice.points))};
-      work.run(paint, paint.parts * paint.strips_in_part());
-    });
+    for_each_slice(work, targets,
+                   [&](const Slice& slice) { paint_labels(work, slice, targets.pieces, labels); });
     visit(labels);
   }
 }

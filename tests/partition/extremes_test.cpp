@@ -91,6 +91,40 @@ TEST(Extremes, RangesOfBillionsOfPointsAreOneRunEach) {
   EXPECT_EQ(preimage(relation, reached, rows).volumes(), (std::vector<Index>{10'002, 10'002}));
 }
 
+TEST(Extremes, ManyPiecesAreScatteredOverMillionsOfPoints) {
+  constexpr Index count = 300'000, colors = 2000, stride = 30;
+  std::vector<Index> spread(count);
+  std::vector<std::int32_t> color(count);
+  Models expected(colors);
+  for (Index i = 0; i < count; ++i) {
+    spread[i] = i * stride;
+    color[i] = static_cast<std::int32_t>(i % 7 == 0 ? 0 : i % colors);  // Piece 0 is crowded.
+    expected[color[i]].push_back({i});
+  }
+  const IndexSpace<> points = Box<>{0, count};
+  const auto relation = pointers(Field{placed(spread)});
+  const auto pieces = partition_by_field(points, Field{placed(color)}, colors);
+  const auto reached =
+      make_disjoint(image(relation, pieces, IndexSpace<>(Box<>{0, count * stride})));
+  EXPECT_TRUE(same(preimage(relation, reached, points), expected));
+}
+
+TEST(Extremes, AFewTargetsInAVastSpaceAreReachedAgainAndAgain) {
+  constexpr Index count = 600'000, far = Index{1} << 50;
+  std::vector<Index> targets(count);
+  std::vector<Box<>> boxes(count);
+  for (Index i = 0; i < count; ++i) {
+    targets[i] = i % 3 == 0 ? -1 : far + i % 3;
+    if (i % 200'000 == 7) targets[i] = far + 5 + i / 200'000;
+    boxes[i] = {targets[i], targets[i] + 1};
+  }
+  const Partition<> all({IndexSpace<>(Box<>{0, count})});
+  const Models expected = {{{far + 1}, {far + 2}, {far + 5}, {far + 6}, {far + 7}}};
+  for (const auto& relation : {pointers(Field{placed(targets)}), ranges(Field{placed(boxes)})}) {
+    EXPECT_TRUE(same(image(relation, all, IndexSpace<>(Box<>{0, 2 * far})), expected));
+  }
+}
+
 TEST(Extremes, AHundredThousandColoursAlternate) {
   constexpr Index colors = 100'000;
   std::vector<std::int32_t> values(3 * colors);

@@ -1,6 +1,7 @@
 #include "partition/setting.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "runnel/scratch_estimates.hpp"
@@ -64,7 +65,8 @@ testing::AssertionResult fails(ErrorCode code, std::string_view words,
 
 int seeds(int usual) {
   const char* effort = std::getenv("RUNNEL_TEST_EFFORT");
-  return usual * (effort == nullptr ? 1 : std::max(1, std::atoi(effort)));
+  return static_cast<int>(
+      std::ceil(usual * (effort == nullptr ? 1 : std::max(0.01, std::atof(effort)))));
 }
 
 }  // namespace runnel::test

@@ -73,8 +73,15 @@ class WarpTeam {
   Half* staging_;
 };
 
+struct BlockTeam {
+  static constexpr unsigned width = block_threads;
+
+  __device__ static unsigned lane() { return threadIdx.x; }
+};
+
+/// Shared memory has room for six blocks with bitmaps, and their registers must not allow fewer.
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, std::is_base_of_v<BitmapKernel, Kernel> ? 6 : 0)
     run_partition_kernel(const __grid_constant__ Kernel kernel, Count count) {
   const Count thread = Count{blockIdx.x} * block_threads + threadIdx.x;
   const Count threads = Count{gridDim.x} * block_threads;
@@ -87,6 +94,8 @@ __global__ void __launch_bounds__(block_threads)
       kernel(i, team);
       team.sync();
     }
+  } else if constexpr (std::is_base_of_v<CrowdKernel, Kernel>) {
+    for (Count i = blockIdx.x; i < count; i += gridDim.x) kernel(i, BlockTeam{});
   } else if constexpr (std::is_base_of_v<TeamKernel, Kernel>) {
     const WarpTeam team(nullptr, nullptr);
     for (Count i = thread / 32; i < count; i += threads / 32) kernel(i, team);
@@ -97,7 +106,9 @@ __global__ void __launch_bounds__(block_threads)
 
 template <class Kernel>
 cudaError_t launch(cudaStream_t stream, const void* kernel, Count count) {
-  const Count per_block = std::is_base_of_v<TeamKernel, Kernel> ? block_teams : block_threads;
+  const Count per_block = std::is_base_of_v<CrowdKernel, Kernel>  ? 1
+                          : std::is_base_of_v<TeamKernel, Kernel> ? block_teams
+                                                                  : block_threads;
   const Count most = std::is_base_of_v<BitmapKernel, Kernel> ? max_bitmap_blocks : max_blocks;
   const auto blocks = static_cast<unsigned>(std::min(divide_up(count, per_block), most));
   void* arguments[] = {const_cast<void*>(kernel), &count};

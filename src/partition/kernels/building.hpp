@@ -47,7 +47,7 @@ struct CellSums {
   Tally* tallies;
   /// `count` places, then `count` numbers of points and one more word. They are scanned as one.
   Count* sums;
-  std::uint32_t* heavy;  ///< The heavy cells; null if all are.
+  std::uint32_t* heavy;  ///< The heavy cells; null if each cell is to be asked.
   Count* heavy_count;
 
   RUNNEL_FN void record(Count i, Tally tally, Count points) const {
@@ -89,7 +89,8 @@ struct MeasureLight {
     if (cell.full_chunks != 0) {
       sums.record(i, {chunk_keys, 1}, cell.full_chunks << chunk_bits);
     } else if (cell.heavy) {
-      sums.heavy[claim(sums.heavy_count)] = static_cast<std::uint32_t>(i);
+      if (sums.heavy != nullptr)
+        sums.heavy[claim(sums.heavy_count)] = static_cast<std::uint32_t>(i);
     } else {
       const Tally tally = tally_runs([&](const auto& visit) { cells.each_run(cell, visit); });
       sums.record(i, tally, tally.points);
@@ -108,6 +109,7 @@ struct MeasureHeavy : BitmapKernel {
   RUNNEL_FN void operator()(Count item, const Team& team) const {
     const Count i = sums.heavy_cell(item);
     const auto cell = cells.cell(sums.first + i);
+    if (!cell.heavy || cell.full_chunks != 0) return;
     Tally own;
     const bool sieved = cells.sieve(cell, team, [&](const Sieved& four) {
       own.points += four.points;
@@ -159,9 +161,10 @@ struct WriteHeavy : BitmapKernel {
     const Tally tally = sums.tallies[i];
     Word* payload = window.find(sums.word(i), tally.words());
     if (payload == nullptr) return;
+    const auto cell = cells.cell(sums.first + i);
+    if (!cell.heavy) return;
     if (team.lane() == 0) payload[tally.words() - 1] = 0;  // The padding.
     team.sync();
-    const auto cell = cells.cell(sums.first + i);
     auto* halves = reinterpret_cast<Half*>(payload);
     if (tally.encoding() == Encoding::offsets && write_sieved(cell, team, halves)) return;
     const Word* bits = cells.bitmap(cell, team);

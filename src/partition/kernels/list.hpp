@@ -27,7 +27,7 @@ struct KernelList {
 // clang-format off
 using AllKernels = KernelList<
     CheckOffsets, CountSlots<IndexReader>, CountSlots<BoxReader>, CountSegments,
-    PaintLabels, ListSegments, OrderNodes, ExtendReach,
+    PaintLabels, ListLabels, PaintListedLabels, ListSegments, OrderNodes, ExtendReach,
     PaintImage<IndexReader>, PaintImage<BoxReader>, ListImage<IndexReader>, ListImage<BoxReader>,
     ListPreimage<Labels>, ListPreimage<RunIndex>,
     EmitPreimage<IndexReader, Labels, Canvas>, EmitPreimage<IndexReader, Labels, RunList>,

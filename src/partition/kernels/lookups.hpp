@@ -61,7 +61,7 @@ struct Labels {
   }
 };
 
-struct PaintLabels : TeamKernel {
+struct PaintLabels : CrowdKernel {
   PointWalk points;
   Labels labels;
   /// Strips are taken from this many parts of the table in turn. With a part for each piece, the
@@ -89,6 +89,33 @@ struct PaintLabels : TeamKernel {
       }
     };
     points.slots.walk(strip, team, paint, [](Count) {});
+  }
+};
+
+/// Lists each point of the targets as its wide label above its place among the labels.
+struct ListLabels : TeamKernel {
+  PointWalk points;
+  Key first;
+  Key* list;
+
+  template <class Team>
+  RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    RankCursor cursor(points.table);
+    const auto add = [&](Count rank) {
+      const Count at = cursor.seek(rank) - first;
+      list[rank] = (cursor.piece() + 1) << 32 | at;
+    };
+    points.slots.walk(strip, team, add, [](Count) {});
+  }
+};
+
+struct PaintListedLabels {
+  const Key* list;
+  std::uint32_t* labels;
+
+  RUNNEL_FN void operator()(Count i) const {
+    const Key item = load_once(list + i);
+    labels[static_cast<std::uint32_t>(item)] = static_cast<std::uint32_t>(item >> 32);
   }
 };
 

@@ -63,7 +63,7 @@ RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Coun
 }
 
 template <class Reader>
-struct PaintImage : TeamKernel {
+struct PaintImage : CrowdKernel {
   PointWalk points;
   Reader reader;
   Canvas canvas;

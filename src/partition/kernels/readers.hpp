@@ -32,8 +32,17 @@ struct IndexReader {
   }
   RUNNEL_FN static Count slots(const Row& row) { return row.count; }
   RUNNEL_FN static bool is_long(const Row& /*row*/) { return false; }
-  RUNNEL_FN static Item locate(const Row& row, Count slot) { return row.first + slot; }
-  [[nodiscard]] RUNNEL_FN Item load(Item position) const { return values.load(position); }
+  [[nodiscard]] RUNNEL_FN Item locate(const Row& row, Count slot) const {
+    prefetch(static_cast<const std::uint8_t*>(values.data) +
+             (row.first + slot) * values.type.bytes);
+    return row.first + slot;
+  }
+  [[nodiscard]] RUNNEL_FN Item load(Item position) const {
+    const unsigned bytes = values.type.bytes;
+    if (bytes == 8) return load_once(static_cast<const std::uint64_t*>(values.data) + position);
+    if (bytes == 4) return load_once(static_cast<const std::uint32_t*>(values.data) + position);
+    return values.load(position);
+  }
   RUNNEL_FN bool decode(Item bits, Run& run) const {
     const Index target = values.decode(bits);
     run.first = run.last = line_key(target);

@@ -34,6 +34,8 @@ struct SortedRuns {
   KeyList firsts, lasts;
   Count size;
   Count pieces;  ///< Runs of later pieces are ignored.
+  /// Whether each run is one word, whose low bits are its offset and whose others name its cell.
+  bool packed_points;
 
   [[nodiscard]] RUNNEL_FN bool continues_piece(Count i) const {
     return i > 0 && firsts.piece(i - 1) == firsts.piece(i);
@@ -47,11 +49,18 @@ struct SortedRuns {
 
   enum Part : unsigned { head, middle, tail };
 
-  /// A bit for each part of run `i` in which a cell begins. The end of the list counts as a head.
+  /// A bit for each part of run `i` in which a cell begins. The place past the last run that is not
+  /// ignored counts as a head.
   [[nodiscard]] RUNNEL_FN unsigned new_cells(Count i) const {
-    if (i >= size) return i == size ? 1U << head : 0;
+    if (i > size) return 0;
+    if (i == size || firsts.piece(i) >= pieces) {
+      return i == 0 || firsts.piece(i - 1) < pieces ? 1U << head : 0;
+    }
+    if (packed_points) {
+      return i == 0 || (firsts.keys[i] ^ firsts.keys[i - 1]) >= chunk_keys ? 1U << head : 0;
+    }
     const Run run = addition(i);
-    if (run.first > run.last || firsts.piece(i) >= pieces) return 0;
+    if (run.first > run.last) return 0;
     const Key chunk = run.first >> chunk_bits;
     const bool opens = !continues_piece(i) || lasts.key(i - 1) >> chunk_bits != chunk;
     return (opens ? 1U << head : 0) | (run.last >> chunk_bits > chunk + 1 ? 1U << middle : 0) |
@@ -112,7 +121,12 @@ struct SortedCells : WithoutSieve {
 
   [[nodiscard]] RUNNEL_FN Cell cell(Count i) const {
     const Count begin = origins[i] / 4;
-    const Count end = lesser(Count{origins[i + 1] / 4 + 1}, runs.size);
+    const Count next = origins[i + 1] / 4;
+    if (runs.packed_points) {
+      const Key chunk = runs.firsts.key(begin) >> chunk_bits;
+      return {{runs.firsts.piece(begin), chunk, 0, next - begin > light_segments}, begin, next};
+    }
+    const Count end = lesser(next + 1, runs.size);
     const Run run = runs.addition(begin);
     Cell found{{runs.firsts.piece(begin), run.first >> chunk_bits, 0, end - begin > light_segments},
                begin,
@@ -133,16 +147,35 @@ struct SortedCells : WithoutSieve {
   template <class Team>
   [[nodiscard]] RUNNEL_FN const Word* bitmap(const Cell& cell, const Team& team) const {
     clear_bitmap(team);
+    const bool repeats = cell.end - cell.begin > Count{2} * chunk_keys;
     for (Count i = cell.begin + team.lane(); i < cell.end; i += Team::width) {
-      clip(cell, i, [&](unsigned first, unsigned last) { paint_range(team, first, last, true); });
+      clip(cell, i, [&](unsigned first, unsigned last) {
+        first == last ? team.put_bit(first, true) : paint_range(team, first, last, true);
+      });
+      if (repeats) i += Team::width * repeats_after(i, cell.end, Team::width);
     }
     team.sync();
     return team.bits();
   }
 
  private:
+  /// How many strides after run `i` lead to runs that end where it does, and so add nothing.
+  [[nodiscard]] RUNNEL_FN Count repeats_after(Count i, Count end, Count stride) const {
+    return gallop(Count{0}, (end - 1 - i) / stride, [&](Count done) {
+      const Count later = i + (done + 1) * stride;
+      return runs.lasts.key(later) == runs.lasts.key(i) &&
+             runs.lasts.piece(later) == runs.lasts.piece(i);
+    });
+  }
+
   template <class Visit>
   RUNNEL_FN void clip(const Cell& cell, Count i, const Visit& visit) const {
+    if (runs.packed_points) {
+      const Key word = runs.firsts.keys[i];
+      const auto offset = static_cast<unsigned>(word % chunk_keys);
+      if (i == cell.begin || word != runs.firsts.keys[i - 1]) visit(offset, offset);
+      return;
+    }
     const Run run = runs.addition(i);
     const Key base = cell.chunk << chunk_bits;
     const Key first = greater(run.first, base);

@@ -78,9 +78,9 @@ struct Canvas {
 /// Pairs of a piece and a key, packed into one word each where they fit.
 struct KeyList {
   Key* keys;
-  Count* pieces;  ///< Null if packed.
-  Key base;
-  unsigned key_bits;  ///< Below 64 if packed.
+  Count* pieces;      ///< Null if packed.
+  Key base;           ///< The first key of a chunk.
+  unsigned key_bits;  ///< At least `chunk_bits`, and below 64 if packed.
 
   RUNNEL_FN void store(Count i, Count piece, Key key) const {
     if (pieces != nullptr) pieces[i] = piece;

@@ -34,6 +34,9 @@
 namespace runnel::detail {
 
 struct TeamKernel {};
+/// Its lanes use only `width` and lane(), so a GPU gives each item a whole block. Fewer items are
+/// then under way at once, and what they write stays in the cache.
+struct CrowdKernel : TeamKernel {};
 /// It has `Count items() const`, which may read a count that an earlier kernel left.
 struct BitmapKernel : TeamKernel {};
 
@@ -104,6 +107,22 @@ RUNNEL_FN Count claim(Count* counter) {
   return __shfl_sync(callers, first, __ffs(static_cast<int>(callers)) - 1) + Amount * before;
 #else
   return shared_add(counter, Amount);
+#endif
+}
+
+/// For data that is read once, and should not push the rest out of a GPU's cache.
+template <class Number>
+RUNNEL_FN Number load_once(const Number* number) {
+#ifdef __CUDA_ARCH__
+  return __ldcs(number);
+#else
+  return *number;
+#endif
+}
+
+RUNNEL_FN inline void prefetch([[maybe_unused]] const void* data) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(data);
 #endif
 }
 
