@@ -10,14 +10,14 @@ namespace runnel::detail {
 namespace {
 
 void validate(const Request& request, const LaunchOptions& options, Device location) {
-  const std::string_view call = name_of(request.operation);
+  const auto call = [&] { return name_of(request.operation); };
   if (request.count < 0) {
-    throw_error(ErrorCode::invalid_argument, "{}: the count is {}, which is negative", call,
+    throw_error(ErrorCode::invalid_argument, "{}: the count is {}, which is negative", call(),
                 request.count);
   }
   if (options.block_size < 0 || options.block_size > 1024 || options.block_size % 32 != 0) {
     throw_error(ErrorCode::invalid_argument,
-                "{}: the block size is {}; give a multiple of 32 up to 1024, or 0", call,
+                "{}: the block size is {}; give a multiple of 32 up to 1024, or 0", call(),
                 options.block_size);
   }
   if (request.result != nullptr && request.result->size() != 1) {
@@ -25,20 +25,23 @@ void validate(const Request& request, const LaunchOptions& options, Device locat
                 "reduce_into: {} has {} elements; give an array or slice of one",
                 describe_array(request.result->name()), request.result->size());
   }
-  if (location.kind() == DeviceKind::cuda && request.type.find_kernel == nullptr) {
-    throw_error(ErrorCode::unsupported,
-                "{}: the body has no code for {}; compile this file with nvcc (in CMake, set its "
-                "LANGUAGE to CUDA), or use a queue on the host",
-                call, location.id());
-  }
-  if (location.kind() != DeviceKind::cuda && request.type.run == nullptr) {
-    throw_error(ErrorCode::unsupported,
-                "{}: a __device__ lambda cannot run on {}; mark it RUNNEL_FN instead", call,
-                location.id());
-  }
+  check_code(request.operation, location, request.type.run != nullptr,
+             request.type.find_kernel != nullptr);
 }
 
 }  // namespace
+
+void refuse_code(Operation operation, Device location) {
+  if (location.kind() == DeviceKind::cuda) {
+    throw_error(ErrorCode::unsupported,
+                "{}: the body has no code for {}; compile this file with nvcc (in CMake, set its "
+                "LANGUAGE to CUDA), or use a queue on the host",
+                name_of(operation), location.id());
+  }
+  throw_error(ErrorCode::unsupported,
+              "{}: a __device__ lambda cannot run on {}; mark it RUNNEL_FN instead",
+              name_of(operation), location.id());
+}
 
 void check_may_submit(Operation operation) {
   enter_runtime();

@@ -1,6 +1,6 @@
 runnel_add_test(runtime DEVICES host emulated cuda
   SOURCES devices.cpp failure.cpp heap.cpp order.cpp process.cpp random_programs.cpp replay.cpp
-  KERNEL_SOURCES kernels.cpp loops.cpp)
+  KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
 
 runnel_add_test(host SOURCES host_pool.cpp)
 add_test(NAME host.one_worker COMMAND test-host)

@@ -1,0 +1,97 @@
+// Runs an algorithm that needs scratch, as a task on the queue's stream.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "runnel/queue.hpp"
+
+namespace runnel::detail {
+
+// An algorithm has its `operation`, size(), host_scratch() and run_on_host(scratch). Under nvcc it
+// also has run_on_gpu(scratch, bytes, stream), which only sets `bytes` if `scratch` is null.
+
+struct Nothing {};
+
+RUNNEL_API void check_scan(const RawArray& to, const RawArray& from);
+RUNNEL_API void check_sort(const RawArray& keys, const RawArray& values);
+/// Throws unless the device can run an algorithm that has the code given.
+RUNNEL_API void check_algorithm(Operation operation, Device device, bool has_host_code,
+                                bool has_gpu_code);
+RUNNEL_API void call_with_device_current(Device device, void (*call)(void*), void* context);
+RUNNEL_API Event submit_stream_task(const Queue& queue, const Request& request,
+                                    const LaunchOptions& options);
+
+/// Where the nth of some nearly equal slices begins.
+constexpr Index slice_start(Index count, Index slices, Index nth) {
+  return count / slices * nth + count % slices * nth / slices;
+}
+
+/// Calls `body(slice)` for each, on the host's cores.
+template <class Body>
+void for_each_slice(Index slices, const Body& body) {
+  host_loop(slices, [&](Index first, Index past) {
+    for (Index slice = first; slice < past; ++slice) body(slice);
+  });
+}
+
+#ifdef __CUDACC__
+/// Gives CUB the result's type, which the host cannot see in a __device__ lambda.
+template <class Result, class T, class Function>
+struct Binary {
+  __device__ Result operator()(const T& a, const T& b) const { return function(a, b); }
+  Function function;
+};
+
+inline void check_cub(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  cudaGetLastError();
+  throw_runtime_api_error(cudaGetErrorName(error), cudaGetErrorString(error));
+}
+#endif
+
+template <class Algorithm>
+struct AlgorithmTask {
+  void operator()([[maybe_unused]] Task& task) const {
+    if (algorithm.size() == 0) return;
+#ifdef __CUDACC__
+    if (task.device().kind() == DeviceKind::cuda) {
+      auto bytes = static_cast<std::size_t>(scratch.size());
+      return check_cub(algorithm.run_on_gpu(scratch.data(), bytes, task.stream()));
+    }
+#endif
+    if constexpr (Algorithm::has_host_code) algorithm.run_on_host(scratch.data());
+  }
+
+  Algorithm algorithm;
+  View<std::byte> scratch;
+};
+
+template <class Algorithm>
+std::size_t scratch_for(const Algorithm& algorithm, Device device) {
+#ifdef __CUDACC__
+  check_algorithm(Algorithm::operation, device, Algorithm::has_host_code, true);
+  if (device.kind() == DeviceKind::cuda && algorithm.size() > 0) {
+    std::size_t bytes = 0;
+    auto ask = [&] { check_cub(algorithm.run_on_gpu(nullptr, bytes, nullptr)); };
+    call_with_device_current(
+        device, [](void* call) { (*static_cast<decltype(ask)*>(call))(); }, &ask);
+    return bytes > 0 ? bytes : 1;
+  }
+#else
+  check_algorithm(Algorithm::operation, device, true, false);
+#endif
+  return algorithm.size() > 0 ? algorithm.host_scratch() : 0;
+}
+
+template <class Algorithm>
+Event submit_algorithm(const Queue& queue, const Algorithm& algorithm,
+                       const LaunchOptions& options) {
+  const auto bytes = static_cast<Index>(scratch_for(algorithm, queue.device()));
+  const AlgorithmTask<Algorithm> body{algorithm, Array<std::byte>(bytes, "scratch").overwrite()};
+  using Payload = TaskPayload<AlgorithmTask<Algorithm>, Compiler>;
+  return submit_stream_task(queue, {Algorithm::operation, Erased<Payload, void>::type(), &body, 1},
+                            options);
+}
+
+}  // namespace runnel::detail

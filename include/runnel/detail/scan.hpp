@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <climits>
+#include <new>
+
+#include "runnel/detail/algorithm.hpp"
+
+#ifdef __CUDACC__
+#include <cub/device/device_scan.cuh>
+#include <cub/version.cuh>
+#endif
+
+namespace runnel::detail {
+
+/// Inclusive if Start is Nothing.
+template <class T, class Start, class Combine, class Compiler>
+struct Scan {
+  static_assert(BodyFor<Combine, const T&, const T&>,
+                "scan: the combining operation must be const and take two values");
+  static constexpr Operation operation = Operation::scan;
+  static constexpr bool has_host_code = !is_device_only<Combine>;
+  static constexpr bool is_inclusive = std::is_same_v<Start, Nothing>;
+
+  [[nodiscard]] Index size() const { return from.size(); }
+  /// They depend on the size alone, so the result does not depend on the number of workers.
+  [[nodiscard]] Index slices() const { return std::clamp<Index>(size() / 8192, 1, 256); }
+  [[nodiscard]] std::size_t host_scratch() const { return slices() * sizeof(T); }
+
+  void run_on_host(std::byte* scratch) const {
+    T* const totals = reinterpret_cast<T*>(scratch);
+    const auto start_of = [this](Index slice) { return slice_start(size(), slices(), slice); };
+    for_each_slice(slices() - 1, [&](Index slice) {
+      T total = from[start_of(slice)];
+      for (Index i = start_of(slice) + 1, past = start_of(slice + 1); i < past; ++i) {
+        total = combine(total, from[i]);
+      }
+      new (totals + slice) T(total);
+    });
+    for (Index slice = 1; slice < slices() - 1; ++slice) {
+      totals[slice] = combine(totals[slice - 1], totals[slice]);
+    }
+    for_each_slice(slices(), [&](Index slice) {
+      scan_slice(start_of(slice), start_of(slice + 1), slice > 0 ? totals + slice - 1 : nullptr);
+    });
+  }
+
+  /// `before` is the fold of all earlier elements, if there are any.
+  void scan_slice(Index first, Index past, const T* before) const {
+    if constexpr (is_inclusive) {
+      T total = before != nullptr ? T(combine(*before, from[first])) : from[first];
+      to[first] = total;
+      for (Index i = first + 1; i < past; ++i) to[i] = total = combine(total, from[i]);
+    } else {
+      T total = before != nullptr ? T(combine(start, *before)) : start;
+      for (Index i = first; i < past; ++i) to[i] = std::exchange(total, combine(total, from[i]));
+    }
+  }
+
+#ifdef __CUDACC__
+  cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
+    // Older versions would cut the count to 32 bits.
+    if (CUB_VERSION < 200800 && size() > INT_MAX) return cudaErrorNotSupported;
+    const T* in = scratch != nullptr ? from.data() : nullptr;
+    T* out = scratch != nullptr ? to.data() : nullptr;
+    const Binary<T, T, Combine> fold{combine};
+    if constexpr (is_inclusive) {
+      return cub::DeviceScan::InclusiveScan(scratch, bytes, in, out, fold, size(), stream);
+    } else {
+      return cub::DeviceScan::ExclusiveScan(scratch, bytes, in, out, fold, start, size(), stream);
+    }
+  }
+#endif
+
+  View<T> to;
+  View<const T> from;
+  Start start;
+  Combine combine;
+};
+
+}  // namespace runnel::detail
