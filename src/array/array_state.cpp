@@ -57,11 +57,7 @@ void ArrayState::enrol() {
   (older_ == nullptr ? list.oldest : older_->newer_) = this;
 }
 
-Replica& ArrayState::replica_on(Device device) {
-  const Device site = site_for(device);
-  for (Replica* replica : replicas_) {
-    if (replica->device() == site) return *replica;
-  }
+Replica& ArrayState::add_replica(Device site) {
   replicas_.push_back(new Replica(site, bytes_of(count_), name_, memory_));
   if (replicas_.size() == 2) enrol();
   return *replicas_.back();

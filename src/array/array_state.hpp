@@ -78,7 +78,13 @@ class ArrayState : public Recycled {
   SmallVector<OpenAccess, 1> open_accesses;
 
   /// The replica that uses on `device` have, which is made if need be.
-  Replica& replica_on(Device device);
+  Replica& replica_on(Device device) {
+    const Device site = site_for(device);
+    for (Replica* replica : replicas_) {
+      if (replica->device() == site) return *replica;
+    }
+    return add_replica(site);
+  }
   /// Hands over a device's replica, if it has one, and leaves later uses an empty one.
   Replica::Hold detach_replica(Device device);
 
@@ -87,6 +93,7 @@ class ArrayState : public Recycled {
   [[noreturn]] void refuse_write() const;
   bool drop_if_redundant(Device device);
   SmallVector<Event, 8> last_uses();
+  Replica& add_replica(Device site);
   void enrol();
 
   std::atomic<std::uint32_t> references_ = 1;

@@ -11,8 +11,7 @@ thread_local Capture::Views* captured = nullptr;
 
 }  // namespace
 
-Capture::Capture(Views& views) : outer_(std::exchange(captured, &views)) {}
-Capture::~Capture() { captured = outer_; }
+Capture::Capture(Views& views) : current_(captured), outer_(std::exchange(current_, &views)) {}
 
 void view_created(RawView& view) {
   view.state->retain();

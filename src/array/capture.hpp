@@ -13,10 +13,11 @@ class Capture {
   explicit Capture(Views& views);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
-  ~Capture();
+  ~Capture() { current_ = outer_; }
 
  private:
-  Views* outer_;
+  Views*& current_;  // This thread's.
+  Views* const outer_;
 };
 
 inline Use use_of(RawView& view) {

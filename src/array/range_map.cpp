@@ -12,11 +12,9 @@ Event Range::arrival_on(Device device) const {
   return {};
 }
 
-bool Range::is_valid_on(Device device) const {
-  if ((valid & bit_of(device)) == 0) return false;
-  // A transfer that failed, say for want of memory, can be tried again.
+bool Range::has_missed(Device device) const {
   const Event arrival = arrival_on(device);
-  return failure_of(arrival) == nullptr || !has_reached(Stage::released, arrival);
+  return failure_of(arrival) != nullptr && has_reached(Stage::released, arrival);
 }
 
 bool Range::depends_on_copy(Device device) const {
@@ -39,8 +37,7 @@ void Range::note_arrival(Device device, Event event) {
   valid |= bit_of(device);
 }
 
-void Range::begin_use(Access access, Device device) {
-  if (sharers.empty() || (access == Access::write_shared && device == home)) return;
+void Range::end_sharing() {
   writers = sharers;
   sharers.clear();
   readers.clear();
@@ -102,17 +99,20 @@ void Range::replace(Event former, Event event) {
   }
 }
 
+void Range::forget_sources() {
+  writers.erase_if([](const Dependency& writer) { return writer.is_spent(); });
+  arrivals.erase_if(
+      [](const Arrival& arrival) { return Dependency::on(arrival.event).is_spent(); });
+}
+
 void Range::prune() {
-  const auto is_spent = [](const Dependency& dependency) { return dependency.is_spent(); };
-  writers.erase_if(is_spent);
+  forget_sources();
   // A run of shared writes stands for the lists before it, so its last member stays.
   if (!sharers.empty()) {
     const Dependency last = sharers.back();
-    sharers.erase_if(is_spent);
+    sharers.erase_if([](const Dependency& sharer) { return sharer.is_spent(); });
     if (sharers.empty()) sharers.push_back(last);
   }
-  arrivals.erase_if(
-      [](const Arrival& arrival) { return Dependency::on(arrival.event).is_spent(); });
   readers.erase_if([](Event reader) { return has_reached(Stage::done, reader); });
   std::sort(readers.begin(), readers.end(), [](Event a, Event b) {
     if (timeline_of(a) != timeline_of(b)) return std::less<>()(timeline_of(a), timeline_of(b));
@@ -141,7 +141,6 @@ RangeMap::Map::iterator RangeMap::split(Index element) {
 }
 
 RangeMap::Span RangeMap::cut(Index begin, Index end) {
-  if (begin == 0 && ranges_.size() == 1 && ranges_.begin()->second.end == end) return all();
   const auto first = split(begin);
   return {first, first->second.end == end ? std::next(first) : split(end)};
 }

@@ -23,7 +23,11 @@ struct Range {
   };
 
   /// Whether the device has the data or is getting it.
-  [[nodiscard]] bool is_valid_on(Device device) const;
+  [[nodiscard]] bool is_valid_on(Device device) const {
+    return (valid & bit_of(device)) != 0 && (arrivals.empty() || !has_missed(device));
+  }
+  /// Whether a transfer there has failed, say for want of memory, and so can be tried again.
+  [[nodiscard]] bool has_missed(Device device) const;
   /// A default event if the data was written there or is known to have arrived.
   [[nodiscard]] Event arrival_on(Device device) const;
   /// Whether the data could be lost if the device's copy were.
@@ -31,7 +35,12 @@ struct Range {
   void note_arrival(Device device, Event event);
 
   /// Ends a run of shared writes, unless this use can join it.
-  void begin_use(Access access, Device device);
+  void begin_use(Access access, Device device) {
+    if (!sharers.empty() && (access != Access::write_shared || device != home)) end_sharing();
+  }
+  void end_sharing();
+  /// Forgets the writers and arrivals that have ended well.
+  void forget_sources();
   /// Adds what a use on a device must follow.
   void collect(Access access, Device device, Work& user) const;
   /// The use runs on `user` and its data is on `site`, which differ if there is only one copy.
@@ -80,6 +89,11 @@ class RangeMap {
 
   /// The ranges that make up [begin, end), which must not be empty.
   Span cut(Index begin, Index end);
+  /// The one range, if the array has no other and [begin, end) is all of it; else null.
+  Range* sole(Index begin, Index end) {
+    Range& first = ranges_.begin()->second;
+    return ranges_.size() == 1 && begin == 0 && first.end == end ? &first : nullptr;
+  }
   [[nodiscard]] std::size_t size() const { return ranges_.size(); }
   Span all() { return {ranges_.begin(), ranges_.end()}; }
   /// The range that holds an element.

@@ -1,5 +1,6 @@
 #include "array/transaction.hpp"
 
+#include <compare>
 #include <tuple>
 
 #include "core/errors.hpp"
@@ -10,10 +11,15 @@ namespace runnel::detail {
 namespace {
 
 /// Later entries take the place of earlier ones, so the stronger kinds of use come last.
-auto key_of(const Use& use) {
-  const int strength = use.access == Access::read ? 0 : use.access == Access::write_shared ? 1 : 2;
-  return std::tuple(reinterpret_cast<std::uintptr_t>(use.array), strength, use.begin, use.end,
-                    use.access);
+std::strong_ordering compare(const Use& a, const Use& b) {
+  if (a.array != b.array) return std::compare_three_way()(a.array, b.array);
+  const auto key_of = [](const Use& use) {
+    const int strength = use.access == Access::read           ? 0
+                         : use.access == Access::write_shared ? 1
+                                                              : 2;
+    return std::tuple(strength, use.begin, use.end, use.access);
+  };
+  return key_of(a) <=> key_of(b);
 }
 
 RangeMap::Span span_of(const Use& use) { return use.array->ranges.cut(use.begin, use.end); }
@@ -24,10 +30,13 @@ Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
   // nvcc's lambdas hold each view twice. There are few, so they are sorted by insertion.
   for (const Use& use : uses) {
     std::uint32_t place = uses_.size();
-    while (place > 0 && key_of(use) < key_of(uses_[place - 1])) --place;
-    if (place > 0 && key_of(use) == key_of(uses_[place - 1])) continue;
+    std::strong_ordering order = std::strong_ordering::greater;
+    while (place > 0 && std::is_lt(order = compare(use, uses_[place - 1]))) --place;
+    if (std::is_eq(order)) continue;
     uses_.push_back(use);
-    std::rotate(uses_.begin() + place, uses_.end() - 1, uses_.end());
+    if (place + 1 == uses_.size()) continue;
+    std::move_backward(&uses_[place], &uses_.back(), uses_.end());
+    uses_[place] = use;
   }
   const ArrayState* last = nullptr;
   bool may_be_refused = false;
@@ -88,8 +97,16 @@ void Transaction::preview(Work& user) {
 
 void Transaction::plan(Work& user) {
   for (const Use& use : uses_) {
-    const RangeMap::Span span = span_of(use);
     const Device site = use.array->site_for(device_);
+    Range* const sole = use.array->ranges.sole(use.begin, use.end);
+    if (sole != nullptr && sole->is_valid_on(site)) {
+      sole->begin_use(use.access, device_);
+      // Every reader would get the same finished dependencies, which only a profile has use for.
+      if (use.access == Access::read && !user.watched) sole->forget_sources();
+      sole->collect(use.access, site, user);
+      continue;
+    }
+    const RangeMap::Span span = span_of(use);
     bool valid = true;
     for (auto& [begin, range] : span) {
       range.begin_use(use.access, device_);
@@ -104,8 +121,12 @@ void Transaction::plan(Work& user) {
 
 void Transaction::commit(Event event) {
   for (const Use& use : uses_) {
-    const RangeMap::Span span = span_of(use);
     const Device site = use.array->site_for(device_);
+    if (Range* const sole = use.array->ranges.sole(use.begin, use.end)) {
+      sole->record(use.access, device_, site, event);
+      continue;
+    }
+    const RangeMap::Span span = span_of(use);
     for (auto& [begin, range] : span) range.record(use.access, device_, site, event);
     use.array->ranges.join(span);
     use.array->ranges.tidy();

@@ -9,8 +9,9 @@
 namespace runnel::detail {
 
 template <class... Arguments>
-[[noreturn]] void throw_error(ErrorCode code, fmt::format_string<Arguments...> format,
-                              Arguments&&... arguments) {
+[[noreturn, gnu::cold, gnu::noinline]] void throw_error(ErrorCode code,
+                                                        fmt::format_string<Arguments...> format,
+                                                        Arguments&&... arguments) {
   throw Error(code, fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 

@@ -30,10 +30,11 @@ int class_of(std::size_t bytes) {
 }
 std::size_t bytes_of(int size_class) { return smallest << size_class; }
 /// Blocks move between a thread and the depot this many at a time.
-unsigned batch_of(int size_class) { return size_class <= 4 ? 32 : 2; }
+unsigned batch_of(int size_class) { return size_class <= 4 ? 64 : 2; }
 
 struct FreeBlock {
   FreeBlock* next;
+  FreeBlock* ahead;       // The third after it in its chain, if any.
   FreeBlock* next_chain;  // These two are set in a chain's first block, in the depot.
   unsigned length;
 };
@@ -43,7 +44,7 @@ struct Chain {
   unsigned length;
 
   void push(void* block) {
-    first = new (block) FreeBlock{first, nullptr, 0};
+    first = new (block) FreeBlock{first, length >= 3 ? first->next->next : nullptr, nullptr, 0};
     ++length;
   }
 };
@@ -92,7 +93,7 @@ struct ThreadCache {
 };
 thread_local ThreadCache thread_cache;
 
-void flush(ThreadCache& cache) {
+[[gnu::noinline]] void flush(ThreadCache& cache) {
   for (int size_class = 0; size_class < classes; ++size_class) {
     cache.depot->give(size_class, std::exchange(cache.current[size_class], {}));
     cache.depot->give(size_class, std::exchange(cache.spare[size_class], {}));
@@ -106,13 +107,34 @@ struct CacheCloser {
   }
 };
 
+[[gnu::noinline]] void open(ThreadCache& cache) {
+  cache.depot = &immortal<Depot>();
+  thread_local const CacheCloser closer;
+}
+
 ThreadCache& open_cache() {
-  ThreadCache& cache = thread_cache;
-  if (cache.depot == nullptr) [[unlikely]] {
-    cache.depot = &immortal<Depot>();
-    thread_local const CacheCloser closer;
+  ThreadCache* cache = &thread_cache;
+  asm("" : "+r"(cache));  // Or the compiler would call the loader for the address at each use.
+  if (cache->depot == nullptr) [[unlikely]] {
+    open(*cache);
   }
-  return cache;
+  return *cache;
+}
+
+/// Another core most likely used the block last.
+void prefetch(const FreeBlock* block, int size_class) {
+  if (block == nullptr) return;
+  size_class >= 3 ? prefetch_to_write<8>(block) : prefetch_to_write(block);
+}
+
+[[gnu::noinline]] bool refill(ThreadCache& cache, int size_class) {
+  Chain& chain = cache.current[size_class];
+  chain = std::exchange(cache.spare[size_class], {});
+  if (chain.first == nullptr) chain = cache.depot->take(size_class);
+  if (chain.first == nullptr) return false;
+  prefetch(chain.first, size_class);
+  prefetch(chain.first->next, size_class);
+  return true;
 }
 
 }  // namespace
@@ -122,17 +144,10 @@ void* take_block(std::size_t bytes) {
   if (size_class >= classes) return ::operator new(bytes, alignment);
   ThreadCache& cache = open_cache();
   Chain& chain = cache.current[size_class];
-  if (chain.first == nullptr) {
-    chain = std::exchange(cache.spare[size_class], {});
-    if (chain.first == nullptr) chain = cache.depot->take(size_class);
-    if (chain.first == nullptr) return ::operator new(bytes, alignment);
-  }
+  if (chain.first == nullptr && !refill(cache, size_class)) return ::operator new(bytes, alignment);
   FreeBlock* block = std::exchange(chain.first, chain.first->next);
   --chain.length;
-  // Another core most likely used the next block last; fetching it now hides that.
-  for (std::size_t line = 0; line < std::min(bytes, 4 * cache_line); line += cache_line) {
-    if (chain.first != nullptr) __builtin_prefetch(reinterpret_cast<char*>(chain.first) + line, 1);
-  }
+  prefetch(block->ahead, size_class);
   if (cache.closed) [[unlikely]] {
     flush(cache);
   }

@@ -52,7 +52,12 @@ class SmallVector {
   void truncate(const T* first) { size_ = static_cast<std::uint32_t>(first - data_); }
   template <class Predicate>
   void erase_if(Predicate predicate) {
-    truncate(std::remove_if(begin(), end(), predicate));
+    // The lists are short, and std::remove_if is unrolled for long ones.
+    T* kept = begin();
+    for (const T& value : *this) {
+      if (!predicate(value)) *kept++ = value;
+    }
+    truncate(kept);
   }
 
   bool operator==(const SmallVector& other) const {
@@ -62,7 +67,7 @@ class SmallVector {
  private:
   static constexpr std::size_t element_bytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const std::uint32_t capacity = std::max<std::uint32_t>(2 * capacity_, 8);
     void* larger = take_block(capacity * element_bytes);
     std::memcpy(larger, data_, size_ * element_bytes);

@@ -21,6 +21,20 @@ inline void cpu_relax() {
 #endif
 }
 
+/// Starts to take some cache lines away from the core that last wrote them.
+template <std::size_t Lines = 1>
+void prefetch_to_write(const void* memory) {
+  for (std::size_t line = 0; line < Lines; ++line) {
+    const char* address = static_cast<const char*>(memory) + line * cache_line;
+#ifdef __x86_64__
+    // Without -mprfchw the builtin fetches for reading, and the write must then ask again.
+    asm volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+  }
+}
+
 /// For sections of a few instructions. It yields, so a preempted holder is not starved.
 class SpinLock {
  public:

@@ -92,6 +92,9 @@ class Timeline {
   [[nodiscard]] std::uint64_t released() const { return std::max(released_.load(), completed()); }
   Event at(std::uint64_t number) { return Internal::event(*this, number); }
 
+  void prefetch_count() const { prefetch_to_write(&submitted_); }
+  void prefetch_progress() const { __builtin_prefetch(&completed_); }
+
   /// From what is known already.
   [[nodiscard]] bool has_reached(Stage stage, std::uint64_t number) const {
     return number <= completed() || (stage == Stage::released && number <= released_.load());

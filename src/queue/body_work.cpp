@@ -19,9 +19,9 @@ bool is_loop(Operation operation) {
 }  // namespace
 
 std::string_view name_of(Operation operation) {
-  constexpr std::array names{"parallel_for", "single",    "reduce",        "scan",   "sort",
-                             "task",         "host_task", "copy",          "fill",   "by_field",
-                             "image",        "preimage",  "set operation", "gather", "scatter"};
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"parallel_for", "single", "reduce", "scan", "sort", "task", "host_task", "copy", "fill",
+       "by_field", "image", "preimage", "set operation", "gather", "scatter"});
   return names[static_cast<std::size_t>(operation)];
 }
 
@@ -30,12 +30,11 @@ NamedWork::NamedWork(Operation operation, std::string_view name, std::size_t ext
                      std::size_t alignment)
     : operation_(operation),
       storage_bytes_(extra_bytes + name.size() + (alignment > 16 ? alignment : 0)) {
-  if (storage_bytes_ > sizeof inline_storage_) {
+  if (storage_bytes_ > sizeof inline_storage_) [[unlikely]] {
     storage_ = static_cast<std::byte*>(take_block(storage_bytes_));
   }
-  payload = storage_;
-  std::size_t room = storage_bytes_;
-  std::align(alignment, extra_bytes, payload, room);
+  payload = storage_ + (-reinterpret_cast<std::uintptr_t>(storage_) & (alignment - 1));
+  if (name.empty()) return;
   char* text = static_cast<char*>(payload) + extra_bytes;
   name_ = {text, name.copy(text, name.size())};
 }

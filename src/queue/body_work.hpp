@@ -27,7 +27,7 @@ class NamedWork : public TrackedWork {
   std::string_view name_;
   std::byte* storage_ = inline_storage_;
   std::size_t storage_bytes_;
-  alignas(16) std::byte inline_storage_[208];
+  alignas(16) std::byte inline_storage_[192];  // A BodyWork then fills a block of 512 bytes.
 };
 
 /// Holds a copy of a body.

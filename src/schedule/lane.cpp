@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t longest_backlog = 2048;
 /// A submitter releases at most so much of other threads' work, and a launcher of one lane's.
 constexpr int turn_length = 32;
+constexpr std::uint64_t prefetch_distance = 3;
 
 bool needs_worker(const Work& work, bool is_callers_own) {
   return work.venue != Work::Venue::stream &&
@@ -53,7 +54,14 @@ Placement Lane::place(std::unique_ptr<Work> owned) {
   if (last_parked_ != 0 || (work.venue >= Work::Venue::worker && !is_host(device()))) {
     last_parked_ = number;
   }
-  (last_ == nullptr ? first_ : last_->next) = &work;
+  if (last_ == nullptr) {
+    first_ = trailing_ = &work;
+  } else {
+    last_->next = &work;
+    if (number_of(trailing_->event) + prefetch_distance == number) {
+      std::exchange(trailing_, trailing_->next)->ahead = &work;
+    }
+  }
   last_ = &work;
   return {this, work.event, !std::exchange(driven_, true)};
 }
@@ -71,6 +79,13 @@ Work* Lane::next_or_yield() {
   last_ = nullptr;
   driven_ = first_ != nullptr;
   return taken_ = std::exchange(first_, nullptr);
+}
+
+/// Each time that a worker fetches work, the thread that is adding it loses the lane's cache line.
+/// So a worker that has caught up with that thread waits a moment, unless someone needs more.
+void Lane::let_gather(std::uint64_t done) const {
+  const Clock::time_point until = Clock::now() + 3us;
+  while (demanded() < done && Clock::now() < until) cpu_relax();
 }
 
 void Lane::resume() noexcept {
@@ -132,21 +147,28 @@ bool Lane::prepare(Work& work, bool may_block) {
   return prepared;
 }
 
-Event& Lane::last_wait_for(const Timeline* other) {
-  return waited_[reinterpret_cast<std::uintptr_t>(other) / sizeof(Lane) % waited_.size()];
-}
-
-bool Lane::is_ordered_after(Event event) {
+bool Lane::is_ordered_after(Event event) const {
   const Timeline* other = timeline_of(event);
   if (other == this || detail::has_reached(Stage::done, event)) return true;
-  const Event waited = last_wait_for(other);
-  return timeline_of(waited) == other && number_of(waited) >= number_of(event);
+  return std::ranges::any_of(waited_, [&](Event waited) {
+    return timeline_of(waited) == other && number_of(waited) >= number_of(event);
+  });
 }
 
 void Lane::wait_on_stream(Event event) {
-  if (is_ordered_after(event)) return;
+  if (is_ordered_after(event)) {
+    // Nobody else may ever ask about the source of data that is only read, and until someone does,
+    // each reader carries a dependency on it.
+    if (timeline_of(event) != this && ++redundant_waits_ % 61 == 0) detail::poll_done(event);
+    return;
+  }
   stream_->wait(event);
-  last_wait_for(timeline_of(event)) = event;
+  auto* replaced = std::find_if(waited_.begin(), waited_.end() - 1, [&](Event waited) {
+    return timeline_of(waited) == timeline_of(event);
+  });
+  if (timeline_of(*replaced) != timeline_of(event)) detail::poll_done(*replaced);
+  std::move_backward(waited_.begin(), replaced, replaced + 1);
+  waited_[0] = event;
 }
 
 void Lane::send(Work& work) noexcept {
@@ -166,6 +188,7 @@ void Lane::send(Work& work) noexcept {
 void Lane::drive(Driver driver, std::uint64_t own) noexcept {
   const bool may_block = driver == Driver::worker || driver == Driver::borrower;
   int turns = 0;
+  std::size_t run_since_fetch = 0;
   for (Work* work = next_or_yield(); work != nullptr;) {
     const std::uint64_t number = number_of(work->event);
     if (!may_block && ++turns > turn_length) return resume();
@@ -184,9 +207,11 @@ void Lane::drive(Driver driver, std::uint64_t own) noexcept {
     if (work->dependencies_met < work->dependencies.size()) continue;
 
     pop();
-    __builtin_prefetch(taken_);
+    if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
     if (work->venue == Work::Venue::cpu) {
       execute(*work);
+      if (++run_since_fetch > 1 && taken_ == nullptr) let_gather(number);
+      if (taken_ == nullptr) run_since_fetch = 0;
       work = next_or_yield();
       continue;
     }

@@ -44,6 +44,12 @@ class Lane final : public Timeline, public Runnable, Listener {
   [[nodiscard]] bool is_short_of_memory() const { return short_of_memory_; }
   [[nodiscard]] bool runs_on_cpu() const { return runs_on_cpu_; }
 
+  /// Fetches what place() and resume() will write.
+  void prefetch() const {
+    prefetch_to_write<2>(&lock_);
+    prefetch_to_write(&next_runnable);
+    prefetch_count();
+  }
   /// Takes the work over. Another driver may finish and destroy it at any time from then on.
   Placement place(std::unique_ptr<Work> work);
   /// For the lane's driver: releases work until none is left or the lane is handed on. `own` is the
@@ -76,7 +82,7 @@ class Lane final : public Timeline, public Runnable, Listener {
     return other.device() == device() && !is_host(device());
   }
   /// Whether the stream's next work would follow the event without a further wait.
-  [[nodiscard]] bool is_ordered_after(Event event);
+  [[nodiscard]] bool is_ordered_after(Event event) const;
   void wait_on_stream(Event event);
   /// Puts work whose dependencies are met on the stream, or in its place nothing if it fails.
   void send(Work& work) noexcept;
@@ -91,7 +97,7 @@ class Lane final : public Timeline, public Runnable, Listener {
  private:
   void run() noexcept override { drive(Driver::worker); }
   Work* next_or_yield();
-  Event& last_wait_for(const Timeline* other);
+  void let_gather(std::uint64_t done) const;
   bool meet_dependencies(Work& work, Driver driver);
   bool reach(Work& work, Stage stage, Event event, Driver driver);
   bool prepare(Work& work, bool may_block);
@@ -107,6 +113,7 @@ class Lane final : public Timeline, public Runnable, Listener {
   bool counted_ = false;
   Work* first_ = nullptr;
   Work* last_ = nullptr;
+  Work* trailing_ = nullptr;       // The first of that list with no work ahead yet.
   std::uint64_t forgiven_ = 0;     // No failure is inherited from this number or an earlier one.
   std::uint64_t last_parked_ = 0;  // Until this number is released, new work is parked too.
   std::uint64_t last_watched_ = 0;
@@ -119,7 +126,8 @@ class Lane final : public Timeline, public Runnable, Listener {
   alignas(cache_line) Work* taken_ = nullptr;
   std::optional<Shortage> shortage_;
   std::atomic<bool> short_of_memory_ = false;  // The same, for any thread to read.
-  std::array<Event, 8> waited_;  // The latest waits of the stream, by a hash of the timeline.
+  std::array<Event, 8> waited_;  // The stream's last wait for each timeline, newest first.
+  unsigned redundant_waits_ = 0;
 };
 
 }  // namespace runnel::detail

@@ -96,6 +96,7 @@ Lane& LaneSet::enlist(Device where, StreamOptions::Kind kind) {
 }
 
 void LaneSet::sweep(Crowd& crowd) {
+  for (const Lane* lane : crowd.busy) lane->prefetch_progress();
   std::erase_if(crowd.busy, [&](Lane* lane) {
     if (!lane->is_idle()) return false;
     harvest(*lane);
@@ -103,7 +104,11 @@ void LaneSet::sweep(Crowd& crowd) {
     crowd.spare.push_back(lane);
     return true;
   });
-  crowd.sweep_at = std::max<std::size_t>(2 * crowd.busy.size(), 8);
+  // A set that keeps using lanes sweeps them in larger batches, whose cache misses overlap.
+  if (&crowd == &on_host_) {
+    crowd.least_sweep = std::min(crowd.least_sweep + crowd.least_sweep / 8, most_busy_lanes / 2);
+  }
+  crowd.sweep_at = std::max(2 * crowd.busy.size(), crowd.least_sweep);
 }
 
 Lane& LaneSet::take_from(Crowd& crowd, Device where) {
@@ -115,6 +120,7 @@ Lane& LaneSet::take_from(Crowd& crowd, Device where) {
   if (crowd.spare.empty()) crowd.spare.push_back(&enlist(where, StreamOptions::Kind::shared));
   Lane& lane = *crowd.busy.emplace_back(crowd.spare.back());
   crowd.spare.pop_back();
+  if (crowd.spare.size() >= 3) crowd.spare.end()[-3]->prefetch();
   lane.membership.spare = false;
   return lane;
 }

@@ -44,7 +44,7 @@ class LaneSet {
   /// Lanes that need no stream of their own, and so can be many.
   struct Crowd {
     std::vector<Lane*> busy, spare;
-    std::size_t sweep_at = 8;
+    std::size_t sweep_at = 8, least_sweep = 8;
   };
 
   [[nodiscard]] bool has(const Timeline& timeline) const;

@@ -104,6 +104,7 @@ class Work : public Command, public Recycled {
   bool failed = false;
   std::uint32_t dependencies_met = 0;
   Work* next = nullptr;
+  const Work* ahead = nullptr;  ///< Some work further on in its lane, only ever prefetched.
   Clock::time_point submitted;  ///< If it is watched.
   Dependencies dependencies;
 

@@ -16,6 +16,9 @@ constexpr auto spin_before_sleep = 300us;
 /// Between them, the idle workers look at the queues about this often. Looking more often would
 /// take the queues' cache lines away from the thread that is filling them.
 constexpr auto look_interval = 400ns;
+constexpr auto gathering_time = 8us;
+/// How long a thread waits before it takes over part of another's share of a loop.
+constexpr Clock::duration longest_patience = 25us;
 
 thread_local int home_queue = -1;
 
@@ -95,6 +98,8 @@ bool WorkerPool::has_queued() const {
 }
 
 Runnable* WorkerPool::take_posted(int home) {
+  const Clock::time_point now = Clock::now();
+  if (now < let_gather_until_.load(std::memory_order_relaxed)) return nullptr;
   if (posted_.load() == nullptr) return nullptr;
   Runnable* const newest = posted_.exchange(nullptr);
   Runnable* oldest = nullptr;
@@ -102,7 +107,9 @@ Runnable* WorkerPool::take_posted(int home) {
     Runnable* older = std::exchange(runnable->next_runnable, oldest);
     oldest = std::exchange(runnable, older);
   }
-  if (oldest != newest) queues_[home].push(*oldest->next_runnable, *newest);
+  if (oldest == newest) return oldest;
+  let_gather_until_.store(now + gathering_time, std::memory_order_relaxed);
+  queues_[home].push(*oldest->next_runnable, *newest);
   return oldest;
 }
 
@@ -135,7 +142,7 @@ Runnable* WorkerPool::search(int home, std::uint64_t& edition) {
     } else if (Runnable* runnable = find(home)) {
       if (--searching_ == 0 && has_queued()) call_for_help();
       return runnable;
-    } else if (now - idle_since > 5us && loops_.help(home, true)) {
+    } else if (now - idle_since > longest_patience && loops_.help(home, true)) {
       idle_since = Clock::now();
     } else if (now - idle_since > spin_before_sleep) {
       --searching_;
@@ -197,10 +204,12 @@ void WorkerPool::run_loop(Index count, RangeFunction function, const void* conte
     }
   }
   const int part = std::max(home_queue, 0);
+  const Clock::time_point start = Clock::now();
   loop->help(part, false);
   // Workers that are awake get a moment to take their own parts, whose data their caches hold.
+  const auto patience = std::clamp<Clock::duration>(Clock::now() - start, 2us, longest_patience);
   Backoff backoff(2ms);
-  while (all_awake && !loop->is_finished() && backoff.elapsed() < 2us) backoff.pause();
+  while (all_awake && !loop->is_finished() && backoff.elapsed() < patience) backoff.pause();
   if (!loop->is_finished()) loop->help(part, true);
   while (!loop->is_finished()) backoff.pause();
   loop->close();

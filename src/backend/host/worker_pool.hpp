@@ -47,6 +47,8 @@ class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
 
   // What threads outside the pool post, newest first.
   alignas(cache_line) std::atomic<Runnable*> posted_ = nullptr;
+  // While work streams in, it is taken in batches, so that its poster keeps that cache line.
+  alignas(cache_line) std::atomic<Clock::time_point> let_gather_until_{};
 
   // A poster adds work and then reads these; a worker changes them and then looks for work.
   alignas(cache_line) std::atomic<int> searching_ = 0;
