@@ -30,15 +30,20 @@ void EventStopwatch::renew_origin() {
   if (Clock::now() < next_renewal_) return;
   if (idle_stream_ == nullptr) idle_stream_ = context_.make_stream(Priority::high);
   const TimingEvent event = take_event();
+  // The last moment at which it had not fired, so that no end is put later than it was seen.
+  Clock::time_point pending = Clock::now();
   context_.check(context_.api.cuEventRecord(event.get(), idle_stream_), "recording an event");
   // A context fence may hold even this stream back, and then the old origin has to do.
   const Clock::time_point deadline = Clock::now() + (origin_.event ? 2ms : 50ms);
   next_renewal_ = deadline + 50ms;
-  while (context_.api.cuEventQuery(event.get()) != CUDA_SUCCESS) {
-    if (Clock::now() > deadline) return;
+  for (Clock::time_point asked = Clock::now();
+       context_.api.cuEventQuery(event.get()) != CUDA_SUCCESS; asked = Clock::now()) {
+    if (asked > deadline) return;
+    pending = asked;
   }
-  origin_ = {event, Clock::now()};
-  next_renewal_ = origin_.time + 1s;
+  const bool is_precise = Clock::now() - pending < 50us;  // Or this thread was held up.
+  if (is_precise || !origin_.event) origin_ = {event, pending};
+  if (is_precise) next_renewal_ = pending + 1s;
 }
 
 bool EventStopwatch::deliver(std::uint64_t tag, const Lap& lap) {
