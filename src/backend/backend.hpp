@@ -68,9 +68,9 @@ class Stream {
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
   /// as part of the next command, which must be of Kind::none.
   virtual NativeStream open_to_foreign_work() { return nullptr; }
-  /// Runs the code on this thread, and orders its work as that of the next command, which must be
-  /// of Kind::none. That holds even if this throws.
-  virtual void run_foreign(ForeignCode& code) { code.run(nullptr); }
+  /// Enqueues a command whose body gives the device work of its own. A GPU's stream runs it on this
+  /// thread, as `code`; if that throws, its work counts as for open_to_foreign_work().
+  virtual void enqueue_foreign(Command& command, ForeignCode& /*code*/) { enqueue(command); }
   /// Keeps the next kernel from starting before the last has ended.
   virtual void forbid_overlap() {}
   /// Holds later commands back until the work that a native event stands for now.

@@ -46,13 +46,10 @@ class TaskWork final : public BodyWork, ForeignCode {
   }
 
   void send(Stream& stream) override {
-    if (task_.device().kind() == DeviceKind::cuda) {
-      const InBody in_body(event);
-      if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
-      stream.run_foreign(*this);
-      kind = Kind::none;
-    }
-    stream.enqueue(*this);
+    if (task_.device().kind() != DeviceKind::cuda) return stream.enqueue(*this);
+    const InBody in_body(event);
+    if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
+    stream.enqueue_foreign(*this, *this);
   }
 
  private:

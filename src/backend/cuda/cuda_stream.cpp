@@ -35,25 +35,31 @@ std::uint64_t CudaStream::progress() const {
   return progress_ == nullptr ? 0 : std::atomic_ref(*progress_).load(std::memory_order_acquire);
 }
 
+/// Null if there is none.
+CUevent CudaStream::take_spare_event() {
+  const std::lock_guard guard(markers_lock_);
+  if (spare_events_.empty()) recycle_markers();
+  if (spare_events_.empty()) return nullptr;
+  CUevent event = spare_events_.back();
+  spare_events_.pop_back();
+  return event;
+}
+
+void CudaStream::add_marker(CUevent event) {
+  const std::lock_guard guard(markers_lock_);
+  markers_.push_back({tail_.load(std::memory_order_relaxed), event});
+  tail_marked_ = true;
+  tail_marker_ = event;
+}
+
 void CudaStream::mark_tail() {
   last_launch_ = Footprint::none;
   const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
   if (tail_marked_ || timeline_.completed() >= tail) return;
-  CUevent event = nullptr;
-  {
-    const std::lock_guard guard(markers_lock_);
-    if (spare_events_.empty()) recycle_markers();
-    if (!spare_events_.empty()) {
-      event = spare_events_.back();
-      spare_events_.pop_back();
-    }
-  }
+  CUevent event = take_spare_event();
   if (event == nullptr) event = context_.make_event();
   context_.check(context_.api.cuEventRecord(event, native()), "recording an event");
-  const std::lock_guard guard(markers_lock_);
-  markers_.push_back({tail, event});
-  tail_marked_ = true;
-  tail_marker_ = event;
+  add_marker(event);
 }
 
 void CudaStream::set_tail(std::uint64_t number) {
@@ -135,7 +141,7 @@ NativeStream CudaStream::open_to_foreign_work() {
   return native();
 }
 
-void CudaStream::run_foreign(ForeignCode& code) {
+void CudaStream::enqueue_foreign(Command& command, ForeignCode& code) {
   const Context::Scope scope(context_);
   std::optional<CUevent> start;
   {
@@ -144,7 +150,10 @@ void CudaStream::run_foreign(ForeignCode& code) {
     if (progress_ != nullptr && !opened_) start = tail_marked_ ? tail_marker_ : nullptr;
     opened_ = true;
   }
-  fences_.run(code, native(), start);
+  const bool has_end = fences_.run(code, native(), start);
+  const std::lock_guard guard(enqueue_mutex_);
+  set_tail(number_of(command.event));
+  if (has_end && !tail_marked_) add_marker(fences_.trade_end(take_spare_event()));
 }
 
 void CudaStream::forbid_overlap() {
@@ -231,12 +240,12 @@ std::uint64_t CudaStream::collect_markers(std::uint64_t known, std::uint64_t wan
   return collected_;
 }
 
-/// One query serves many markers, so that a chain of tasks seldom pays for one.
+/// A query costs half as much as a launch, so one has to serve many markers.
 void CudaStream::recycle_markers() {
-  constexpr std::size_t batch = 16;
+  constexpr std::size_t batch = 128;
   collect_markers(std::max(progress(), timeline_.completed()), 0);
-  if (!spare_events_.empty() || markers_.size() < batch) return;
-  const Marker marker = markers_[batch / 2];
+  if (!spare_events_.empty() || markers_.empty() || markers_.size() % batch != 0) return;
+  const Marker marker = markers_[markers_.size() / 2];
   const Context::RelaxedScope scope(context_);
   if (context_.api.cuEventQuery(marker.event) == CUDA_SUCCESS) collect_markers(marker.number, 0);
 }

@@ -26,7 +26,7 @@ class CudaStream final : public Stream, public ProgressSource {
   void wait(Event event) override;
   void enqueue(Command& command) override;
   NativeStream open_to_foreign_work() override;
-  void run_foreign(ForeignCode& code) override;
+  void enqueue_foreign(Command& command, ForeignCode& code) override;
   void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;
 
@@ -54,6 +54,8 @@ class CudaStream final : public Stream, public ProgressSource {
   void submit(const Command& command);
   void launch(const Command& command);
   void make_reduction_scratch();
+  CUevent take_spare_event();
+  void add_marker(CUevent event);
   void mark_tail();
   void set_tail(std::uint64_t number);
   void make_wait(CUstream waiter, std::uint64_t number);

@@ -154,9 +154,10 @@ void Fences::wait_for_context() {
     const SleepScope sleeping(Event{});
     return context_.check(api.cuCtxSynchronize(), fencing_the_context);
   }
-  CUevent end = end_event(0);
-  context_.check(api.cuCtxRecordEvent(context_.handle(), end), fencing_the_context);
-  context_.check(api.cuStreamWaitEvent(stream_, end, 0), fencing_the_context);
+  if (context_end_ == nullptr) context_end_ = context_.make_event();
+  context_.check(api.cuCtxRecordEvent(context_.handle(), context_end_), fencing_the_context);
+  context_.check(api.cuStreamWaitEvent(stream_, context_end_, 0), fencing_the_context);
+  has_end_ = true;
 }
 
 void Fences::run_body(ForeignCode& code) {
@@ -192,9 +193,10 @@ void Fences::run_checked(ForeignCode& code) {
   thrown_ = std::make_exception_ptr(Error(ErrorCode::task_failed, *breach));
 }
 
-void Fences::run(ForeignCode& code, CUstream stream, std::optional<CUevent> start) {
+bool Fences::run(ForeignCode& code, CUstream stream, std::optional<CUevent> start) {
   const Completion completion = code.plan().completion;
   stream_ = stream;
+  has_end_ = false;
   thrown_ = nullptr;
   if (!start && completion != Completion::stream) {
     if (own_start_ == nullptr) own_start_ = context_.make_event();
@@ -211,6 +213,7 @@ void Fences::run(ForeignCode& code, CUstream stream, std::optional<CUevent> star
     if (completion == Completion::context && (!code.has_promised() || thrown_)) wait_for_context();
   }
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+  return has_end_;
 }
 
 }  // namespace runnel::detail

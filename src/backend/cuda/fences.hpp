@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "backend/cuda/context.hpp"
@@ -17,8 +18,10 @@ class Fences {
   explicit Fences(Context& context) : context_(context) {}
 
   /// `start`, if given, is an event for all that the stream has, or null if all that is done. The
-  /// code's work is fenced even if it throws.
-  void run(ForeignCode& code, CUstream stream, std::optional<CUevent> start);
+  /// code's work is fenced even if it throws. Returns whether that left an event for its end.
+  bool run(ForeignCode& code, CUstream stream, std::optional<CUevent> start);
+  /// Gives that event away, for a spare one or for null.
+  CUevent trade_end(CUevent spare) { return std::exchange(context_end_, spare); }
 
  private:
   class Observation;
@@ -33,11 +36,13 @@ class Fences {
 
   Context& context_;
   CUevent own_start_ = nullptr;
+  CUevent context_end_ = nullptr;
   std::vector<CUevent> ends_;
 
   // Of the task that is running.
   CUstream stream_ = nullptr;
   CUevent start_ = nullptr;
+  bool has_end_ = false;
   std::exception_ptr thrown_;
 };
 
