@@ -143,14 +143,14 @@ Measurement measure_transfer() {
   return measured;
 }
 
-Measurement measure_pool_cycle() {
-  constexpr std::size_t bytes = 1 << 20;
+/// Every other block is larger by `extra`.
+Measurement measure_pool_cycle(std::size_t extra) {
   constexpr int cycles = 20'000;
-  const auto cycling = [](auto allocate, auto free, auto wait) -> Round {
+  const auto cycling = [extra](auto allocate, auto free, auto wait) -> Round {
     return [=] {
       const double time = seconds([&] {
         for (int cycle = 0; cycle < cycles; ++cycle) {
-          void* memory = allocate();
+          void* memory = allocate((1 << 20) + cycle % 2 * extra);
           if (memory == nullptr) require(false, "there is memory");
           free(memory);
         }
@@ -166,7 +166,7 @@ Measurement measure_pool_cycle() {
   check(cudaDeviceGetDefaultMemPool(&pool, queue.device().ordinal()));
   std::uint64_t keep_all = UINT64_MAX;
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
-  const auto allocate_async = [&] {
+  const auto allocate_async = [&](std::size_t bytes) {
     void* memory = nullptr;
     check(cudaMallocAsync(&memory, bytes, stream.get()));
     return memory;
@@ -174,8 +174,8 @@ Measurement measure_pool_cycle() {
   constexpr int rounds = 9;
   const Measurement measured = alternate(
       rounds,
-      cycling([&] { return queue.allocate(bytes); }, [&](void* memory) { queue.free(memory); },
-              [&] { queue.wait(); }),
+      cycling([&](std::size_t bytes) { return queue.allocate(bytes); },
+              [&](void* memory) { queue.free(memory); }, [&] { queue.wait(); }),
       cycling(
           allocate_async, [&](void* memory) { check(cudaFreeAsync(memory, stream.get())); },
           [&] { check(cudaStreamSynchronize(stream.get())); }));
@@ -199,7 +199,10 @@ const Registration cases({
     {"pool.cycle", "ns", 0.25,
      "allocating and freeing 1 MiB, against cudaMallocAsync and cudaFreeAsync on a pool that keeps "
      "its memory",
-     Needs::gpu, measure_pool_cycle},
+     Needs::gpu, [] { return measure_pool_cycle(0); }},
+    {"pool.cycle_mixed", "ns", std::nullopt,
+     "the same with 1 MiB and 1.5 MiB in turn, so that blocks split and merge each time",
+     Needs::gpu, [] { return measure_pool_cycle(1 << 19); }},
 });
 
 }  // namespace

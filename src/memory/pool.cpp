@@ -14,10 +14,6 @@ constexpr std::size_t largest_small_block = granule / 4;
 constexpr std::size_t host_cache = std::size_t{1} << 30;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
 bool is_small(std::size_t bytes) { return bytes <= largest_small_block; }
 
 std::size_t limit_for(bool limited) {
@@ -28,25 +24,6 @@ std::size_t limit_for(bool limited) {
 struct ManagedPool : Pool {
   explicit ManagedPool(Device device) : Pool(device, true) {}
 };
-
-void add_use(Block& block, Event use) {
-  block.uses.erase_if([](Event known) { return has_reached(Stage::done, known); });
-  if (has_reached(Stage::done, use)) return;
-  for (Event& known : block.uses) {
-    if (timeline_of(known) != timeline_of(use)) continue;
-    if (number_of(use) > number_of(known)) known = use;
-    return;
-  }
-  block.uses.push_back(use);
-}
-
-/// Whether every use is done or comes before `user` on its timeline.
-bool is_ordered_before(Block& block, Event user) {
-  block.uses.erase_if([](Event use) { return has_reached(Stage::done, use); });
-  return std::all_of(block.uses.begin(), block.uses.end(), [&](Event use) {
-    return timeline_of(use) == timeline_of(user) && number_of(use) < number_of(user);
-  });
-}
 
 void absorb_next(Block& block) {
   const std::unique_ptr<Block> next(block.after);
@@ -76,9 +53,14 @@ bool Pool::suits(const Block& block, std::size_t bytes) const {
 }
 
 Block* Pool::try_allocate(std::size_t bytes, Event user) {
+  const std::lock_guard guard(mutex_);
+  return allocate_locked(bytes, user);
+}
+
+Block* Pool::allocate_locked(std::size_t bytes, Event user) {
   if (bytes > limit_) return nullptr;
   bytes = round_up(std::max<std::size_t>(bytes, 1), alignment);
-  const std::lock_guard guard(mutex_);
+  shelve_last_returned();
   Block* block = find_pending(bytes, user, false);
   if (block == nullptr) block = find_free(bytes, false);
   if (block == nullptr) {
@@ -139,19 +121,19 @@ Block* Pool::grow(std::size_t bytes) {
 }
 
 void Pool::hand_out(Block& block, std::size_t bytes) {
-  block.state = Block::State::in_use;
+  count_as_used(block, bytes);
   if (block.bytes > bytes) {
     auto* rest = new Block{{},     block.memory + bytes, block.bytes - bytes,   block.slab,
                            &block, block.after,          Block::State::pending, block.uses};
     if (rest->after != nullptr) rest->after->before = rest;
     block.after = rest;
     block.bytes = bytes;
-    if (rest->uses.empty()) {
-      make_free(rest);
-    } else {
-      pending_.insert(key_of(*rest));
-    }
+    shelve(*rest);
   }
+}
+
+void Pool::count_as_used(Block& block, std::size_t bytes) {
+  block.state = Block::State::in_use;
   in_use_.store(in_use_ + bytes, relaxed);
   counters_.allocations.fetch_add(1, relaxed);
   raise_to<std::uint64_t>(counters_.peak_bytes_in_use,
@@ -165,12 +147,20 @@ void Pool::keep_until(Block& block, Event use) {
 
 void Pool::free(Block& block, std::span<const Event> uses) noexcept {
   const std::lock_guard guard(mutex_);
+  count_as_unused(block, uses);
+  shelve(block);
+}
+
+void Pool::count_as_unused(Block& block, std::span<const Event> uses) {
+  block.state = Block::State::pending;
   in_use_.store(in_use_ - block.bytes, relaxed);
   counters_.bytes_in_use.fetch_sub(block.bytes, relaxed);
   add_use(block, {});
   for (const Event use : uses) add_use(block, use);
+}
+
+void Pool::shelve(Block& block) {
   if (block.uses.empty()) return make_free(&block);
-  block.state = Block::State::pending;
   pending_.insert(key_of(block));
 }
 
@@ -222,6 +212,7 @@ void Pool::release_slab(Block& block) {
 std::size_t Pool::trim() {
   const std::lock_guard guard(mutex_);
   const std::size_t before = reserved_;
+  shelve_last_returned();
   sweep_pending();
   trim_locked();
   return before - reserved_;
@@ -237,19 +228,6 @@ std::size_t Pool::trim_locked() {
   return before - reserved_;
 }
 
-void Pool::lend(Block& block, Device borrower) {
-  const std::lock_guard guard(mutex_);
-  block.borrower = borrower;
-  lent_.emplace(block.memory, &block);
-}
-
-Block* Pool::take_back(const void* memory, Device borrower) {
-  const std::lock_guard guard(mutex_);
-  const auto entry = lent_.find(memory);
-  if (entry == lent_.end() || entry->second->borrower != borrower) return nullptr;
-  return lent_.extract(entry).mapped();
-}
-
 bool Pool::pin(const Block& block, Backend& backend) {
   Slab& slab = *block.slab;
   if (backend.runs_on_cpu() || slab.pool.is_managed()) return true;
@@ -261,6 +239,7 @@ bool Pool::pin(const Block& block, Backend& backend) {
 
 bool Pool::has_draining() {
   const std::lock_guard guard(mutex_);
+  shelve_last_returned();
   return std::any_of(pending_.begin(), pending_.end(), [](const Key& key) {
     return std::all_of(key.block->uses.begin(), key.block->uses.end(),
                        [](Event use) { return has_reached(Stage::released, use); });

@@ -10,37 +10,9 @@
 
 #include "backend/backend.hpp"
 #include "core/counters.hpp"
-#include "core/small_vector.hpp"
+#include "memory/block.hpp"
 
 namespace runnel::detail {
-
-class Pool;
-
-/// One allocation from the backend.
-struct Slab {
-  Pool& pool;
-  std::byte* memory;
-  std::size_t bytes;
-  bool for_small_blocks;
-  std::once_flag pinning = {};
-  Backend* pinned_by = nullptr;
-};
-
-/// A stretch of a slab. Its holder may read `memory`, `bytes` and `uses`; the rest is the pool's.
-struct Block : Recycled {
-  enum class State { in_use, pending, free };
-
-  std::byte* memory;
-  std::size_t bytes;
-  Slab* slab;
-  Block* before = nullptr;
-  Block* after = nullptr;
-  State state = State::free;
-  /// The last on each timeline. When handed out, the block has at most one, which is on the
-  /// timeline of the operation that asked.
-  SmallVector<Event, 2> uses = {};
-  Device borrower = {};
-};
 
 /// A freed block is pending until its last uses are done. Until then only later work on the same
 /// timeline can have it. Freeing never calls the driver. Any thread may call any member.
@@ -66,8 +38,12 @@ class Pool {
 
   /// For blocks that the queues of a device know only by address.
   void lend(Block& block, Device borrower);
-  /// Null if no block at that address was lent to that device.
-  Block* take_back(const void* memory, Device borrower);
+  /// Allocates and lends to this device's own queues in one step. Null as for try_allocate().
+  Block* try_lend(std::size_t bytes, Event user);
+  /// The size of the block at that address, or zero unless it is lent to that device.
+  [[nodiscard]] std::size_t lent_bytes(const void* memory, Device borrower);
+  /// Frees such a block. Returns false, and changes nothing, if there is none.
+  bool take_back(const void* memory, Device borrower, std::span<const Event> uses);
 
   /// Readies a host block for a device's copies and kernels, and returns whether that worked. One
   /// backend does it for all.
@@ -97,10 +73,16 @@ class Pool {
 
   [[nodiscard]] bool is_tight() const;
   [[nodiscard]] bool suits(const Block& block, std::size_t bytes) const;
+  Block* allocate_locked(std::size_t bytes, Event user);
+  Block* find_lent(const void* memory, Device borrower) const;
   Block* find_pending(std::size_t bytes, Event user, bool any_slab);
   Block* find_free(std::size_t bytes, bool any_slab);
   Block* grow(std::size_t bytes);
   void hand_out(Block& block, std::size_t bytes);
+  void count_as_used(Block& block, std::size_t bytes);
+  void count_as_unused(Block& block, std::span<const Event> uses);
+  void shelve(Block& block);
+  void shelve_last_returned();
   void sweep_pending();
   void make_free(Block* block);
   void release_slab(Block& block);
@@ -120,6 +102,9 @@ class Pool {
   std::unordered_map<const void*, Block*, std::hash<const void*>, std::equal_to<>,
                      RecyclingAllocator<std::pair<const void* const, Block*>>>
       lent_;
+  // A loop tends to ask again for what it has just freed. So until anything else happens, the last
+  // block that was taken back stays whole, in `lent_` and in neither set.
+  Block* last_returned_ = nullptr;
 };
 
 }  // namespace runnel::detail

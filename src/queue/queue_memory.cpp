@@ -35,13 +35,20 @@ class RawCopy final : public NamedWork {
   bool counted_ = false;
 };
 
-void* lend(Block& block, Device borrower, std::string_view call) {
-  Pool& pool = block.slab->pool;
-  pool.lend(block, borrower);
+void* hand_over(const Block& block, std::string_view call) {
   if (moves_are_watched()) {
-    report({Move::Kind::allocate, block.bytes, {pool.device(), block.memory}}, call);
+    report({Move::Kind::allocate, block.bytes, {block.slab->pool.device(), block.memory}}, call);
   }
   return block.memory;
+}
+
+bool take_back(Device owner, void* memory, Device borrower, std::span<const Event> uses) {
+  Pool& pool = Pool::of(owner);
+  // Tools must hear of it before another thread can be given the same address.
+  if (const std::size_t bytes = moves_are_watched() ? pool.lent_bytes(memory, borrower) : 0) {
+    report({Move::Kind::free, bytes, {owner, memory}});
+  }
+  return pool.take_back(memory, borrower, uses);
 }
 
 }  // namespace
@@ -51,8 +58,13 @@ void* Queue::allocate(std::size_t bytes) const {
   if (bytes == 0) return nullptr;
   moves_are_watched();  // A bad setting is reported before any memory is taken.
   constexpr std::string_view call = "Queue::allocate";
-  Pool& pool = Pool::of(device());
-  return lend(allocate_or_wait(pool, bytes, call, state_->next_event()), device(), call);
+  Pool& pool = Pool::of(state_->device());
+  Block* block = pool.try_lend(bytes, state_->next_event());
+  if (block == nullptr) {
+    block = &allocate_or_wait(pool, bytes, call, state_->next_event());
+    pool.lend(*block, pool.device());
+  }
+  return hand_over(*block, call);
 }
 
 void* Queue::allocate_pinned(std::size_t bytes) const {
@@ -67,23 +79,21 @@ void* Queue::allocate_pinned(std::size_t bytes) const {
     throw_error(ErrorCode::out_of_memory, "{}: {} bytes could not be page-locked for {}", call,
                 bytes, device().id());
   }
-  return lend(block, device(), call);
+  pool.lend(block, device());
+  return hand_over(block, call);
 }
 
 void Queue::free(void* memory) const {
   if (memory == nullptr) return;
   SmallVector<Event, 8> uses;
   for (const Dependency& tail : state_->tails()) uses.push_back(tail.event);
-  Block* block = Pool::of(device()).take_back(memory, device());
-  if (block == nullptr) block = Pool::of(Device{}).take_back(memory, device());
-  if (block == nullptr) {
-    throw_error(ErrorCode::invalid_argument,
-                "Queue::free: {} did not come from Queue::allocate on {}, or is free already",
-                memory, device().id());
+  const Device borrower = state_->device();
+  for (const Device owner : {borrower, Device{}}) {
+    if (take_back(owner, memory, borrower, {uses.begin(), uses.end()})) return;
   }
-  Pool& pool = block->slab->pool;
-  if (moves_are_watched()) report({Move::Kind::free, block->bytes, {pool.device(), memory}});
-  pool.free(*block, {uses.begin(), uses.end()});
+  throw_error(ErrorCode::invalid_argument,
+              "Queue::free: {} did not come from Queue::allocate on {}, or is free already", memory,
+              borrower.id());
 }
 
 Event Queue::copy(void* to, const void* from, std::size_t bytes,
