@@ -1,6 +1,7 @@
 // The hooks around each submission.
 #include <atomic>
 #include <functional>
+#include <runnel/algorithms.hpp>
 #include <runnel/runnel.hpp>
 #include <set>
 #include <thread>
@@ -79,6 +80,11 @@ TEST_F(Hooks, SeeEveryKindOfOperationOnce) {
   expect(Operation::copy, [&] { return queue.copy(&to, &from, sizeof to, {"it"}); });
   expect(Operation::gather, [&] { return rn::gather(other, numbers, numbers, {"it"}); });
   expect(Operation::scatter, [&] { return rn::scatter(other, numbers, numbers, {"it"}); });
+
+  const rn::Queue on_cpu(peer(), {.name = "watched"});  // nvcc does not compile this file.
+  expect(Operation::scan,
+         [&] { return rn::inclusive_scan(on_cpu, other, other, rn::Sum{}, {"it"}); });
+  expect(Operation::sort, [&] { return rn::sort(on_cpu, other, rn::Less{}, {"it"}); });
 
   const rn::IndexSpace<> all(rn::Box<>(0, 100));
   const rn::Field<int> field(numbers);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <runnel/algorithms.hpp>
 #include <runnel/profile_region.hpp>
 #include <thread>
 
@@ -64,6 +65,7 @@ void compute_in_a_region() {
     EXPECT_TRUE(sum(queue, heat.read(), {.name = "total"}).event().done());
     queue.copy(heat.slice(0, 10), heat.slice(10, 20));
     queue.host_task([] {}, {.name = "log"});
+    rn::inclusive_scan(rn::Queue(peer()), Numbers(), Numbers());
   }
   EXPECT_EQ(heat.slice(99, 100).host_read()[0], 100);
 }
@@ -75,9 +77,9 @@ TEST(KokkosToolDeathTest, SeesKernelsRegionsAllocationsAndCopies) {
                           "allocate Cuda heat 400\ncopy Cuda heat from Host heat 400\n"
                           "reduce total 2000000\nend\nallocate Cuda total 8\nfree Cuda total\n"
                           "for copy 2000000\nend\ncopy Cuda heat from Cuda heat 40\n"
-                          "for log 6000000\nend\npop\n"
+                          "for log 6000000\nend\nscan scan 2020000\nend\npop\n"
                           "copy Host heat from Cuda heat 4\n"
-                          "free Host heat\nfree Cuda heat\nfinalize after 4 kernels\n$");
+                          "free Host heat\nfree Cuda heat\nfinalize after 5 kernels\n$");
 }
 
 auto with_fences(const char* kind) {

@@ -104,6 +104,10 @@ void kokkosp_begin_parallel_for(const char* name, std::uint32_t device, std::uin
 void kokkosp_begin_parallel_reduce(const char* name, std::uint32_t device, std::uint64_t* id) {
   begin("reduce", name, device, id);
 }
+void kokkosp_begin_parallel_scan(const char* name, std::uint32_t device, std::uint64_t* id) {
+  begin("scan", name, device, id);
+}
+void kokkosp_end_parallel_scan(std::uint64_t id) { end(id); }
 void kokkosp_end_parallel_for(std::uint64_t id) { end(id); }
 void kokkosp_end_parallel_reduce(std::uint64_t id) { end(id); }
 
