@@ -36,11 +36,10 @@ void Profile::settle(Entry& entry) const {
   // A GPU's clock is matched to the host's only to within microseconds.
   const Clock::time_point earliest = entry.on_host ? entry.on_host->start : entry.submitted;
   if (interval.start < earliest) interval = {earliest, earliest + (interval.end - interval.start)};
-  if (!entry.launched) return;
 
-  // An overlapped kernel starts early, and does nothing until its predecessor has ended.
+  // An overlapped kernel, a library's too, starts early and idles until its predecessor has ended.
   const auto start_after = [&](const Entry* before) {
-    if (before == nullptr || !before->launched || !before->on_device) return;
+    if (before == nullptr || !before->on_device) return;
     if (before->description.device != entry.description.device) return;
     interval.start = std::max(interval.start, before->on_device->end);
     interval.end = std::max(interval.end, interval.start);

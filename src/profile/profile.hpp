@@ -20,7 +20,7 @@ struct Entry {
   std::optional<Interval> on_host, on_device;
   int thread = 0;
   bool in_hand = true;    ///< Its thread has not finished with it.
-  bool launched = false;  ///< Runnel gave a GPU a kernel, copy or fill for it.
+  bool launched = false;  ///< A GPU is known to have got a kernel, copy or fill for it.
   bool tight = true;
 };
 

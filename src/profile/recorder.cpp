@@ -33,6 +33,11 @@ bool has_users_body(Operation operation) {
   return operation == Operation::task || operation == Operation::host_task;
 }
 
+bool may_launch_nothing(std::optional<Operation> operation) {
+  return operation == Operation::task || operation == Operation::scan ||
+         operation == Operation::sort;
+}
+
 bool does_something(const Work& work) { return !work.failed && work.kind != Command::Kind::none; }
 
 Entry entry_for(const Work& work, bool goes_to_gpu) {
@@ -40,7 +45,7 @@ Entry entry_for(const Work& work, bool goes_to_gpu) {
   for (const Dependency& dependency : work.dependencies) entry.after.push_back(dependency.event);
   entry.thread = thread_id();
   entry.launched =
-      goes_to_gpu && does_something(work) && entry.description.operation != Operation::task;
+      goes_to_gpu && does_something(work) && !may_launch_nothing(entry.description.operation);
   return entry;
 }
 

@@ -36,6 +36,13 @@ struct Spin {
 
 __global__ void spin(Spin body) { body(); }
 
+__global__ void spin_after_predecessor(Spin body) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+  body();
+}
+
 double microseconds(const ProfileRecord& record) {
   const Interval interval = record.on_device.value();
   return std::chrono::duration<double, std::micro>(interval.end - interval.start).count();
@@ -124,6 +131,22 @@ TEST(GpuTimes, OfATaskRunFromItsFirstKernelOrCopyToItsLast) {
   expect_true_length(sleepy, taken);
   EXPECT_GE(sleepy.on_device->start - sleepy.submitted, 19ms);
   EXPECT_GE(microseconds(named(records, "apart")), 10'000);
+}
+
+TEST(GpuTimes, LeaveOutTheWaitOfALibrarysOverlappedKernel) {
+  const Queue queue;
+  const Flag ignored, taken;
+  const auto overlapped = [&](Task& task) {
+    cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{1, 1, 0, task.stream(), &early, 1};
+    EXPECT_CUDA(cudaLaunchKernelEx(&config, spin_after_predecessor, Spin{1000, taken.get()}));
+  };
+  queue.task(overlapped).wait();
+  Profiler profiler;
+  queue.single(Spin{5000, ignored.get()});
+  queue.task(overlapped, {.name = "early", .completion = Completion::stream});
+  expect_true_length(named(profiler.finish(), "early"), taken);
 }
 
 TEST(GpuTimes, AreAllThereAfterALongChain) {
