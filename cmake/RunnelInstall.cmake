@@ -6,6 +6,10 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Runnel)
 install(TARGETS runnel EXPORT RunnelExports)
 install(DIRECTORY include/runnel TYPE INCLUDE)
 install(EXPORT RunnelExports NAMESPACE Runnel:: DESTINATION ${package_dir})
+if(RUNNEL_HAS_MPI)
+  install(TARGETS runnel_mpi EXPORT RunnelMpiExports)
+  install(EXPORT RunnelMpiExports NAMESPACE Runnel:: DESTINATION ${package_dir})
+endif()
 
 configure_package_config_file(cmake/RunnelConfig.cmake.in RunnelConfig.cmake
                               INSTALL_DESTINATION ${package_dir})

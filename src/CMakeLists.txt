@@ -42,3 +42,7 @@ target_link_options(runnel PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete
                                    LINKER:-Bsymbolic-functions)
 set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
+
+if(RUNNEL_HAS_MPI)
+  add_subdirectory(mpi)
+endif()

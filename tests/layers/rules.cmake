@@ -12,7 +12,7 @@ set(public_queue queue future plugin)
 set(public_partition partition relation field)
 set(public_halo halo)
 set(public_profile profiler profile_region)
-set(public_mpi mpi)
+set(public_mpi mpi mpi/communicator)
 
 set(driver_headers "^(cuda\\.h|cudaTypedefs\\.h|cupti.*\\.h)$")
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "runnel/config.hpp"
+
+namespace runnel::detail {
+class CommunicatorState;
+}
+
+namespace runnel::mpi {
+
+/// The ranks that work together. Runnel talks on duplicates of the caller's communicator, so its
+/// messages never meet the caller's, and it neither initialises nor finalises MPI. Copies are the
+/// same communicator. Every call that takes one is collective: all ranks make the same calls in the
+/// same order.
+class RUNNEL_API Communicator {
+ public:
+  /// Collective. The caller may free `ranks` afterwards. Throws `invalid_state` unless MPI is
+  /// running, and `invalid_argument` for a null communicator or an intercommunicator.
+  explicit Communicator(MPI_Comm ranks);
+
+  Communicator(const Communicator&) = default;
+  Communicator& operator=(const Communicator&) = default;
+  ~Communicator() = default;
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  /// What this rank has handed to MPI through this communicator so far.
+  [[nodiscard]] std::uint64_t bytes_sent() const;
+
+ private:
+  friend class detail::CommunicatorState;
+
+  std::shared_ptr<detail::CommunicatorState> state_;
+};
+
+}  // namespace runnel::mpi

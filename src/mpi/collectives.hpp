@@ -1,0 +1,61 @@
+// Blocking steps for setting things up. All ranks call them in the same order, one thread at a
+// time. They are exported for the tests.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <exception>
+#include <span>
+#include <vector>
+
+#include "runnel/mpi/communicator.hpp"
+
+namespace runnel::detail {
+
+using Bytes = std::vector<std::byte>;
+
+/// Bytes for one rank, or from one.
+struct Parcel {
+  int rank;
+  Bytes bytes;
+};
+
+/// Sends each parcel, of any size, and returns those for this rank by ascending sender, and for one
+/// sender in its order. A rank may send to itself. Only ranks with something to say to each other
+/// exchange messages, and empty parcels are dropped.
+RUNNEL_API std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> parcels);
+
+/// Every rank's bytes, by rank. The sizes may differ; the total must be under 2 GiB.
+RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,
+                                         std::span<const std::byte> mine);
+
+/// Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and the others
+/// throw an Error with the code and message of the lowest such rank.
+RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure);
+
+/// Runs a step that does not communicate, and throws on all ranks if it throws on any.
+template <class Step>
+void together(const mpi::Communicator& ranks, const Step& step) {
+  std::exception_ptr failure;
+  try {
+    step();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  agree(ranks, failure);
+}
+
+template <class T>
+void append_values(Bytes& bytes, std::span<const T> values) {
+  const auto more = std::as_bytes(values);
+  bytes.insert(bytes.end(), more.begin(), more.end());
+}
+
+template <class T>
+std::vector<T> values_of(std::span<const std::byte> bytes) {
+  std::vector<T> values(bytes.size() / sizeof(T));
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
+  return values;
+}
+
+}  // namespace runnel::detail
