@@ -133,6 +133,10 @@ class Timeline {
     return failed_range(number, number).failure;
   }
 
+  /// The last number whose work a host thread does on a GPU. It is waited for as a stream is.
+  void set_gpu_job(std::uint64_t number) { gpu_job_.store(number, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t gpu_job() const { return gpu_job_.load(std::memory_order_relaxed); }
+
   /// Says that someone needs `number`, so that it is not withheld.
   void demand(std::uint64_t number);
   /// A withholder sets itself and then checks demanded(), so that no demand is missed.
@@ -167,7 +171,7 @@ class Timeline {
   Timeline* older_;
   std::atomic<ProgressSource*> source_ = nullptr;
   std::atomic<Withholder*> withholder_ = nullptr;
-  std::atomic<std::uint64_t> last_failed_ = 0, demanded_ = 0;
+  std::atomic<std::uint64_t> last_failed_ = 0, demanded_ = 0, gpu_job_ = 0;
 
   alignas(cache_line) std::atomic<std::uint64_t> submitted_ = 0;
 

@@ -86,7 +86,9 @@ bool await(Stage stage, Event event, Clock::time_point deadline) {
   enter_runtime();
   timeline_of(event)->demand(number_of(event));
   const bool timed = deadline != Clock::time_point::max();
-  Backoff backoff(needs_polling(stage, event) ? 4ms : 100us);
+  const bool on_gpu =
+      needs_polling(stage, event) || timeline_of(event)->gpu_job() == number_of(event);
+  Backoff backoff(on_gpu ? 4ms : 100us);
   for (; !backoff.is_sleeping() && !(timed && Clock::now() >= deadline); backoff.pause()) {
     if (check(stage, event)) return true;
   }

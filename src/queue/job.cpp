@@ -60,6 +60,9 @@ Event submit_job(Device device, const std::function<void(Job&)>& body, const Job
     const Placement placement = place_tracked(
         std::move(work), uses, device,
         [&](std::unique_ptr<Work> planned) { return lanes.place(std::move(planned)); });
+    if (device.kind() == DeviceKind::cuda) {
+      timeline_of(placement.event)->set_gpu_job(number_of(placement.event));
+    }
     dispatch(placement);
     lanes.limit_backlog();
     return placement.event;
