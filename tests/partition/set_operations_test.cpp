@@ -132,6 +132,51 @@ TEST(SetOperations, CutASpaceByRank) {
   for_each_seed(36, {check_cuts<1>, check_cuts<2>, check_cuts<3>, check_cuts<4>});
 }
 
+/// Sets of one chunk: few offsets, many, many that lie close, runs, a bitmap, and nearly all.
+Models one_of_each_encoding(Dice& dice) {
+  Models models(6);
+  for (Index at = 0; at < Index{1} << 16; ++at) {
+    const bool in[] = {dice.one_in(2000),
+                       dice.one_in(60),
+                       at < 6000 && dice.one_in(3),
+                       at % 50 < 20 + dice.below(2),
+                       dice.one_in(2),
+                       !dice.one_in(400)};
+    for (std::size_t k = 0; k < models.size(); ++k) {
+      if (in[k]) models[k].push_back({at});
+    }
+  }
+  return models;
+}
+
+TEST(SetOperations, PairEveryEncodingWithEveryOther) {
+  Dice dice(1);
+  const auto on_device = [](const Models& models) {
+    std::vector<IndexSpace<>> pieces;
+    for (const Model& model : models) {
+      std::vector<Index> points;
+      for (const Spot& spot : model) points.push_back(spot[0]);
+      pieces.push_back(IndexSpace<>::from_points(points));
+    }
+    return resident(Partition<>(pieces));
+  };
+  const Models a = one_of_each_encoding(dice);
+  const Models b = one_of_each_encoding(dice);
+  const Partition<> left = on_device(a);
+  const Partition<> right = on_device(b);
+  for (Index k = 0; k < right.size(); ++k) {
+    SCOPED_TRACE(k);
+    EXPECT_TRUE(same(unite(left, right[k]), paired(either, a, {b[k]})));
+    EXPECT_TRUE(same(intersect(left, right[k]), paired(both, a, {b[k]})));
+    EXPECT_TRUE(same(subtract(left, right[k]), paired(without, a, {b[k]})));
+  }
+  // A compact space is painted, and a vast one is sorted.
+  for (const int bits : {16, 60}) {
+    const IndexSpace<> within = Box<>{0, Index{1} << bits};
+    EXPECT_TRUE(same(image(affine<1, 1>({1}, 0), left, within), a));
+  }
+}
+
 /// Whole chunks are what the other tests' sets are too small to have many of.
 TEST(SetOperations, MatchBruteForceOnSpansOfWholeChunks) {
   constexpr Index unit = 1 << 14;  // A model point stands for this many.

@@ -3,7 +3,8 @@
 // A cell is what may become one entry. A source of cells has `cell(i)`, which gives a CellHead and
 // whatever else it needs; `each_run(cell, visit)`, by which one thread encodes a light cell; and
 // `bitmap(cell, team)`, which gives a heavy one's bits, drawing them in the team's own if need be.
-// `sieve(cell, team, visit)` is a quicker way to a heavy cell's points, or else returns false.
+// `sieve(cell, team, visit)` is a quicker way to a heavy cell's points, or else returns false. So
+// is `merge(cell, points, offsets)`, by which one thread lists them once they are counted.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,10 @@ struct Sieved {
   unsigned points, runs;
 };
 
-struct WithoutSieve {
+struct WithoutShortcuts {
+  RUNNEL_FN static bool merge(const CellHead& /*cell*/, unsigned /*points*/, Half* /*offsets*/) {
+    return false;
+  }
   template <class Team, class Visit>
   RUNNEL_FN static bool sieve(const CellHead& /*cell*/, const Team& /*team*/,
                               const Visit& /*visit*/) {
@@ -166,7 +170,10 @@ struct WriteHeavy : BitmapKernel {
     if (team.lane() == 0) payload[tally.words() - 1] = 0;  // The padding.
     team.sync();
     auto* halves = reinterpret_cast<Half*>(payload);
-    if (tally.encoding() == Encoding::offsets && write_sieved(cell, team, halves)) return;
+    if (tally.encoding() == Encoding::offsets) {
+      if (Team::width == 1 && cells.merge(cell, tally.points, halves)) return;
+      if (write_sieved(cell, team, halves)) return;
+    }
     const Word* bits = cells.bitmap(cell, team);
     if (tally.encoding() == Encoding::offsets) {
       encode_offsets(bits, tally.points, team, halves);

@@ -6,7 +6,7 @@
 
 namespace runnel::detail {
 
-struct CanvasCells : WithoutSieve {
+struct CanvasCells : WithoutShortcuts {
   static constexpr bool all_heavy = true;
 
   struct Cell : CellHead {
@@ -108,7 +108,7 @@ struct ListSortedCells : TeamKernel {
   }
 };
 
-struct SortedCells : WithoutSieve {
+struct SortedCells : WithoutShortcuts {
   static constexpr bool all_heavy = false;
   static constexpr Count max_runs = (Count{1} << 30) - 1;
 
