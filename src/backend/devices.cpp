@@ -10,6 +10,7 @@
 #include "backend/host/host_backend.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
+#include "core/ranks.hpp"
 #include "core/settings.hpp"
 
 namespace runnel {
@@ -70,6 +71,13 @@ Device cuda_device(std::string_view id, int ordinal) {
   return Internal::device(DeviceKind::cuda, ordinal);
 }
 
+/// The launcher may show each rank all the GPUs, some, or only its own.
+Device own_gpu(std::string_view id) {
+  if (const auto ordinal = callers_gpu()) return cuda_device(id, *ordinal);
+  const auto visible = static_cast<int>(cuda_platform().devices.size());
+  return cuda_device(id, visible > 1 ? local_rank() % visible : 0);
+}
+
 }  // namespace
 
 Backend& backend_of(Device device) {
@@ -104,7 +112,8 @@ std::vector<Device> devices() {
 
 Device find_device(std::string_view id) {
   if (id == "host") return {};
-  if (id == "auto") return cuda_platform().devices.empty() ? Device{} : cuda_device(id, 0);
+  if (id == "auto") return cuda_platform().devices.empty() ? Device{} : own_gpu(id);
+  if (id == "cuda") return own_gpu(id);
   if (const auto ordinal = ordinal_in(id, "cuda")) return cuda_device(id, *ordinal);
   if (const auto ordinal = ordinal_in(id, "emulated"); ordinal && *ordinal < max_emulated_devices) {
     return Internal::device(DeviceKind::emulated, *ordinal);

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <thread>
+
+#include "core/ranks.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -22,8 +25,9 @@ std::optional<int> quota_in(const std::filesystem::path& folder) {
   return static_cast<int>(std::min<long long>((quota + period - 1) / period, CPU_SETSIZE));
 }
 
-int count_cores() {
-  int count = CPU_COUNT(&permitted_cpus());
+/// The quota of this process's control groups.
+int own_quota() {
+  int count = std::numeric_limits<int>::max();
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {  // Each is "id:controllers:path".
     const std::size_t first = line.find(':');
@@ -36,7 +40,29 @@ int count_cores() {
                                          line.substr(second + 1));
     count = std::min(count, quota.value_or(count));
   }
-  return std::max(count, 1);
+  return count;
+}
+
+/// How many cores the launcher has for all its ranks. Launchers start ranks in new process groups,
+/// so the parent of the group's leader is the launcher even if a script wraps the program.
+int launcher_core_count() {
+  std::ifstream status("/proc/" + std::to_string(getpgrp()) + "/status");
+  pid_t launcher = 0;
+  for (std::string word; launcher == 0 && status >> word;) {
+    if (word == "PPid:") status >> launcher;
+  }
+  cpu_set_t mask;
+  if (sched_getaffinity(launcher > 0 ? launcher : getppid(), sizeof mask, &mask) != 0) {
+    CPU_ZERO(&mask);
+  }
+  CPU_OR(&mask, &mask, &permitted_cpus());
+  return CPU_COUNT(&mask);
+}
+
+int count_cores() {
+  const int own = CPU_COUNT(&permitted_cpus());
+  const int ranks = local_rank_count();
+  return share_of_cores(own, ranks > 1 ? launcher_core_count() : own, own_quota(), ranks);
 }
 
 }  // namespace
@@ -56,6 +82,11 @@ const cpu_set_t& permitted_cpus() {
 int permitted_core_count() {
   static const int count = count_cores();
   return count;
+}
+
+int share_of_cores(int own, int all, int quota, int ranks) {
+  const long long sharers = (static_cast<long long>(ranks) * own + all - 1) / std::max(all, 1);
+  return std::max(std::min(static_cast<int>(own / std::max(sharers, 1LL)), quota / ranks), 1);
 }
 
 std::optional<int> cgroup_core_quota(const std::filesystem::path& mount,

@@ -12,8 +12,12 @@ namespace runnel::detail {
 /// helper may be pinned more narrowly.
 const cpu_set_t& permitted_cpus();
 
-/// The size of that mask, or the control group's CPU quota if that is less.
+/// This process's share of that mask, or of the control group's CPU quota if that is less.
 int permitted_core_count();
+
+/// The share, at least 1, of a rank whose mask has `own` of the `all` cores over which a machine's
+/// `ranks` are spread evenly. They have one `quota` between them.
+int share_of_cores(int own, int all, int quota, int ranks);
 
 /// The tightest CPU quota, rounded up, of `group` and its ancestors in the hierarchy at `mount`.
 std::optional<int> cgroup_core_quota(const std::filesystem::path& mount,

@@ -7,36 +7,13 @@
 #include <system_error>
 
 #include "core/errors.hpp"
-#include "core/settings.hpp"
+#include "core/ranks.hpp"
 #include "profile/trace_events.hpp"
 
 namespace runnel::detail {
 namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-/// This process's rank, if a launcher started it as one of several.
-std::optional<int> world_rank() {
-  struct Launcher {
-    const char *rank, *size;
-  };
-  // Slurm is last, since another launcher inside its allocation inherits its variables.
-  constexpr Launcher launchers[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-                                    {"PMI_RANK", "PMI_SIZE"},
-                                    {"PALS_RANKID", "PALS_WORLD_SIZE"},
-                                    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
-                                    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
-  for (const Launcher& launcher : launchers) {
-    const auto rank = number_setting(launcher.rank, 0, 1'000'000'000);
-    if (!rank) continue;
-    const auto size = text_setting(launcher.size);
-    const bool is_batch_script = !size && &launcher == std::end(launchers) - 1;
-    if (size == "1" || is_batch_script) break;
-    return static_cast<int>(*rank);
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 

@@ -3,10 +3,13 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <map>
 
 #include "core/cores.hpp"
+#include "core/ranks.hpp"
 #include "core/settings.hpp"
 #include "core/timeline.hpp"
+#include "foreign/with_setting.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -58,6 +61,71 @@ TEST(Cores, TheTightestQuotaOfAGroupAndItsAncestorsCounts) {
   std::ofstream(mount / "cpu.cfs_period_us") << "50000\n";
   EXPECT_EQ(cgroup_core_quota(mount, "/job/step"), 2);
   std::filesystem::remove_all(mount);
+}
+
+TEST(Cores, RanksDivideOnlyThoseThatTheyShare) {
+  constexpr int no_quota = 1000;
+  EXPECT_EQ(share_of_cores(16, 16, no_quota, 1), 16);
+  EXPECT_EQ(share_of_cores(16, 16, no_quota, 3), 5);  // Unbound.
+  EXPECT_EQ(share_of_cores(4, 16, no_quota, 4), 4);   // Each has its own.
+  EXPECT_EQ(share_of_cores(8, 16, no_quota, 2), 8);   // Bound to sockets.
+  EXPECT_EQ(share_of_cores(8, 16, no_quota, 3), 4);
+  EXPECT_EQ(share_of_cores(2, 2, no_quota, 16), 1);
+  EXPECT_EQ(share_of_cores(16, 16, 6, 2), 3);
+}
+
+TEST(Cores, UnboundRanksDivideTheMask) {
+  foreign_test::with_setting("OMPI_COMM_WORLD_LOCAL_RANK", "0", [] {
+    setpgid(0, 0);  // This makes the test program the launcher.
+    const int cores = CPU_COUNT(&permitted_cpus());
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", std::to_string(cores).c_str(), 1);
+    EXPECT_EQ(permitted_core_count(), 1);
+  });
+}
+
+/// The local rank and the number of them under these variables.
+std::pair<int, int> place_under(const std::map<const char*, const char*>& variables) {
+  for (const auto& [name, value] : variables) setenv(name, value, 1);
+  const std::shared_ptr<void> undo(nullptr, [&](void*) {
+    for (const auto& variable : variables) unsetenv(variable.first);
+  });
+  return {local_rank(), local_rank_count()};
+}
+
+TEST(Ranks, EachLaunchersVariablesCountBeforeThoseInheritedFromSlurm) {
+  for (const auto& [rank, count] :
+       {std::pair{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+        {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
+        {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
+        {"PMI_LOCAL_RANK", "PMI_LOCAL_SIZE"},
+        {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
+        {"FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE"},
+        {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"}}) {
+    foreign_test::with_setting("SLURM_LOCALID", "0", [rank = rank, count = count] {
+      EXPECT_EQ(place_under({{rank, "2"}, {count, "6"}}), std::pair(2, 6)) << rank;
+    });
+  }
+}
+
+TEST(Ranks, SlurmAndFluxGiveThisMachinesCount) {
+  const auto under_slurm = [](const char* machine, const char* counts) {
+    return place_under(
+        {{"SLURM_LOCALID", "0"}, {"SLURM_NODEID", machine}, {"SLURM_STEP_TASKS_PER_NODE", counts}});
+  };
+  EXPECT_EQ(under_slurm("1", "4(x2),3,8(x10)").second, 4);
+  EXPECT_EQ(under_slurm("2", "4(x2),3,8(x10)").second, 3);
+  EXPECT_EQ(under_slurm("12", "4(x2),3,8(x10)").second, 8);
+  EXPECT_EQ(under_slurm("0", "").second, 1);
+  for (const char* counts : {"4(x2)", "4(x", "four"}) {
+    EXPECT_TRUE(
+        throws_error(rn::ErrorCode::invalid_argument, counts, [&] { under_slurm("2", counts); }));
+  }
+  EXPECT_EQ(
+      place_under({{"FLUX_TASK_LOCAL_ID", "1"}, {"FLUX_JOB_SIZE", "7"}, {"FLUX_JOB_NNODES", "2"}}),
+      std::pair(1, 4));
+  EXPECT_TRUE(throws_error(rn::ErrorCode::invalid_argument, "MPI_LOCALRANKID is '-1'", [] {
+    place_under({{"MPI_LOCALRANKID", "-1"}});
+  }));
 }
 
 TEST(Settings, SizesTakeUnitsAndRefuseNonsense) {

@@ -12,6 +12,8 @@ struct NoCuda : CudaPlatform {
 
 const CudaPlatform& cuda_platform() { return immortal<NoCuda>(); }
 
+std::optional<int> callers_gpu() { return std::nullopt; }
+
 std::unique_ptr<Backend> make_cuda_backend(Device device) {
   throw_error(ErrorCode::unsupported, "{}: {}", device.id(), cuda_platform().why_none);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/cuda/platform.hpp"
 #include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
@@ -18,7 +19,31 @@ bool is_lasting(CUresult result) {
   return std::find(codes.begin(), codes.end(), result) != codes.end();
 }
 
+std::optional<int> current_ordinal() {
+  const auto count = static_cast<int>(cuda_platform().devices.size());
+  CUdevice current = 0;
+  if (count == 0 || is_forked_child() || driver().cuCtxGetDevice(&current) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice gpu = 0;
+    if (driver().cuDeviceGet(&gpu, ordinal) == CUDA_SUCCESS && gpu == current) return ordinal;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<int> callers_gpu() {
+  static std::atomic<int> last_found = -1;
+  if (const auto ordinal = current_ordinal()) {
+    // In a task's body, it was Runnel that made the context current.
+    if (Context::OwnCalls::depth() == 0) last_found = *ordinal;
+    return ordinal;
+  }
+  const int ordinal = last_found;
+  return ordinal < 0 ? std::nullopt : std::optional(ordinal);
+}
 
 Context::Context(Device device) : device_(device) {
   CUdevice gpu = 0;

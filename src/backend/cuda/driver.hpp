@@ -19,6 +19,7 @@ namespace runnel::detail {
   X(cuDeviceGetAttribute, 2000)                        \
   X(cuDeviceTotalMem, 3020)                            \
   X(cuDevicePrimaryCtxRetain, 7000)                    \
+  X(cuCtxGetDevice, 2000)                              \
   X(cuCtxGetCurrent, 4000)                             \
   X(cuCtxSetCurrent, 4000)                             \
   X(cuCtxSynchronize, 2000)                            \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,10 @@ struct CudaPlatform {
 
 /// Loads the driver on the first call. Creates no context.
 const CudaPlatform& cuda_platform();
+
+/// The ordinal of the GPU whose context is current on this thread. On a thread that has none, such
+/// as a worker, it is the last that an earlier call found the program to have made current.
+std::optional<int> callers_gpu();
 
 std::unique_ptr<Backend> make_cuda_backend(Device device);
 
