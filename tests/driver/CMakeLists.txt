@@ -1,0 +1,16 @@
+if(NOT RUNNEL_HAS_CUDA)
+  return()
+endif()
+
+# A program that links this carries the driver's soname and entry points. The loader then takes
+# libcuda.so.1 to be loaded already, whether or not the machine has one.
+add_library(stand_in_driver OBJECT stand_in.cpp)
+runnel_target_defaults(stand_in_driver)
+target_compile_features(stand_in_driver PUBLIC cxx_std_20)
+target_compile_options(stand_in_driver PUBLIC -O0)
+target_include_directories(stand_in_driver PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(stand_in_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_options(stand_in_driver INTERFACE LINKER:-soname,libcuda.so.1 LINKER:--export-dynamic)
+
+runnel_add_test(driver SOURCES own_gpu_test.cpp)
+target_link_libraries(test-driver PRIVATE stand_in_driver)

@@ -1,0 +1,47 @@
+// Loops whose kernels the stand-in driver can run, made without nvcc.
+#pragma once
+
+#include <atomic>
+#include <runnel/queue.hpp>
+
+#include "stand_in.hpp"
+
+namespace stand_in {
+struct Compiler;
+}
+
+template <class Payload>
+struct runnel::detail::Erased<Payload, stand_in::Compiler> {
+  static std::function<void()> bind(void** arguments) {
+    return [header = *static_cast<KernelHeader*>(arguments[0]),
+            payload = *static_cast<Payload*>(arguments[1])] {
+      if (header.progress != nullptr) std::atomic_ref(*header.progress) = header.predecessor;
+      Payload::run_range(&payload, 0, header.count);
+    };
+  }
+
+  static const BodyType& type() {
+    static void* cache = nullptr;
+    static const BodyType described = [] {
+      BodyType made = Erased<Payload, void>::describe();
+      made.find_kernel = [](void** function) {
+        *function = reinterpret_cast<void*>(stand_in::Kernel{bind});
+        return 0;
+      };
+      made.list_arguments = [](void* payload, void** arguments) { *arguments = payload; };
+      made.cache = &cache;
+      return made;
+    }();
+    return described;
+  }
+};
+
+namespace stand_in {
+
+template <class Body>
+runnel::Event parallel_for(const runnel::Queue& queue, runnel::Index count, const Body& body,
+                           const runnel::LaunchOptions& options = {}) {
+  return queue.parallel_for<Body, Compiler>(count, body, options);
+}
+
+}  // namespace stand_in
