@@ -58,11 +58,28 @@ template <class Kernel>
                                                                        Count begin, Count end) {
   run_items<Kernel>(kernel, begin, end);
 }
+
+/// Measuring a bitmap is counting its bits, which these do for several words at once.
+template <class Kernel>
+[[gnu::flatten, gnu::target("bmi,bmi2,avx512vl,avx512vpopcntdq")]] void run_items_with_avx512(
+    const void* kernel, Count begin, Count end) {
+  run_items<Kernel>(kernel, begin, end);
+}
+
+template <class Kernel>
+constexpr bool measures_bitmaps = false;
+template <class Cells>
+constexpr bool measures_bitmaps<MeasureHeavy<Cells>> = true;
 #endif
 
 template <class Kernel>
 RunItems quickest_code() {
 #ifdef __x86_64__
+  if constexpr (measures_bitmaps<Kernel>) {
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vpopcntdq")) {
+      return &run_items_with_avx512<Kernel>;
+    }
+  }
   if constexpr (std::is_base_of_v<TeamKernel, Kernel>) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
       return &run_items_with_bmi<Kernel>;

@@ -60,14 +60,25 @@ struct alignas(16) BitBlock {
 /// This lane's share of the tally.
 template <class Team>
 RUNNEL_FN Tally tally_bitmap(const Word* bits, const Team& team) {
-  Tally tally;
-  RUNNEL_UNROLL
-  for (unsigned round = 0; round < chunk_blocks; round += Team::width) {
-    const BitBlock own = BitBlock::of(bits, round + team.lane());
-    tally.points += own.count();
-    tally.runs += own.run_starts(bits, round + team.lane()).count();
+  if constexpr (Team::width == 1) {
+    // In this form the compiler can count several words at once.
+    Count points = count_bits(bits[0]);
+    Count runs = count_bits(bits[0] & ~(bits[0] << 1));
+    for (Count word = 1; word < chunk_words; ++word) {
+      points += count_bits(bits[word]);
+      runs += count_bits(bits[word] & ~(bits[word] << 1 | bits[word - 1] >> 63));
+    }
+    return {static_cast<std::uint32_t>(points), static_cast<std::uint32_t>(runs)};
+  } else {
+    Tally tally;
+    RUNNEL_UNROLL
+    for (unsigned round = 0; round < chunk_blocks; round += Team::width) {
+      const BitBlock own = BitBlock::of(bits, round + team.lane());
+      tally.points += own.count();
+      tally.runs += own.run_starts(bits, round + team.lane()).count();
+    }
+    return tally;
   }
-  return tally;
 }
 
 /// Every lane appends `count` halves to a list, by `write(where)`. Returns the list's new end.
