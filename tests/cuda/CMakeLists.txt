@@ -8,4 +8,10 @@ if(RUNNEL_HAS_CUDA)
   target_include_directories(test-cuda-old PRIVATE ..)
   target_link_libraries(test-cuda-old PRIVATE Runnel::runnel)
   target_link_libraries(test-cuda PRIVATE test-cuda-old ${CMAKE_DL_LIBS})
+
+  find_program(RUNNEL_CUOBJDUMP cuobjdump HINTS ${CUDAToolkit_BIN_DIR})
+  add_test(NAME cuda.machine_code
+           COMMAND ${CMAKE_COMMAND} -DCUOBJDUMP=${RUNNEL_CUOBJDUMP} -DPROGRAM=$<TARGET_FILE:test-cuda>
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check_machine_code.cmake)
+  set_tests_properties(cuda.machine_code PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped:")
 endif()
