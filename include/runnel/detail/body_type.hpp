@@ -8,8 +8,9 @@
 
 namespace runnel::detail {
 
-/// The first argument of every kernel; the library fills it in.
-struct KernelHeader {
+/// The last argument of every kernel; the library fills it in. It pads the arguments to a multiple
+/// of 16 bytes, since with driver 580 some other sizes add 7% to a launch.
+struct alignas(16) KernelHeader {
   /// Where the kernel tells the host that all before it on its stream is done; may be null.
   std::uint64_t* progress;
   std::uint64_t predecessor;  ///< What it writes there.
@@ -37,8 +38,8 @@ struct BodyType {
   /// Finds the kernel in the current context, through the CUDA runtime of the file that has it.
   /// Returns that runtime's error code.
   int (*find_kernel)(void** function) = nullptr;
-  /// Lists the addresses of the kernel's arguments after the header.
-  void (*list_arguments)(void* payload, void** arguments) = nullptr;
+  /// Lists the addresses of the kernel's arguments before the header, and returns their end.
+  void** (*list_arguments)(void* payload, void** arguments) = nullptr;
   std::size_t reduced_bytes = 0;  ///< The size of a reduction's value.
   /// Where the library keeps its notes on the kernel.
   void** cache = nullptr;

@@ -39,13 +39,13 @@ __device__ __forceinline__ Index thread_rank() {
 __device__ __forceinline__ Index thread_count() { return Index{gridDim.x} * blockDim.x; }
 
 template <class Body>
-__global__ void single_kernel(const KernelHeader header, const __grid_constant__ Body body) {
+__global__ void single_kernel(const __grid_constant__ Body body, const KernelHeader header) {
   if (begin_kernel(header) && threadIdx.x == 0) body();
 }
 
 template <class Domain, class Body>
-__global__ void loop_kernel(const KernelHeader header, const __grid_constant__ Domain domain,
-                            const __grid_constant__ Body body) {
+__global__ void loop_kernel(const __grid_constant__ Domain domain,
+                            const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header)) return;
 #pragma unroll 1
   for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) body(domain(rank));
@@ -130,10 +130,10 @@ __device__ T fold_share(Index count, const T& identity, const Combine& combine, 
 
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
 template <class Domain, class T, class Combine, class Body>
-__global__ void reduce_kernel(const KernelHeader header, const __grid_constant__ Domain domain,
+__global__ void reduce_kernel(const __grid_constant__ Domain domain,
                               const __grid_constant__ T identity,
                               const __grid_constant__ Combine combine,
-                              const __grid_constant__ Body body) {
+                              const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header)) return;
   T total = fold_share(header.count, identity, combine,
                        [&](Index rank) { return widen_to<T>(body(domain(rank))); });

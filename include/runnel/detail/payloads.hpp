@@ -15,6 +15,12 @@ namespace runnel::detail {
 // A payload has Parts, from which it is made; run(); and under nvcc, unless it is for the host
 // alone, kernel() and list_arguments(). A domain comes first, where a LateDomain expects it.
 
+template <class... Arguments>
+void** list_addresses(void** list, Arguments&... arguments) {
+  ((*list++ = &arguments), ...);
+  return list;
+}
+
 template <class Body>
 struct HostTaskPayload {
   using Parts = Body;
@@ -34,7 +40,7 @@ struct SinglePayload : HostTaskPayload<Body> {
   static constexpr std::size_t reduced_bytes = 0;
 #ifdef __CUDACC__
   static auto kernel() { return &single_kernel<Body>; }
-  void list_arguments(void** arguments) { arguments[0] = &this->body; }
+  void** list_arguments(void** list) { return list_addresses(list, this->body); }
 #endif
 };
 
@@ -57,10 +63,7 @@ struct LoopPayload {
   }
 #ifdef __CUDACC__
   static auto kernel() { return &loop_kernel<Domain, Body>; }
-  void list_arguments(void** arguments) {
-    arguments[0] = &domain;
-    arguments[1] = &body;
-  }
+  void** list_arguments(void** list) { return list_addresses(list, domain, body); }
 #endif
 
   Domain domain;
@@ -109,11 +112,8 @@ struct ReducePayload {
   }
 #ifdef __CUDACC__
   static auto kernel() { return &reduce_kernel<Domain, T, Combine, Body>; }
-  void list_arguments(void** arguments) {
-    arguments[0] = &domain;
-    arguments[1] = &identity;
-    arguments[2] = &combine;
-    arguments[3] = &body;
+  void** list_arguments(void** list) {
+    return list_addresses(list, domain, identity, combine, body);
   }
 #endif
 
@@ -148,8 +148,8 @@ struct Erased {
     *function = found;
     return error;
   }
-  static void list_arguments(void* payload, void** arguments) {
-    static_cast<Payload*>(payload)->list_arguments(arguments);
+  static void** list_arguments(void* payload, void** arguments) {
+    return static_cast<Payload*>(payload)->list_arguments(arguments);
   }
 #endif
 

@@ -69,12 +69,12 @@ const Kernel& kernel_of(Context& context, const BodyType& type) {
 
 KernelLaunch::KernelLaunch(Context& context, const Command& command)
     : header{nullptr, number_of(command.event) - 1, command.count, nullptr, command.to},
-      arguments{&header} {
+      arguments{} {
   const BodyType& type = *command.type;
   const Kernel& kernel = kernel_of(context, type);
   function = kernel.function;
   waits_for_predecessor = kernel.waits_for_predecessor;
-  type.list_arguments(command.payload, &arguments[1]);
+  *type.list_arguments(command.payload, arguments.data()) = &header;
 
   const Index count = std::max<Index>(command.count, 1);
   Index threads =
