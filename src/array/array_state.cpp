@@ -36,8 +36,8 @@ ArrayState::~ArrayState() {
   }
 }
 
-void ArrayState::release() noexcept {
-  if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1 && !is_forked_child()) delete this;
+void ArrayState::destroy() noexcept {
+  if (!is_forked_child()) delete this;
 }
 
 SmallVector<Event, 8> ArrayState::last_uses() {

@@ -8,6 +8,7 @@
 
 #include "array/range_map.hpp"
 #include "array/replica.hpp"
+#include "core/reference_count.hpp"
 
 namespace runnel::detail {
 
@@ -29,8 +30,10 @@ class ArrayState : public Recycled {
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState();
 
-  void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
-  void release() noexcept;
+  void retain() { references_.retain(); }
+  void release() noexcept {
+    if (references_.release()) destroy();
+  }
   /// The same for a handle. The last one to go ends a loan, and waits for that.
   void retain_handle() {
     retain();
@@ -89,6 +92,7 @@ class ArrayState : public Recycled {
   Replica::Hold detach_replica(Device device);
 
  private:
+  void destroy() noexcept;
   void end_loan() noexcept;
   [[noreturn]] void refuse_write() const;
   bool drop_if_redundant(Device device);
@@ -96,7 +100,7 @@ class ArrayState : public Recycled {
   Replica& add_replica(Device site);
   void enrol();
 
-  std::atomic<std::uint32_t> references_ = 1;
+  ReferenceCount references_;
   const Memory memory_;
   std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;

@@ -54,6 +54,11 @@ Placement Lane::place(std::unique_ptr<Work> owned) {
   if (last_parked_ != 0 || (work.venue >= Work::Venue::worker && !is_host(device()))) {
     last_parked_ = number;
   }
+  if (!driven_ && !is_host(device())) {
+    taken_ = &work;  // Its new driver need not take the lock again.
+    driven_ = true;
+    return {this, work.event, true};
+  }
   if (last_ == nullptr) {
     first_ = trailing_ = &work;
   } else {

@@ -7,6 +7,7 @@
 #include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
+#include "core/reference_count.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -54,6 +55,7 @@ Context::Context(Device device) : device_(device) {
   api.cuDeviceGetAttribute(&can_wait, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, gpu);
   can_wait_for_values_ = can_wait != 0;
   check(api.cuDevicePrimaryCtxRetain(&handle_, gpu), "creating a context");
+  ReferenceCount::allow_bias();  // Only launches gain by it, and its cost is lost in a context's.
   finish_work_before_exit_handlers();
 }
 
