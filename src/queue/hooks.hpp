@@ -41,7 +41,7 @@ class Hooks {
 template <class Capture, class Submit>
 Event with_hooks(const Queue* queue, Device device, NamedWork& work, std::string_view name,
                  Capture capture, Submit submit) {
-  if (!any_plugins.load(std::memory_order_relaxed)) [[likely]] {
+  if (reasons_for_hooks.load(std::memory_order_relaxed) == 0) [[likely]] {
     capture();
     return submit();
   }

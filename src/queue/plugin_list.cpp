@@ -14,21 +14,34 @@ namespace runnel {
 namespace detail {
 namespace {
 
+/// It counts while any submission has it, since what that one's hooks submit must be seen too.
+struct List {
+  explicit List(Plugins members) : plugins(std::move(members)) {
+    if (!plugins.empty()) ++reasons_for_hooks;
+  }
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+  ~List() {
+    if (!plugins.empty()) --reasons_for_hooks;
+  }
+
+  const Plugins plugins;
+};
+
 /// The list is replaced whole, so a submission can go on with the one it took.
 struct Registry {
   template <class Change>
   void edit(Change change) {
     std::shared_ptr<const Plugins> former;  // A plugin's destructor runs after the lock is dropped.
     const std::lock_guard guard(mutex);
-    auto edited = std::make_shared<Plugins>(*plugins);
-    change(*edited);
-    any_plugins = !settings_read || !edited->empty();
-    former = std::exchange(plugins, std::move(edited));
+    Plugins edited = *plugins;
+    change(edited);
+    const auto list = std::make_shared<const List>(std::move(edited));
+    former = std::exchange(plugins, {list, &list->plugins});
   }
 
   std::mutex mutex;  // Guards the rest.
   std::shared_ptr<const Plugins> plugins = std::make_shared<Plugins>();
-  bool settings_read = false;
   Plugins from_files;
 };
 
@@ -61,13 +74,13 @@ void read_settings() {
     plugins.insert(plugins.begin(), loaded.begin(), loaded.end());
     if (tool) plugins.push_back(tool);
     registry.from_files = loaded;
-    registry.settings_read = true;
   });
+  --reasons_for_hooks;
 }
 
 }  // namespace
 
-std::atomic<bool> any_plugins = true;
+std::atomic<int> reasons_for_hooks = 1;
 
 std::shared_ptr<const Plugins> current_plugins() {
   if (is_loading) return nullptr;

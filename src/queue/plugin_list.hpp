@@ -11,8 +11,9 @@ namespace runnel::detail {
 
 using Plugins = std::vector<std::shared_ptr<Plugin>>;
 
-/// It is set at first, so that the first submission reads the settings and no other pays for that.
-extern std::atomic<bool> any_plugins;
+/// The lists with plugins that are in use, and one more until the first submission has read the
+/// settings, so that no other pays for that.
+extern std::atomic<int> reasons_for_hooks;
 
 /// A list that later changes leave as it is; null while this thread is loading plugins. It first
 /// loads those that the environment names, and throws each time for as long as that fails.

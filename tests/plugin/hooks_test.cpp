@@ -161,6 +161,20 @@ TEST_F(Hooks, SubmitAheadOfTheLaunchWithoutCallingHooks) {
   queue.free(memory);
 }
 
+TEST_F(Hooks, SubmitAheadOfTheLaunchThoughTheLastPluginHasGone) {
+  rn::UserEvent gate;
+  probe->action = [&](char hook, rn::Launch& launch) {
+    if (hook != 'c') return;
+    rn::remove_plugin(probe);
+    rn::remove_plugin(second);
+    launch.queue().host_task([] {}, {.after = gate.event()});
+  };
+  const rn::Event done = dataflow().host_task([] {});
+  EXPECT_TRUE(is_held(done));
+  gate.trigger();
+  done.wait();
+}
+
 TEST_F(Hooks, ThatThrowBeforeTheLaunchCancelItCleanly) {
   const auto held = std::make_shared<int>();
   const auto launches = device().counters().launches;
