@@ -183,6 +183,8 @@ void WorkerPool::work(int home, bool stand_in) {
       watched.end_task();
       // Tasks that keep posting tasks must not starve those in other queues.
       runnable = runs % 64 == 0 ? find_elsewhere(home) : nullptr;
+      // While it was moving a batch, the workers that could share it may have gone to sleep.
+      if (runnable != nullptr && has_queued()) call_for_help();
       if (runnable == nullptr) runnable = queues_[home].pop();
     }
     ++searching_;
