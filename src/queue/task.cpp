@@ -47,6 +47,8 @@ class TaskWork final : public BodyWork, ForeignCode {
 
   void send(Stream& stream) override {
     if (task_.device().kind() != DeviceKind::cuda) return stream.enqueue(*this);
+    // The lane's last driver may not have said so yet, and a wait would then seem to be for itself.
+    timeline_of(event)->release(number_of(event) - 1);
     const InBody in_body(event);
     if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
     stream.enqueue_foreign(*this, *this);

@@ -250,6 +250,20 @@ TEST(Task, MayCaptureOnItsStreamWhileItsPredecessorIsPolled) {
   queue.wait();
 }
 
+TEST(Task, FailsWhenItLeavesACaptureOpenAndTheQueueRecovers) {
+  const Queue queue;
+  queue.task(
+      [](Task& task) {
+        EXPECT_CUDA(cudaStreamBeginCapture(task.stream(), cudaStreamCaptureModeRelaxed));
+      },
+      on_stream);
+  EXPECT_PRED_FORMAT2(IsSubstring, "capture",
+                      message_of(ErrorCode::task_failed, [&] { queue.wait(); }));
+  const Array<int> cell(1);
+  queue.fill(cell, 7);
+  EXPECT_EQ(cell.host_read()[0], 7);
+}
+
 TEST(Task, FailsByNameWhenALaunchFails) {
   const Queue queue;
   const auto launch_badly = [] { store<<<1, 4096>>>(nullptr, 0); };

@@ -171,10 +171,12 @@ void Fences::run_body(ForeignCode& code) {
   api.cuCtxGetCurrent(&current);
   if (current != context_.handle()) api.cuCtxSetCurrent(context_.handle());
   // A capture that the body left open would swallow all later work of the stream.
-  if (thrown_ && is_capturing(stream_)) {
-    CUgraph graph = nullptr;
-    if (api.cuStreamEndCapture(stream_, &graph) == CUDA_SUCCESS) api.cuGraphDestroy(graph);
-  }
+  if (!is_capturing(stream_)) return;
+  CUgraph graph = nullptr;
+  if (api.cuStreamEndCapture(stream_, &graph) == CUDA_SUCCESS) api.cuGraphDestroy(graph);
+  if (thrown_) return;
+  thrown_ = std::make_exception_ptr(
+      Error(ErrorCode::task_failed, "its body began a capture of its stream and did not end it"));
 }
 
 void Fences::run_observed(ForeignCode& code) {
