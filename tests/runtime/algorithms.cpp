@@ -118,6 +118,16 @@ TEST(Sort, TakesAnOrderThatReadsAnArray) {
   }
 }
 
+#ifdef __CUDACC__
+TEST(Algorithms, IgnoreAnErrorThatTheCallerLeftBehind) {
+  if (rn::default_device().kind() != rn::DeviceKind::cuda) GTEST_SKIP() << "needs a GPU";
+  const rn::Queue queue;
+  const rn::Array<int> array(100);
+  ASSERT_NE(cudaSetDevice(-1), cudaSuccess);
+  EXPECT_NO_THROW(rn::inclusive_scan(queue, array, array).wait());
+}
+#endif
+
 TEST(Algorithms, RefuseArraysThatDoNotGoTogether) {
   const rn::Queue queue;
   const rn::Array<int> array(10, "numbers");

@@ -73,7 +73,10 @@ std::size_t scratch_for(const Algorithm& algorithm, Device device) {
   check_algorithm(Algorithm::operation, device, Algorithm::has_host_code, true);
   if (device.kind() == DeviceKind::cuda && algorithm.size() > 0) {
     std::size_t bytes = 0;
-    auto ask = [&] { check_cub(algorithm.run_on_gpu(nullptr, bytes, nullptr)); };
+    auto ask = [&] {
+      cudaGetLastError();  // CUB would report one that the caller has long since handled.
+      check_cub(algorithm.run_on_gpu(nullptr, bytes, nullptr));
+    };
     call_with_device_current(
         device, [](void* call) { (*static_cast<decltype(ask)*>(call))(); }, &ask);
     return bytes > 0 ? bytes : 1;

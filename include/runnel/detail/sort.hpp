@@ -22,6 +22,13 @@ struct Less {
 
 namespace detail {
 
+template <class T, class... Types>
+constexpr bool is_one_of = (std::is_same_v<T, Types> || ...);
+
+template <class Key>
+constexpr bool has_radix = std::is_arithmetic_v<Key> && sizeof(Key) <= 8 &&
+                           !is_one_of<Key, char8_t, char16_t, char32_t, wchar_t>;
+
 /// Of keys alone if Value is Nothing.
 template <class Key, class Value, class Order, class Compiler>
 struct Sort {
@@ -64,8 +71,7 @@ struct Sort {
     Key* const key_data = scratch != nullptr ? keys.data() : nullptr;
     Value* const value_data = scratch != nullptr ? values.data() : nullptr;
     const Binary<bool, Key, Order> order{less};
-    if constexpr (std::is_same_v<Order, Less> && std::is_arithmetic_v<Key> && sizeof(Key) <= 8 &&
-                  sizeof(Value) <= 16) {
+    if constexpr (std::is_same_v<Order, Less> && has_radix<Key> && sizeof(Value) <= 16) {
       return sort_by_radix(key_data, value_data, scratch, bytes, stream);
     } else if constexpr (has_values) {
       return cub::DeviceMergeSort::StableSortPairs(scratch, bytes, key_data, value_data, size(),
