@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Assertions take far longer to optimise than to run. The GPU's code is optimised in any case.
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
 add_library(runnel_test_main OBJECT support/main.cpp)
 runnel_target_defaults(runnel_test_main)
 target_compile_features(runnel_test_main PUBLIC cxx_std_20)
@@ -15,6 +18,8 @@ function(runnel_add_test name)
   set(target test-${name})
   add_executable(${target} ${test_SOURCES})
   runnel_target_defaults(${target})
+  set_source_files_properties(${test_SOURCES} PROPERTIES COMPILE_OPTIONS
+                              $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   if(test_KERNEL_SOURCES)
     runnel_kernel_sources(${target} ${test_KERNEL_SOURCES})
   endif()

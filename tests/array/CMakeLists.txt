@@ -14,8 +14,7 @@ target_link_libraries(test-array-limit PRIVATE array_test_kernels)
 
 runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
 
-# These files hold only assertions, and compile in half the time unoptimised. Without NDEBUG,
-# views check their bounds.
+# Without NDEBUG, views check their bounds.
 foreach(test array array-limit array-history)
-  target_compile_options(test-${test} PRIVATE -O0 -UNDEBUG)
+  target_compile_options(test-${test} PRIVATE -UNDEBUG)
 endforeach()

@@ -15,5 +15,6 @@ runnel_add_test(partition
   KERNEL_SOURCES
     loops_test.cpp)
 
-# The brute force gains little from more, and takes long to compile.
-target_compile_options(test-partition PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+# These run long enough to gain from it.
+set_source_files_properties(extremes_test.cpp field_operations_test.cpp model.cpp scratch_test.cpp
+                            set_operations_test.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,7 +1,6 @@
 runnel_add_test(plugin DEVICES host emulated cuda
   SOURCES hooks_test.cpp loading_test.cpp managed_array_test.cpp)
 target_link_libraries(test-plugin PRIVATE array_test_kernels ${CMAKE_DL_LIBS})
-target_compile_options(test-plugin PRIVATE -O0)
 
 foreach(module outdated_plugin strict_connector)
   add_library(${module} MODULE ${module}.cpp)
