@@ -13,8 +13,8 @@ struct Compiler;
 template <class Payload>
 struct runnel::detail::Erased<Payload, stand_in::Compiler> {
   static std::function<void()> bind(void** arguments) {
-    return [header = *static_cast<KernelHeader*>(arguments[0]),
-            payload = *static_cast<Payload*>(arguments[1])] {
+    return [header = *static_cast<KernelHeader*>(arguments[1]),
+            payload = *static_cast<Payload*>(arguments[0])] {
       if (header.progress != nullptr) std::atomic_ref(*header.progress) = header.predecessor;
       Payload::run_range(&payload, 0, header.count);
     };
@@ -28,7 +28,10 @@ struct runnel::detail::Erased<Payload, stand_in::Compiler> {
         *function = reinterpret_cast<void*>(stand_in::Kernel{bind});
         return 0;
       };
-      made.list_arguments = [](void* payload, void** arguments) { *arguments = payload; };
+      made.list_arguments = [](void* payload, void** arguments) {
+        *arguments = payload;
+        return arguments + 1;
+      };
       made.cache = &cache;
       return made;
     }();
