@@ -55,7 +55,7 @@ std::optional<Profiler> start_trace(const Arguments& arguments) {
 
 Status run(const Arguments& arguments) {
   if (arguments.verb == Verb::devices) {
-    print(DeviceList{devices(), choose_device(arguments), why_no_gpu()}, arguments);
+    print(DeviceList{devices(), choose_device(arguments), why_no_gpu(), why_no_cupti()}, arguments);
     return done;
   }
   std::optional<Profiler> trace = start_trace(arguments);

@@ -59,4 +59,8 @@ class RUNNEL_API Profiler {
   std::unique_ptr<detail::ProfilerState> state_;
 };
 
+/// Why CUPTI cannot be loaded, or nothing if it can. This loads it, but creates no context. Another
+/// tool may still turn out to have taken it.
+RUNNEL_API std::string why_no_cupti();
+
 }  // namespace runnel

@@ -33,6 +33,8 @@ class Stopwatch {
 
 // The GPUs' own records of what they ran. One thread at a time starts, flushes and stops them.
 
+/// Why the library that has them cannot be loaded; empty if it can.
+std::string why_no_activity_library();
 /// The sink must last for ever. Returns why there will be no records, if there will be none.
 std::optional<std::string> start_activity_trace(TimingSink& sink);
 /// Delivers the times of all work that has ended.

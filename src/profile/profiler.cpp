@@ -95,4 +95,6 @@ std::vector<ProfileRecord> Profiler::finish() {
 
 std::uint64_t Profiler::dropped() const { return state_ ? state_->dropped : 0; }
 
+std::string why_no_cupti() { return detail::why_no_activity_library(); }
+
 }  // namespace runnel

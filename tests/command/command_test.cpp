@@ -78,6 +78,13 @@ TEST_F(Command, ListsTheDevicesAndSaysWhyThereIsNoGpu) {
   EXPECT_EQ(list["why_no_gpu"].is_string(), list["devices"].size() == 1);
 }
 
+TEST_F(Command, SaysWhyThereIsNoCupti) {
+  setenv("RUNNEL_CUPTI", "off", 1);
+  const Json list = report({"devices"});
+  unsetenv("RUNNEL_CUPTI");
+  EXPECT_NE(list["why_no_cupti"].get<std::string>().find("CUPTI"), std::string::npos);
+}
+
 TEST_F(Command, CountsEachPiecesPoints) {
   const Json found = report({"partition", "--grid", "4x6", "--pieces", "3"});
   EXPECT_EQ(found["pieces"], Json({piece(8, 4, 4, 4), piece(8, 8, 8, 8), piece(8, 4, 4, 4)}));

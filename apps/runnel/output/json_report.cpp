@@ -12,6 +12,8 @@ std::string dump(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace
 
 std::string as_json(const Report& report) {
@@ -28,7 +30,7 @@ std::string as_json(const Report& report) {
   if (const auto& scratch = report.scratch) {
     json["scratch"] = {{"tiles", scratch->tiles},
                        {"peak_bytes", scratch->peak_scratch_bytes},
-                       {"why_on_host", scratch->reason.empty() ? Json() : Json(scratch->reason)}};
+                       {"why_on_host", text_or_null(scratch->reason)}};
   }
   if (report.outcome) {
     json["iterations"] = report.outcome->iterations;
@@ -39,12 +41,13 @@ std::string as_json(const Report& report) {
 }
 
 std::string as_json(const DeviceList& list) {
-  Json json = {{"devices", Json::array()}, {"default", list.chosen.id()}, {"why_no_gpu", nullptr}};
+  Json json = {{"devices", Json::array()}, {"default", list.chosen.id()}};
   for (const Device& device : list.devices) {
     json["devices"].push_back(
         {{"id", device.id()}, {"name", device.name()}, {"memory_bytes", device.memory_bytes()}});
   }
-  if (!list.why_no_gpu.empty()) json["why_no_gpu"] = list.why_no_gpu;
+  json["why_no_gpu"] = text_or_null(list.why_no_gpu);
+  json["why_no_cupti"] = text_or_null(list.why_no_cupti);
   return dump(json);
 }
 

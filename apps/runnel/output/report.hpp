@@ -29,7 +29,7 @@ struct Report {
 struct DeviceList {
   std::vector<Device> devices;
   Device chosen;
-  std::string why_no_gpu;
+  std::string why_no_gpu, why_no_cupti;
 };
 
 std::string as_text(const Report& report);

@@ -89,6 +89,9 @@ std::string as_text(const DeviceList& list) {
   }
   std::string text = fmt::format("{}\nThe default is {}.\n", aligned(table, 2), list.chosen.id());
   if (!list.why_no_gpu.empty()) text += fmt::format("No GPU: {}\n", list.why_no_gpu);
+  if (list.why_no_gpu.empty() && !list.why_no_cupti.empty()) {
+    text += fmt::format("No CUPTI, so profiles are less tight: {}\n", list.why_no_cupti);
+  }
   return text;
 }
 

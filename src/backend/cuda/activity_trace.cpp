@@ -188,6 +188,8 @@ void note_correlation(std::uint32_t id) noexcept {
   }
 }
 
+std::string why_no_activity_library() { return cupti().why_none; }
+
 std::optional<std::string> start_activity_trace(TimingSink& sink) {
   if (auto why_not = report_driver_calls(Interest::timing)) return why_not;
   const Cupti& api = cupti();

@@ -3,8 +3,10 @@
 
 namespace runnel::detail {
 
+std::string why_no_activity_library() { return "Runnel was built without CUPTI's headers"; }
+
 std::optional<std::string> start_activity_trace(TimingSink& /*sink*/) {
-  return "Runnel was built without CUPTI's headers";
+  return why_no_activity_library();
 }
 
 void flush_activity_trace() {}
