@@ -2,3 +2,4 @@
 #pragma once
 
 #include "runnel/mpi/communicator.hpp"
+#include "runnel/mpi/partitioning.hpp"

@@ -8,3 +8,6 @@ target_link_options(runnel_mpi PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodel
 set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIGIN"
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp partitioning_census.cpp
+                                  partitioning_shares.cpp)

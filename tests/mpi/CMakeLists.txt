@@ -30,3 +30,7 @@ endfunction()
 
 runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp
                     RUNS host:3:funneled)
+
+runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
+                    RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled
+                         cuda:2:funneled)

@@ -1,0 +1,125 @@
+#include "mpi/partitioning_census.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/errors.hpp"
+#include "index/regions.hpp"
+#include "index/sets.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Comes before the bounds of a rank's field.
+struct Return {
+  PartitioningCall call;
+  bool is_affine;
+};
+
+const char* name_of(const PartitioningCall& call) {
+  return call.kind == PartitioningCall::image      ? "mpi::image"
+         : call.kind == PartitioningCall::preimage ? "mpi::preimage"
+                                                   : "mpi::partition_by_field";
+}
+
+/// Equal for calls that go together.
+std::string describe(const Return& entry) {
+  const PartitioningCall& call = entry.call;
+  return fmt::format("{} with {} from {} to {} dimensions", name_of(call),
+                     call.kind == PartitioningCall::by_list ? "listed colours"
+                     : entry.is_affine                      ? "an affine map"
+                                                            : "a field",
+                     call.from_dimensions, call.to_dimensions);
+}
+
+Bytes fill_in(const PartitioningCall& call, const RawRelation& relation) {
+  if (call.pieces < 0 || call.pieces > max_pieces) {
+    throw_error(ErrorCode::invalid_argument,
+                "{}: this rank's number of pieces is {}, and must be from 0 to {}", name_of(call),
+                call.pieces, max_pieces);
+  }
+  const Return entry{call, relation.kind == RelationKind::affine};
+  Bytes bytes;
+  append_values<Return>(bytes, {&entry, 1});
+  for (const FieldPiece& piece : relation.field.pieces) {
+    const Region bounds = overlap(piece.layout, set_bounds(piece.domain));
+    if (!is_empty(bounds)) append_values<Region>(bytes, {&bounds, 1});
+  }
+  return bytes;
+}
+
+RawSets coverage(const RawField& field, int dimensions) {
+  if (field.pieces.empty()) return {nullptr, dimensions};
+  if (field.pieces.size() > 1) return field.covered;
+  // A lone piece's domain has not been clipped to its layout.
+  return intersect_each(field.covered, set_of_regions(dimensions, {&field.pieces[0].layout, 1}));
+}
+
+}  // namespace
+
+Census::Census(const mpi::Communicator& ranks, const PartitioningCall& call,
+               const RawRelation& relation)
+    : rank_(ranks.rank()), is_local_(ranks.size() == 1 || relation.kind == RelationKind::affine) {
+  Bytes own;
+  together(ranks, [&] { own = fill_in(call, relation); });
+  const std::vector<Bytes> returns = gather_all(ranks, own);
+  together(ranks, [&] {
+    const std::string expected = describe(values_of<Return>(returns[0])[0]);
+    for (const std::span<const std::byte> bytes : returns) {
+      const Return entry = values_of<Return>(bytes.first(sizeof(Return)))[0];
+      if (describe(entry) != expected) {
+        throw_error(ErrorCode::invalid_argument,
+                    "rank 0 calls {}, but rank {} calls {}; all ranks must make the same call",
+                    expected, held_.size(), describe(entry));
+      }
+      firsts_.push_back(firsts_.back() + entry.call.pieces);
+      held_.push_back(values_of<Region>(bytes.subspan(sizeof(Return))));
+    }
+  });
+  if (!is_local_) refuse_overlaps(ranks, call, relation.field);
+}
+
+void Census::refuse_overlaps(const mpi::Communicator& ranks, const PartitioningCall& call,
+                             const RawField& field) const {
+  RawSets covered;
+  const std::vector<Share> near = exchange_shares(ranks, call.from_dimensions, [&](Outbox& outbox) {
+    covered = coverage(field, call.from_dimensions);
+    post_to_holders(outbox, {{rank_}, covered}, rank_ + 1);
+  });
+  together(ranks, [&] {
+    for (const Share& other : near) {
+      const Index twice = set_volume(intersect_each(other.set, covered));
+      if (twice == 0) continue;
+      throw_error(ErrorCode::invalid_argument,
+                  "{}: the fields of ranks {} and {} overlap at {} points; give each point to one "
+                  "rank, with Field's layout or mpi::rows_from",
+                  name_of(call), other.number, rank_, twice);
+    }
+  });
+}
+
+std::vector<Index> Census::own_numbers() const {
+  std::vector<Index> numbers(firsts_[rank_ + 1] - firsts_[rank_]);
+  std::iota(numbers.begin(), numbers.end(), firsts_[rank_]);
+  return numbers;
+}
+
+int Census::owner_of(Index number) const {
+  return static_cast<int>(std::ranges::upper_bound(firsts_, number) - firsts_.begin()) - 1;
+}
+
+void Census::post_to_holders(Outbox& outbox, const NumberedSets& pieces, int first_rank) const {
+  const Region bounds = set_bounds(pieces.sets);
+  for (int rank = first_rank; rank < std::ssize(held_); ++rank) {
+    std::vector<Region> window;
+    for (const Region& held : held_[rank]) {
+      if (!is_empty(overlap(held, bounds))) window.push_back(held);
+    }
+    if (window.empty()) continue;
+    const RawSets part =
+        intersect_each(pieces.sets, set_of_regions(pieces.sets.dimensions, window));
+    outbox.post({pieces.numbers, part}, rank);
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,58 @@
+// How parts of pieces travel between ranks, and are put together again.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "mpi/collectives.hpp"
+#include "runnel/detail/raw_partitioning.hpp"
+
+namespace runnel::detail {
+
+/// Some of the points of the piece with this number.
+struct Share {
+  Index number;
+  RawSets set;
+};
+
+/// Pieces, with their ascending numbers.
+struct NumberedSets {
+  std::vector<Index> numbers;
+  RawSets sets;
+};
+
+inline RawSets intersect_each(const RawSets& sets, const RawSets& space) {
+  return submit_set_operation(SetOperation::intersect, {sets, true}, {space, false}, {});
+}
+
+/// Collects what a rank sends in one step.
+class Outbox {
+ public:
+  /// Waits for the sets. Empty ones do not travel.
+  void post(const NumberedSets& pieces, const std::function<int(Index number)>& rank_of);
+  void post(const NumberedSets& pieces, int rank) {
+    post(pieces, [rank](Index /*number*/) { return rank; });
+  }
+
+ private:
+  friend std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
+                                            const std::function<void(Outbox&)>& fill);
+  explicit Outbox(int own_rank) : own_rank_(own_rank) {}
+
+  int own_rank_;
+  std::vector<Share> kept_;  ///< What a rank posts to itself stays where it lies.
+  std::map<int, Bytes> letters_;
+};
+
+/// Collective. Gives what all ranks' `fill` posted to this one, and throws on all if one throws.
+std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
+                                   const std::function<void(Outbox&)>& fill);
+
+/// A piece for each of `numbers`, which ascend and include the shares', as the union of its shares.
+RawSets unite_shares(int dimensions, std::vector<Share> shares, std::span<const Index> numbers);
+/// The same for just the numbers that have a share.
+NumberedSets unite_shares(int dimensions, std::vector<Share> shares);
+
+}  // namespace runnel::detail
