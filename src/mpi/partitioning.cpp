@@ -3,10 +3,12 @@
 #include "runnel/mpi/partitioning.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <utility>
 
 #include "core/errors.hpp"
+#include "index/state.hpp"
 #include "mpi/partitioning_brokers.hpp"
 #include "mpi/partitioning_census.hpp"
 
@@ -59,6 +61,15 @@ RawSets whole_image(const mpi::Communicator& ranks, const Census& census,
     pieces.sets = submit_image(relation, pieces.sets, within, nullptr, options);
     return pieces;
   });
+}
+
+/// Sets that have travelled no longer know that they are disjoint. Finding out takes one union, and
+/// lets a preimage label each target point with a byte where it would need a mask or a search.
+RawSets note_if_disjoint(RawSets sets) {
+  if (!sets.state || !pieces_are_disjoint(sets)) return sets;
+  sets.state = std::make_shared<SetState>(*sets.state);
+  sets.state->value.known_disjoint = true;
+  return sets;
 }
 
 }  // namespace
@@ -141,7 +152,7 @@ RawSets preimage_across(const mpi::Communicator& ranks, const RawRelation& relat
   std::vector<Share> shares = fetch_reached_targets(ranks, relation, own, within, options);
   return return_to_owners(ranks, census, within.dimensions, [&] {
     NumberedSets pieces = unite_shares(targets.dimensions, std::move(shares));
-    pieces.sets = submit_preimage(relation, pieces.sets, within, options);
+    pieces.sets = submit_preimage(relation, note_if_disjoint(pieces.sets), within, options);
     return pieces;
   });
 }

@@ -136,7 +136,7 @@ class AcrossRanks : public testing::Test {
     expect_part(mpi::image_minus(ranks, mine, part(sources, own), in_to, part(targets, own)),
                 subtract(reached, targets), own);
     // Random targets in a vast space would meet no pointer.
-    for (const Partition<To>& sought : {targets, reached}) {
+    for (const Partition<To>& sought : {targets, reached, make_disjoint(reached)}) {
       expect_part(mpi::preimage(ranks, mine, part(sought, own), in_from),
                   preimage(whole, sought, in_from), own);
     }
