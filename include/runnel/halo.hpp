@@ -35,7 +35,7 @@ struct HaloList {
 /// One piece of a HaloPlan. Its arrays are for reading only. A piece's rows are its source points,
 /// numbered from 0 in ascending order; unless the plan was given sources, those are the owned ones.
 struct HaloPiece {
-  Index id;     ///< Its place in the partition.
+  Index id;     ///< Its place in the partition, after those of lower ranks.
   Queue queue;  ///< Where its part of an exchange runs.
 
   IndexSpace<> owned;
@@ -180,6 +180,8 @@ class RUNNEL_API HaloPlan {
   }
 
  private:
+  friend class detail::HaloState;
+
   std::shared_ptr<detail::HaloState> state_;
 };
 

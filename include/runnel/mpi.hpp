@@ -1,5 +1,7 @@
 // Runnel across the ranks of an MPI program. Link Runnel::mpi.
 #pragma once
 
+#include "runnel/mpi/all_reduce.hpp"
 #include "runnel/mpi/communicator.hpp"
+#include "runnel/mpi/halo.hpp"
 #include "runnel/mpi/partitioning.hpp"

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/outside_work.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 
@@ -32,6 +33,7 @@ void close_with_failure(Event event, const std::exception_ptr& cause) {
 }  // namespace
 
 bool Event::done() const {
+  attend_to_outside_work();
   if (has_reached(Stage::done, *this)) return true;
   enter_runtime();
   timeline_->demand(number_);

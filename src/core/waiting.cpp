@@ -1,6 +1,9 @@
 #include "core/waiting.hpp"
 
+#include <thread>
+
 #include "core/errors.hpp"
+#include "core/outside_work.hpp"
 #include "core/process.hpp"
 
 namespace runnel::detail {
@@ -36,6 +39,12 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
     if (needs_polling(stage, event)) {
       nap = std::min(nap, std::clamp<Clock::duration>((now - start) / 64, 1us, 1ms));
     }
+    const Attention attention = attend_to_outside_work();
+    if (attention == Attention::constant) {
+      std::this_thread::yield();
+      continue;
+    }
+    if (attention == Attention::occasional) nap = std::min<Clock::duration>(nap, 1ms);
     timeline_of(event)->sleep(stage, number_of(event), nap);
   }
   return true;
@@ -90,6 +99,7 @@ bool await(Stage stage, Event event, Clock::time_point deadline) {
       needs_polling(stage, event) || timeline_of(event)->gpu_job() == number_of(event);
   Backoff backoff(on_gpu ? 4ms : 100us);
   for (; !backoff.is_sleeping() && !(timed && Clock::now() >= deadline); backoff.pause()) {
+    attend_to_outside_work();
     if (check(stage, event)) return true;
   }
   return sleep_until_reached(stage, event, deadline);

@@ -5,6 +5,36 @@
 #include "halo/packing.hpp"
 
 namespace runnel::detail {
+namespace {
+
+/// Takes no memory, unless there are more events than a list holds inline.
+Events joined(const Events& events, Event more) {
+  if (events.size() == 0) return more;
+  const Event* const some = events.begin();
+  if (events.size() > 3) return {when_all(events), more};
+  return {some[0], some[events.size() / 2], some[events.size() - 1], more};
+}
+
+Event restage(const Queue& queue, const RawArray& array, Access access, std::byte* staging,
+              const LaunchOptions& options) {
+  const auto bytes = static_cast<std::int32_t>(array.element_bytes());
+  // Memory is aligned to more than an element needs, and a slice begins at a whole element.
+  const PackedField field{.view = array.view(access), .bytes = bytes, .alignment = bytes & -bytes};
+  return queue.parallel_for(array.size(), Restage{field, staging, access == Access::read ? 1 : 0},
+                            options);
+}
+
+}  // namespace
+
+Event stage_out(const Queue& queue, const RawArray& array, std::byte* staging,
+                const LaunchOptions& options) {
+  return restage(queue, array, Access::read, staging, options);
+}
+
+Event stage_in(const Queue& queue, const RawArray& array, std::byte* staging,
+               const LaunchOptions& options) {
+  return restage(queue, array, Access::overwrite, staging, options);
+}
 
 /// As many arrays as fit in a cell and in a body.
 struct HaloState::Round {
@@ -14,7 +44,7 @@ struct HaloState::Round {
     PackedField* field = packed.fields;
     Index word = 0;
     for (const HaloArrays& each : arrays) {
-      const HaloOperand part = operand(each, piece.id);
+      const HaloOperand part = operand(each, piece.id - first_id);
       if (part.bytes_per_point == 0) continue;
       field->view = part.array->slice(begin, end, part.points).view(access);
       field->bytes = static_cast<std::int32_t>(part.bytes_per_point);
@@ -39,7 +69,7 @@ struct HaloState::Round {
   Direction direction;
   const Route& route;
   std::span<const HaloArrays> arrays;
-  Index cell_words;
+  Index cell_words, first_id;
 };
 
 HaloState::Round HaloState::next_round(Direction direction,
@@ -47,30 +77,37 @@ HaloState::Round HaloState::next_round(Direction direction,
   std::size_t count = 0;
   Index words = 0;
   for (; count < std::min<std::size_t>(arrays.size(), PackedFields::capacity); ++count) {
-    const Index more = words_for(operand(arrays[count], first_with_ghosts_).bytes_per_point);
+    const Index more = words_for(operand(arrays[count], first_active_).bytes_per_point);
     if (words + more > routes_.cell_words) break;
     words += more;
   }
   return {direction, direction == Direction::to_ghosts ? routes_.to_ghosts : routes_.to_owners,
-          arrays.first(count), words};
+          arrays.first(count), words, pieces_.front().id};
 }
 
 // Every cell in use is overwritten, so an exchange that failed leaves nothing for the next to read.
-void HaloState::pack(const Round& round, const LaunchOptions& options) const {
-  for (const HaloPiece& piece : pieces_) {
-    const Run& given = round.route.given[piece.id];
+void HaloState::pack(const Round& round, std::string_view name, const Events& after) {
+  const LaunchOptions options{name, transport_ ? joined(after, outbox_free_) : after};
+  packed_.clear();
+  for (std::size_t k = 0; k < pieces_.size(); ++k) {
+    const HaloPiece& piece = pieces_[k];
+    const Run& given = round.route.given[k];
     if (given.length == 0) continue;
-    const auto cells =
-        round.cells(routes_.sites[routes_.site_of[piece.id]].mailbox, given).overwrite();
+    const CellList& put = round.route.put[k];
+    const Cells<MailWord> cells{
+        put.listed.read(), put.run.first,
+        round.cells(routes_.sites[routes_.site_of[k]].mailbox, given).overwrite(), given.first,
+        reinterpret_cast<MailWord*>(boxes_.outbox)};
     const Pack body =
         round.direction == Direction::to_ghosts
             ? Pack{round.owned(piece, Access::read), piece.sends.indices.read(), cells}
             : Pack{round.ghosts(piece, Access::read), {}, cells};
-    piece.queue.parallel_for(given.length, body, options);
+    const Event packed = piece.queue.parallel_for(given.length, body, options);
+    if (transport_) packed_.push_back(packed);
   }
 }
 
-void HaloState::transport(const Round& round, std::string_view name) const {
+void HaloState::cross_links(const Round& round, std::string_view name) const {
   for (const Link& link : round.route.links) {
     const Site& from = routes_.sites[link.from];
     const auto packed = round.cells(from.mailbox, {0, round.route.cells_packed[link.from]});
@@ -85,31 +122,50 @@ void HaloState::transport(const Round& round, std::string_view name) const {
   }
 }
 
+Event HaloState::cross_processes(const Round& round, std::string_view name, const Events& after) {
+  if (!transport_) return {};
+  if (packed_.empty()) packed_.assign(after.begin(), after.end());
+  const HaloTransport::Ends ends = transport_->carry(
+      {round.direction, round.cell_words * sizeof(MailWord), packed_, emptied_, name});
+  outbox_free_ = ends.over;
+  emptied_.clear();
+  return ends.arrived;
+}
+
 // The pieces of a site follow one another, so that the last one's event stands for them all.
-void HaloState::unpack(const Round& round, std::string_view name) {
-  for (const HaloPiece& piece : pieces_) {
-    const Array<Index>& taken = round.route.taken[piece.id];
-    if (taken.size() == 0) continue;
-    const Index site = routes_.site_of[piece.id];
-    const auto mailbox =
-        round.cells(routes_.sites[site].mailbox, {0, round.route.cells_used[site]}).read();
-    const LaunchOptions options{name, ends_[site]};
+void HaloState::unpack(const Round& round, std::string_view name, Event arrived) {
+  for (std::size_t k = 0; k < pieces_.size(); ++k) {
+    const HaloPiece& piece = pieces_[k];
+    const CellList& taken = round.route.taken[k];
+    if (taken.run.length == 0) continue;
+    const Index site = routes_.site_of[k];
+    const Cells<const MailWord> cells{
+        taken.listed.read(), taken.run.first,
+        round.cells(routes_.sites[site].mailbox, {0, round.route.cells_used[site]}).read(), 0,
+        reinterpret_cast<const MailWord*>(boxes_.inbox)};
+    const LaunchOptions options{name, {ends_[site], arrived}};
     if (round.direction == Direction::to_ghosts) {
-      const Unpack body{round.ghosts(piece, Access::overwrite), mailbox, taken.read()};
-      ends_[site] = piece.queue.parallel_for(taken.size(), body, options);
+      const Unpack body{round.ghosts(piece, Access::overwrite), cells};
+      ends_[site] = piece.queue.parallel_for(taken.run.length, body, options);
     } else {
-      const Sums& sums = routes_.sums[piece.id];
-      const AddUp body{round.owned(piece, Access::write), mailbox, taken.read(), sums.starts.read(),
+      const Sums& sums = routes_.sums[k];
+      const AddUp body{round.owned(piece, Access::write), cells, sums.starts.read(),
                        sums.targets.read()};
       ends_[site] = piece.queue.parallel_for(sums.targets.size(), body, options);
     }
+    if (transport_) emptied_.push_back(ends_[site]);
+  }
+  // A process that only sends must still see its messages off when it waits for its queue.
+  if (transport_ && emptied_.empty()) {
+    const Index site = routes_.site_of[first_active_];
+    ends_[site] = pieces_[first_active_].queue.single(Nothing{}, {name, {ends_[site], arrived}});
   }
 }
 
-Event HaloState::exchange(Direction direction, std::span<const HaloArrays> arrays,
-                          const LaunchOptions& options) {
+Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
+                        const LaunchOptions& options) {
   for (std::size_t i = 0; i < arrays.size(); ++i) check(direction, arrays[i], i);
-  if (first_with_ghosts_ == std::ssize(pieces_)) return when_all(options.after);
+  if (first_active_ == std::ssize(pieces_)) return when_all(options.after);
 
   const std::string_view name = options.name.empty() ? name_ : options.name;
   const std::lock_guard lock(mutex_);
@@ -119,9 +175,10 @@ Event HaloState::exchange(Direction direction, std::span<const HaloArrays> array
     const Round round = next_round(direction, arrays);
     arrays = arrays.subspan(round.arrays.size());
     if (round.cell_words == 0) continue;
-    pack(round, {name, options.after});
-    transport(round, name);
-    unpack(round, name);
+    pack(round, name, options.after);
+    const Event arrived = cross_processes(round, name, options.after);
+    cross_links(round, name);
+    unpack(round, name, arrived);
     moved = true;
   }
   if (!moved) return when_all(options.after);
@@ -129,6 +186,16 @@ Event HaloState::exchange(Direction direction, std::span<const HaloArrays> array
   Event end = ends_.front();
   for (std::size_t site = 1; site < ends_.size(); ++site) end = when_all({end, ends_[site]});
   return end;
+}
+
+Event HaloState::exchange(Direction direction, std::span<const HaloArrays> arrays,
+                          const LaunchOptions& options) {
+  try {
+    return submit(direction, arrays, options);
+  } catch (...) {
+    if (transport_) transport_->call_off(std::current_exception());
+    throw;
+  }
 }
 
 }  // namespace runnel::detail

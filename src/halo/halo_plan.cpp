@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -46,19 +47,49 @@ void check_counts(const std::vector<Index>& offsets, const char* what) {
   }
 }
 
-std::shared_ptr<HaloState> build(const Partition<>& owned, const Relation<>& relation,
-                                 const Partition<>& sources, const HaloOptions& options) {
-  const std::vector<Queue> queues = options.queues.empty() ? std::vector{Queue()} : options.queues;
+std::vector<Queue> queues_of(const HaloOptions& options) {
+  return options.queues.empty() ? std::vector{Queue()} : options.queues;
+}
+
+Roster roster_of(const Surroundings& around, Index count) {
+  Roster roster{.first = 0, .count = count};
+  for (const RemotePiece& remote : around.pieces) {
+    roster.ids.push_back(remote.id);
+    roster.ranks.push_back(remote.rank);
+    if (remote.id < around.first_id) ++roster.first;
+  }
+  const auto own = roster.ids.insert(roster.ids.begin() + roster.first, count, 0);
+  std::iota(own, own + count, around.first_id);
+  roster.ranks.insert(roster.ranks.begin() + roster.first, count, -1);
+  return roster;
+}
+
+/// This process's sets among a member of each remote piece, or among empty sets.
+Partition<> surround(const Partition<>& own, const Surroundings& around, const Roster& roster,
+                     IndexSpace<> RemotePiece::*member) {
+  if (around.pieces.empty()) return own;
+  std::vector<IndexSpace<>> sets;
+  sets.reserve(roster.ids.size());
+  for (const RemotePiece& remote : around.pieces) {
+    sets.push_back(member == nullptr ? IndexSpace<>() : remote.*member);
+  }
+  sets.insert(sets.begin() + roster.first, own.begin(), own.end());
+  return Partition<>(sets);
+}
+
+/// The sets of every piece on a roster. A remote piece is built like any other, with no sources.
+struct Sets {
+  IndexSpace<> all;
+  Partition<> owned, sources, ghosts;
+  PartitionReport report;
+};
+
+std::shared_ptr<HaloState> build(const Sets& sets, const Relation<>& relation, const Roster& roster,
+                                 const std::vector<Queue>& queues, const HaloOptions& options,
+                                 std::shared_ptr<HaloTransport> transport) {
   Builder builder(queues.front().device(), options.name, options.scratch);
   const PartitionOptions where = builder.options();
-
-  check_counts(owned.offsets(), "points");
-  check_counts(sources.offsets(), "rows");
-  const IndexSpace<> all = union_of(owned, where);
-  if (all.volume() != owned.offsets().back()) {
-    refuse("the pieces overlap, but a point can have only one owner; see make_disjoint()");
-  }
-  const Partition<> ghosts = image_minus(relation, sources, all, owned, where);
+  const auto& [all, owned, sources, ghosts, report] = sets;
   const Partition<> shared = intersect(owned, union_of(ghosts, where), where);
 
   const Numbering numbering(builder, all, owned, ghosts);
@@ -69,10 +100,11 @@ std::shared_ptr<HaloState> build(const Partition<>& owned, const Relation<>& rel
   const Partition<> interior = subtract(sources, boundary, where);
   const Array<Index> points = numbering.local_points(builder);
 
+  // Until they are described, pieces go by their places on the roster.
   std::vector<HaloPiece> pieces;
-  pieces.reserve(owned.size());
-  for (Index k = 0; k < owned.size(); ++k) {
-    const Queue& queue = queues[queues.size() == 1 ? 0 : k];
+  pieces.reserve(roster.count);
+  for (Index k = roster.first; roster.is_here(k); ++k) {
+    const Queue& queue = queues[queues.size() == 1 ? 0 : k - roster.first];
     pieces.push_back({.id = k,
                       .queue = queue,
                       .owned = owned[k],
@@ -87,13 +119,18 @@ std::shared_ptr<HaloState> build(const Partition<>& owned, const Relation<>& rel
   }
   const Neighbors neighbors(builder, numbering);
   neighbors.describe(builder, numbering, pieces);
+  for (HaloPiece& piece : pieces) {
+    piece.id = roster.ids[piece.id];
+    for (Index& neighbor : piece.sends.neighbors) neighbor = roster.ids[neighbor];
+    for (Index& neighbor : piece.receives.neighbors) neighbor = roster.ids[neighbor];
+  }
 
-  Routes routes = plan_routes(builder, numbering, neighbors, shared, pieces,
+  Routes routes = plan_routes(builder, numbering, neighbors, shared, roster, pieces,
                               words_for(options.bytes_per_point));
   builder.finish();
   interior.ready().wait();
-  return std::make_shared<HaloState>(builder.name(), std::move(pieces), std::move(routes),
-                                     ghosts.report());
+  return std::make_shared<HaloState>(builder.name(), std::move(pieces), std::move(routes), report,
+                                     std::move(transport));
 }
 
 Event exchange(const std::shared_ptr<HaloState>& state, Direction direction,
@@ -103,6 +140,42 @@ Event exchange(const std::shared_ptr<HaloState>& state, Direction direction,
 }
 
 }  // namespace
+
+PartitionOptions building_options(const HaloOptions& options) {
+  return {.name = options.name.empty() ? "halo plan" : options.name,
+          .device = options.queues.empty() ? default_device() : options.queues.front().device(),
+          .scratch = options.scratch};
+}
+
+IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& sources,
+                        const HaloOptions& options) {
+  check_arguments(owned, sources, options);
+  if (owned.size() == 0) return {};
+  check_counts(owned.offsets(), "points");
+  check_counts(sources.offsets(), "rows");
+  IndexSpace<> all = union_of(owned, building_options(options));
+  if (all.volume() != owned.offsets().back()) {
+    refuse("the pieces overlap, but a point can have only one owner; see make_disjoint()");
+  }
+  return all;
+}
+
+HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
+                    const Relation<>& relation, const Partition<>& sources,
+                    const Partition<>& reached, const HaloOptions& options) {
+  if (owned.size() == 0) return {};
+  const PartitionOptions where = building_options(options);
+  const Roster roster = roster_of(surroundings, owned.size());
+  Sets sets{.owned = surround(owned, surroundings, roster, &RemotePiece::owned),
+            .sources = surround(sources, surroundings, roster, nullptr),
+            .report = reached.report()};
+  sets.all = union_of(sets.owned, where);
+  sets.ghosts =
+      intersect(surround(reached, surroundings, roster, &RemotePiece::ghosts), sets.all, where);
+  return HaloState::wrap(
+      build(sets, relation, roster, queues_of(options), options, surroundings.transport));
+}
+
 }  // namespace detail
 
 HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const HaloOptions& options)
@@ -110,8 +183,13 @@ HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const H
 
 HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const Partition<>& sources,
                    const HaloOptions& options) {
-  detail::check_arguments(owned, sources, options);
-  if (owned.size() > 0) state_ = detail::build(owned, relation, sources, options);
+  const IndexSpace<> all = detail::check_plan(owned, sources, options);
+  if (owned.size() == 0) return;
+  const Partition<> ghosts =
+      image_minus(relation, sources, all, owned, detail::building_options(options));
+  state_ = detail::build({all, owned, sources, ghosts, ghosts.report()}, relation,
+                         detail::roster_of({}, owned.size()), detail::queues_of(options), options,
+                         nullptr);
 }
 
 std::span<const HaloPiece> HaloPlan::pieces() const {

@@ -9,21 +9,41 @@
 namespace runnel::detail {
 namespace {
 
-Index first_with_ghosts(const std::vector<HaloPiece>& pieces) {
-  const auto has_ghosts = [](const HaloPiece& p) { return p.local_count > p.owned_count; };
-  return std::find_if(pieces.begin(), pieces.end(), has_ghosts) - pieces.begin();
+Index first_active(const std::vector<HaloPiece>& pieces) {
+  const auto is_active = [](const HaloPiece& piece) {
+    return !piece.sends.neighbors.empty() || !piece.receives.neighbors.empty();
+  };
+  return std::find_if(pieces.begin(), pieces.end(), is_active) - pieces.begin();
 }
 
 }  // namespace
 
 HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes,
-                     PartitionReport report)
+                     PartitionReport report, std::shared_ptr<HaloTransport> transport)
     : name_(std::move(name)),
       pieces_(std::move(pieces)),
       routes_(std::move(routes)),
       report_(std::move(report)),
-      first_with_ghosts_(first_with_ghosts(pieces_)),
-      ends_(routes_.sites.size()) {}
+      first_active_(first_active(pieces_)),
+      ends_(routes_.sites.size()) {
+  const Manifest& manifest = routes_.to_ghosts.manifest;
+  if (manifest.sends.empty() && manifest.receives.empty()) return;
+  std::vector<Queue> queues;
+  for (const Site& site : routes_.sites) queues.push_back(site.queue);
+  boxes_ = transport->open(manifest, routes_.to_owners.manifest,
+                           routes_.cell_words * sizeof(MailWord), queues);
+  transport_ = std::move(transport);
+}
+
+HaloState::~HaloState() {
+  if (transport_) transport_->close(emptied_);
+}
+
+HaloPlan HaloState::wrap(std::shared_ptr<HaloState> state) {
+  HaloPlan plan;
+  plan.state_ = std::move(state);
+  return plan;
+}
 
 HaloOperand HaloState::operand(const HaloArrays& arrays, Index piece) {
   return arrays.describe_(arrays.arrays_, static_cast<std::size_t>(piece));
@@ -40,7 +60,7 @@ void HaloState::check(Direction direction, const HaloArrays& arrays, std::size_t
   }
   std::optional<std::size_t> bytes;
   for (const HaloPiece& piece : pieces_) {
-    const HaloOperand part = operand(arrays, piece.id);
+    const HaloOperand part = operand(arrays, &piece - pieces_.data());
     if (part.points != piece.local_count) {
       refuse(fmt::format("has {} points for piece {}, whose local_count is {}", part.points,
                          piece.id, piece.local_count));

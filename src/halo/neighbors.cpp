@@ -92,8 +92,14 @@ void Neighbors::describe(Builder& builder, const Numbering& numbering,
     piece.receives = {
         {}, {0}, builder.placed(numbering.slots.part(slot_indices, piece.id), device)};
   }
-  for (const Message& message : to_ghosts) add_neighbor(pieces[message.to].receives, message);
-  for (const Message& message : to_owners) add_neighbor(pieces[message.to].sends, message);
+  const auto add_neighbors = [&](const std::vector<Message>& messages, HaloList HaloPiece::*list) {
+    for (const Message& message : messages) {
+      const Index k = message.to - pieces.front().id;
+      if (0 <= k && k < std::ssize(pieces)) add_neighbor(pieces[k].*list, message);
+    }
+  };
+  add_neighbors(to_ghosts, &HaloPiece::receives);
+  add_neighbors(to_owners, &HaloPiece::sends);
 }
 
 }  // namespace runnel::detail

@@ -17,7 +17,7 @@ struct Message {
 struct Neighbors {
   Neighbors(const Builder& builder, const Numbering& numbering);
 
-  /// Fills in the send and receive lists of every piece.
+  /// Fills in the send and receive lists of some consecutive pieces.
   void describe(Builder& builder, const Numbering& numbering, std::vector<HaloPiece>& pieces) const;
 
   std::vector<Message> to_ghosts, to_owners;  ///< Each by `to`, and then by `from`.

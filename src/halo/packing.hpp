@@ -54,11 +54,27 @@ RUNNEL_FN inline void copy_point(void* to, const void* from, const PackedField& 
   }
 }
 
+/// Finds the cells of a CellList.
+template <class Word>
+struct Cells {
+  [[nodiscard]] RUNNEL_FN Word* at(Index i, Index cell_words) const {
+    const Index cell = listed.size() == 0 ? first + i : listed[i];
+    return cell < first_remote_cell ? mailbox.data() + (cell - mailbox_start) * cell_words
+                                    : remote + (cell - first_remote_cell) * cell_words;
+  }
+
+  View<const Index> listed;
+  Index first;
+  View<Word> mailbox;
+  Index mailbox_start;  ///< The cell at which the view begins.
+  Word* remote;
+};
+
 /// Packs the listed points, or all points in order if there is no list.
 struct Pack {
   RUNNEL_FN void operator()(Index i) const {
     const Index point = points.size() == 0 ? i : points[i];
-    MailWord* const cell = cells.data() + i * from.cell_words;
+    MailWord* const cell = cells.at(i, from.cell_words);
     for (const PackedField& field : from.fields) {
       if (field.bytes == 0) return;
       copy_point(cell + field.first_word, field.values(point), field);
@@ -67,7 +83,7 @@ struct Pack {
 
   PackedFields from;
   View<const LocalIndex> points;
-  View<MailWord> cells;
+  Cells<MailWord> cells;
 };
 
 struct LoadFreight {
@@ -83,7 +99,7 @@ struct LoadFreight {
 
 struct Unpack {
   RUNNEL_FN void operator()(Index ghost) const {
-    const MailWord* const cell = mailbox.data() + cells[ghost] * to.cell_words;
+    const MailWord* const cell = cells.at(ghost, to.cell_words);
     for (const PackedField& field : to.fields) {
       if (field.bytes == 0) return;
       copy_point(field.values(ghost), cell + field.first_word, field);
@@ -91,8 +107,7 @@ struct Unpack {
   }
 
   PackedFields to;
-  View<const MailWord> mailbox;
-  View<const Index> cells;
+  Cells<const MailWord> cells;
 };
 
 struct AddUp {
@@ -115,7 +130,7 @@ struct AddUp {
       std::byte* const target = field.values(targets[shared]) + at;
       Number total = load<Number>(target);
       for (Index term = begin; term < end; ++term) {
-        const MailWord* const words = &mailbox[cells[term] * to.cell_words + field.first_word];
+        const MailWord* const words = cells.at(term, to.cell_words) + field.first_word;
         total += load<Number>(reinterpret_cast<const std::byte*>(words) + at);
       }
       copy_units<Number>(target, &total, sizeof(Number));
@@ -130,9 +145,26 @@ struct AddUp {
   }
 
   PackedFields to;
-  View<const MailWord> mailbox;
-  View<const Index> cells, starts;
+  Cells<const MailWord> cells;
+  View<const Index> starts;
   View<const LocalIndex> targets;
+};
+
+/// Copies an array's elements to plain memory, or from it.
+struct Restage {
+  RUNNEL_FN void operator()(Index i) const {
+    std::byte* const staged = staging + i * field.bytes;
+    copy_point(outward != 0 ? staged : field.values(i), outward != 0 ? field.values(i) : staged,
+               field);
+  }
+
+  PackedField field;
+  std::byte* staging;
+  Index outward;
+};
+
+struct Nothing {
+  RUNNEL_FN void operator()() const {}
 };
 
 }  // namespace runnel::detail

@@ -45,56 +45,125 @@ void find_sites(const std::vector<HaloPiece>& pieces, Routes& routes) {
 
 Device device_of(const Routes& routes, Index site) { return routes.sites[site].queue.device(); }
 
-/// Lays out a route's cells and links, and returns the cell of each value that is taken.
-Array<Index> lay_route(Builder& builder, const Routes& routes, const std::vector<Message>& messages,
-                       const Offsets& given, Route& route) {
-  route.cells_used.assign(routes.sites.size(), 0);
-  for (Index piece = 0; piece < given.pieces(); ++piece) {
-    Index& used = route.cells_used[routes.site_of[piece]];
-    route.given.push_back({used, given.count(piece)});
-    used += given.count(piece);
+/// Lays a route out. Messages are by taker and then by giver, as `cells` are.
+class RouteLayer {
+ public:
+  RouteLayer(Builder& builder, const Routes& routes, const Roster& roster,
+             const std::vector<Message>& messages)
+      : builder_(builder), routes_(routes), roster_(roster), messages_(messages) {}
+
+  /// Fills in all but `taken`.
+  void lay(const Offsets& given, Route& route) {
+    route.cells_used.assign(routes_.sites.size(), 0);
+    for (Index piece = 0; piece < roster_.count; ++piece) {
+      Index& used = route.cells_used[routes_.site_of[piece]];
+      route.given.push_back({used, given.count(roster_.first + piece)});
+      used += route.given.back().length;
+    }
+    route.cells_packed = route.cells_used;
+
+    std::vector<std::size_t> leaving, entering;
+    std::map<std::pair<Index, Index>, std::vector<std::size_t>> crossings;
+    for (const Message& message : messages_) {
+      const std::size_t place = cells_.size();
+      cells_.push_back({0, message.length});
+      if (!roster_.is_here(message.from)) {
+        entering.push_back(place);
+      } else if (!roster_.is_here(message.to)) {
+        leaving.push_back(place);
+      } else {
+        const Index within_piece = message.first_given - given[message.from];
+        cells_[place].first = route.given[message.from - roster_.first].first + within_piece;
+        const std::pair sites(site_of(message.from), site_of(message.to));
+        if (sites.first != sites.second) crossings[sites].push_back(place);
+      }
+    }
+    route.manifest = {consign(leaving, &Message::to), consign(entering, &Message::from)};
+    route.put = lists_of(&Message::from);
+    for (const auto& [sites, carried] : crossings) link(sites.first, sites.second, carried, route);
   }
 
-  route.cells_packed = route.cells_used;
+  /// Once laid: the cell of each value that is taken, remote pieces' too.
+  [[nodiscard]] Array<Index> arrivals() const { return builder_.expand(cells_); }
 
-  std::vector<Run> cells;  // Of each message: where it is packed, and in the end where it arrives.
-  std::map<std::pair<Index, Index>, std::vector<std::size_t>> crossings;
-  for (const Message& message : messages) {
-    const std::pair sites(routes.site_of[message.from], routes.site_of[message.to]);
-    if (sites.first != sites.second) crossings[sites].push_back(cells.size());
-    const Index within_piece = message.first_given - given[message.from];
-    cells.push_back({route.given[message.from].first + within_piece, message.length});
+  /// The cells of each piece's messages, where it is the `party` to them.
+  [[nodiscard]] std::vector<CellList> lists_of(Index Message::*party) const {
+    std::vector<std::vector<Run>> runs(roster_.count);
+    for (std::size_t i = 0; i < messages_.size(); ++i) {
+      if (!roster_.is_here(messages_[i].*party)) continue;
+      std::vector<Run>& own = runs[messages_[i].*party - roster_.first];
+      if (!own.empty() && own.back().first + own.back().length == cells_[i].first) {
+        own.back().length += cells_[i].length;
+      } else {
+        own.push_back(cells_[i]);
+      }
+    }
+
+    std::vector<Run> scattered;
+    for (const std::vector<Run>& own : runs) {
+      if (own.size() > 1) scattered.insert(scattered.end(), own.begin(), own.end());
+    }
+    const Array<Index> listed = builder_.expand(scattered);
+    std::vector<CellList> lists(roster_.count);
+    for (Index piece = 0, at = 0; piece < roster_.count; ++piece) {
+      CellList& list = lists[piece];
+      for (const Run& run : runs[piece]) list.run = {run.first, list.run.length + run.length};
+      if (runs[piece].size() <= 1) continue;
+      list.listed = builder_.placed(listed.slice(at, at + list.run.length),
+                                    device_of(routes_, routes_.site_of[piece]));
+      at += list.run.length;
+    }
+    return lists;
   }
 
-  for (const auto& [sites, carried] : crossings) {
-    Index& used = route.cells_used[sites.second];
-    Link link{.from = sites.first, .to = sites.second, .first_cell = used};
+ private:
+  [[nodiscard]] Index site_of(Index place) const { return routes_.site_of[place - roster_.first]; }
+
+  /// Both processes order the messages between them alike, so neither needs the other's layout.
+  std::vector<Consignment> consign(std::vector<std::size_t>& places, Index Message::*remote) {
+    const auto rank_of = [&](std::size_t place) { return roster_.ranks[messages_[place].*remote]; };
+    std::stable_sort(places.begin(), places.end(),
+                     [&](std::size_t a, std::size_t b) { return rank_of(a) < rank_of(b); });
+    std::vector<Consignment> consignments;
+    Index used = 0;
+    for (const std::size_t place : places) {
+      if (consignments.empty() || consignments.back().rank != rank_of(place)) {
+        consignments.push_back({rank_of(place), used, 0});
+      }
+      cells_[place].first = first_remote_cell + used;
+      consignments.back().length += cells_[place].length;
+      used += cells_[place].length;
+    }
+    return consignments;
+  }
+
+  void link(Index from, Index to, const std::vector<std::size_t>& carried, Route& route) {
+    Index& used = route.cells_used[to];
+    Link link{.from = from, .to = to, .first_cell = used};
     std::vector<Run> packed;
     for (const std::size_t message : carried) {
-      packed.push_back(cells[message]);
-      cells[message].first = used;
-      used += cells[message].length;
+      packed.push_back(cells_[message]);
+      cells_[message].first = used;
+      used += cells_[message].length;
     }
-    link.cells = builder.placed(builder.expand(packed), device_of(routes, link.from));
-    link.freight = Array<MailWord>(link.cells.size() * routes.cell_words, builder.name());
-    link.freight.reserve(device_of(routes, link.from));
-    link.freight.reserve(device_of(routes, link.to));
+    link.cells = builder_.placed(builder_.expand(packed), device_of(routes_, from));
+    link.freight = Array<MailWord>(link.cells.size() * routes_.cell_words, builder_.name());
+    link.freight.reserve(device_of(routes_, from));
+    link.freight.reserve(device_of(routes_, to));
     route.links.push_back(std::move(link));
   }
-  return builder.expand(cells);
-}
 
-void share_out(Builder& builder, const Routes& routes, const Array<Index>& cells,
-               const Offsets& taken, Route& route) {
-  for (Index piece = 0; piece < taken.pieces(); ++piece) {
-    route.taken.push_back(
-        builder.placed(taken.part(cells, piece), device_of(routes, routes.site_of[piece])));
-  }
-}
+  Builder& builder_;
+  const Routes& routes_;
+  const Roster& roster_;
+  const std::vector<Message>& messages_;
+  std::vector<Run>
+      cells_;  ///< Of each message: where it is packed, and in the end where it arrives.
+};
 
 /// Fills in `routes.sums`, and returns the sends in the order in which they are added.
 Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                       const Partition<>& shared, Routes& routes) {
+                       const Partition<>& shared, const Roster& roster, Routes& routes) {
   const Offsets offsets(shared.offsets());
   const Index sends = neighbors.sends.total();
   if (sends > 0 && offsets.total() > std::numeric_limits<Index>::max() / sends) {
@@ -108,8 +177,8 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
 
   const Array<LocalIndex> targets = numbering.owners_indices(builder, positions);
   const auto starts = builder.tabulate<Index>(offsets.total() + 1, StartOfSum{keys.read()});
-  for (Index piece = 0; piece < offsets.pieces(); ++piece) {
-    const Device device = device_of(routes, routes.site_of[piece]);
+  for (Index piece = roster.first; roster.is_here(piece); ++piece) {
+    const Device device = device_of(routes, routes.site_of[piece - roster.first]);
     routes.sums.push_back(
         {builder.placed(offsets.part(targets, piece), device),
          builder.placed(starts.slice(offsets[piece], offsets[piece + 1] + 1), device)});
@@ -120,19 +189,24 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
 }  // namespace
 
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                   const Partition<>& shared, const std::vector<HaloPiece>& pieces,
-                   Index cell_words) {
+                   const Partition<>& shared, const Roster& roster,
+                   const std::vector<HaloPiece>& pieces, Index cell_words) {
   Routes routes{.cell_words = cell_words};
   find_sites(pieces, routes);
 
-  const Array<Index> slot_cells =
-      lay_route(builder, routes, neighbors.to_ghosts, neighbors.sends, routes.to_ghosts);
-  share_out(builder, routes, slot_cells, numbering.slots, routes.to_ghosts);
+  RouteLayer to_ghosts(builder, routes, roster, neighbors.to_ghosts);
+  to_ghosts.lay(neighbors.sends, routes.to_ghosts);
+  routes.to_ghosts.taken = to_ghosts.lists_of(&Message::to);
 
-  const Array<Index> send_cells =
-      lay_route(builder, routes, neighbors.to_owners, numbering.slots, routes.to_owners);
-  const Array<Index> order = plan_sums(builder, numbering, neighbors, shared, routes);
-  share_out(builder, routes, builder.gather(send_cells, order), neighbors.sends, routes.to_owners);
+  RouteLayer to_owners(builder, routes, roster, neighbors.to_owners);
+  to_owners.lay(numbering.slots, routes.to_owners);
+  const Array<Index> terms = builder.gather(
+      to_owners.arrivals(), plan_sums(builder, numbering, neighbors, shared, roster, routes));
+  for (Index piece = 0; piece < roster.count; ++piece) {
+    const Array<Index> own = neighbors.sends.part(terms, roster.first + piece);
+    routes.to_owners.taken.push_back(
+        {{0, own.size()}, builder.placed(own, device_of(routes, routes.site_of[piece]))});
+  }
 
   for (Index site = 0; site < std::ssize(routes.sites); ++site) {
     const Index cells =

@@ -4,12 +4,16 @@
 // one point's values. Every piece packs what it gives into cells of its own. A link carries those
 // that another site needs into further cells of that site's mailbox. Then every piece unpacks what
 // it takes, from wherever it arrived. Only links cross between memories.
+//
+// What is for another process is packed straight into the transport's outbox instead, and what
+// comes from one is unpacked straight from its inbox.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "halo/neighbors.hpp"
+#include "halo/remote.hpp"
 
 namespace runnel::detail {
 
@@ -18,6 +22,19 @@ using MailWord = std::uint64_t;
 inline Index words_for(std::size_t bytes) {
   return static_cast<Index>((bytes + sizeof(MailWord) - 1) / sizeof(MailWord));
 }
+
+/// Cells from this number on are those of the outbox or the inbox.
+constexpr Index first_remote_cell = Index{1} << 62;
+
+/// The pieces that a plan is built from: those of lower ranks, this process's, and those of higher
+/// ranks. Only this process's have sites.
+struct Roster {
+  [[nodiscard]] bool is_here(Index place) const { return first <= place && place < first + count; }
+
+  Index first, count;  ///< The places of this process's pieces.
+  std::vector<Index> ids;
+  std::vector<int> ranks;  ///< Meaningless for this process's pieces.
+};
 
 struct Site {
   Queue queue;  ///< That of its first piece.
@@ -31,12 +48,19 @@ struct Link {
   Array<MailWord> freight;
 };
 
+/// The cell of each of a piece's values.
+struct CellList {
+  Run run;              ///< Its length always counts. Its start does if there is no list,
+  Array<Index> listed;  ///< which consecutive cells do without.
+};
+
 /// One direction of exchange.
 struct Route {
-  std::vector<Run> given;           ///< The cells into which each piece packs.
-  std::vector<Array<Index>> taken;  ///< The cell of each value that each piece takes.
+  std::vector<Run> given;            ///< The part of the mailbox into which each piece packs.
+  std::vector<CellList> put, taken;  ///< By piece.
   std::vector<Link> links;
   std::vector<Index> cells_packed, cells_used;  ///< By site: before the links, and after.
+  Manifest manifest;
 };
 
 /// What a piece adds up: to its point `targets[i]`, the cells that its part of a Route takes from
@@ -46,6 +70,7 @@ struct Sums {
   Array<Index> starts;
 };
 
+/// Whatever is by piece is for this process's pieces alone.
 struct Routes {
   std::vector<Site> sites;
   std::vector<Index> site_of;  ///< By piece.
@@ -54,9 +79,9 @@ struct Routes {
   std::vector<Sums> sums;
 };
 
-/// Takes all the memory that exchanges will need.
+/// Takes all the memory that exchanges will need within this process.
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                   const Partition<>& shared, const std::vector<HaloPiece>& pieces,
-                   Index cell_words);
+                   const Partition<>& shared, const Roster& roster,
+                   const std::vector<HaloPiece>& pieces, Index cell_words);
 
 }  // namespace runnel::detail

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <climits>
-#include <new>
 #include <thread>
 #include <utility>
 
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
+#include "mpi/engine.hpp"
+#include "mpi/verdict.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -19,9 +20,17 @@ constexpr int contents_tag = 2;
 
 class Requests {
  public:
+  Requests() {
+    if (Engine::instance().may_call_mpi()) return;
+    throw Error(ErrorCode::invalid_state,
+                "a call that waits for other ranks came after MPI_Finalize, or from a thread other "
+                "than the main one below MPI_THREAD_MULTIPLE");
+  }
+
   MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
   bool done() {
+    Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
     int all = 0;
     check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all,
                           MPI_STATUSES_IGNORE),
@@ -74,32 +83,6 @@ std::vector<Announcement> announce(CommunicatorState& state, const std::vector<P
     }
   }
   return heard;
-}
-
-/// A failure as it travels.
-struct Verdict {
-  ErrorCode code = ErrorCode::task_failed;
-  char message[1024] = "an unknown exception";
-};
-
-Verdict verdict_of(const std::exception_ptr& failure) {
-  Verdict verdict;
-  const auto note = [&](ErrorCode code, const char* message) {
-    verdict.code = code;
-    *fmt::format_to_n(verdict.message, sizeof verdict.message - 1, "{}", message).out = '\0';
-  };
-  try {
-    std::rethrow_exception(failure);
-  } catch (const Error& error) {
-    note(error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    note(ErrorCode::out_of_memory, "out of host memory");
-  } catch (const std::exception& error) {
-    note(ErrorCode::task_failed, error.what());
-  } catch (...) {
-    return verdict;
-  }
-  return verdict;
 }
 
 }  // namespace
@@ -187,12 +170,12 @@ void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
   requests.wait();
   if (culprit == state.size) return;
 
-  Verdict verdict = failure ? verdict_of(failure) : Verdict();
+  Verdict verdict = failure ? Verdict::of(failure) : Verdict();
   check_mpi(MPI_Ibcast(&verdict, sizeof verdict, MPI_BYTE, culprit, state.setup, requests.add()),
             "MPI_Ibcast");
   requests.wait();
   if (failure) std::rethrow_exception(failure);
-  throw Error(verdict.code, fmt::format("rank {}: {}", culprit, verdict.message));
+  throw verdict.from_rank(culprit);
 }
 
 }  // namespace runnel::detail

@@ -28,8 +28,9 @@ function(runnel_add_mpi_test name)
   endforeach()
 endfunction()
 
-runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp
-                    RUNS host:3:funneled)
+runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp exchange_test.cpp
+                    RUNS host:3:funneled emulated:2:funneled emulated:3:multiple cuda:2:funneled
+                         cuda:2:multiple)
 
 runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
                     RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 
 #include "runnel/config.hpp"
@@ -31,6 +32,14 @@ class RUNNEL_API Communicator {
   [[nodiscard]] int size() const;
   /// What this rank has handed to MPI through this communicator so far.
   [[nodiscard]] std::uint64_t bytes_sent() const;
+
+  /// Collective. Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and
+  /// the others throw an Error with the code and the message of the lowest such rank.
+  void agree(const std::exception_ptr& failure) const;
+  /// For a rank that will not submit the exchanges and all-reduces that the others expect. It is
+  /// not collective, and does not wait. Those that are pending, and all later ones, fail on every
+  /// rank with this cause. Throws `invalid_argument` if the cause is null.
+  void abandon(const std::exception_ptr& cause) const;
 
  private:
   friend class detail::CommunicatorState;

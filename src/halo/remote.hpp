@@ -1,0 +1,96 @@
+// How a plan reaches the pieces of other processes. Runnel::mpi finds those pieces and carries
+// their values, and these calls are exported for it.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runnel/halo.hpp"
+
+namespace runnel::detail {
+
+enum class Direction { to_ghosts, to_owners };
+
+/// As much of another process's piece as concerns this one.
+struct RemotePiece {
+  Index id;
+  int rank;
+  IndexSpace<> owned;   ///< Its points that are ghosts here.
+  IndexSpace<> ghosts;  ///< Its ghosts that are owned here.
+};
+
+/// Consecutive cells of the outbox or the inbox, which go to one process or come from one.
+struct Consignment {
+  int rank;
+  Index first, length;
+};
+
+/// Everything that crosses between processes in one direction of exchange.
+struct Manifest {
+  std::vector<Consignment> sends, receives;
+};
+
+/// Carries the outbox of each process to the inboxes of others, one trip after another.
+class HaloTransport {
+ public:
+  struct Boxes {
+    std::byte *outbox, *inbox;
+  };
+  struct Trip {
+    Direction direction;
+    std::size_t cell_bytes;
+    std::span<const Event> packed;   ///< If one of these fails, so does the trip, at its peers too.
+    std::span<const Event> emptied;  ///< The readers of the inbox. Their failure does no harm.
+    std::string_view name;
+  };
+  struct Ends {
+    Event arrived;  ///< The inbox is full, or the trip has failed.
+    Event over;     ///< The outbox may be filled again. This never fails.
+  };
+
+  virtual ~HaloTransport() = default;
+
+  /// Makes boxes that kernels on all the queues can use. Called once.
+  virtual Boxes open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
+                     std::span<const Queue> queues) = 0;
+  virtual Ends carry(const Trip& trip) = 0;
+  /// Tells the other processes that a trip which they expect will not be made.
+  virtual void call_off(const std::exception_ptr& cause) = 0;
+  /// Frees the boxes after the last trip and these events.
+  virtual void close(std::span<const Event> emptied) noexcept = 0;
+};
+
+/// This process's place in a plan that spans several.
+struct Surroundings {
+  Index first_id = 0;
+  std::vector<RemotePiece> pieces;  ///< By ascending id, which is by ascending rank too.
+  std::shared_ptr<HaloTransport> transport;
+};
+
+/// Where and how a plan's sets are found.
+RUNNEL_API PartitionOptions building_options(const HaloOptions& options);
+
+/// Throws what HaloPlan's constructor does for such arguments, and returns the owned points.
+RUNNEL_API IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& sources,
+                                   const HaloOptions& options);
+
+/// `reached` is what each piece's sources reach outside it. Those points that neither a piece nor
+/// the surroundings own are left out.
+RUNNEL_API HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
+                               const Relation<>& relation, const Partition<>& sources,
+                               const Partition<>& reached, const HaloOptions& options);
+
+/// Calls `work` with the device's context current, as a GPU-aware MPI needs it to be.
+RUNNEL_API void call_with_device(Device device, const std::function<void()>& work);
+
+/// Copies between an array and page-locked memory, in the queue's order.
+RUNNEL_API Event stage_out(const Queue& queue, const RawArray& array, std::byte* staging,
+                           const LaunchOptions& options);
+RUNNEL_API Event stage_in(const Queue& queue, const RawArray& array, std::byte* staging,
+                          const LaunchOptions& options);
+
+}  // namespace runnel::detail

@@ -1,0 +1,189 @@
+// Finds the pieces of other ranks that a rank's pieces exchange with.
+//
+// The range of all points is cut into a home for each rank. Every rank tells the homes which of
+// their points it owns and which it wants, and they tell it who owns those. It then asks those
+// owners, piece by piece, and they answer likewise. No rank hears of points beyond its home, its
+// pieces and their ghosts.
+#include <algorithm>
+#include <map>
+
+#include "mpi/halo_transport.hpp"
+#include "mpi/labelled_sets.hpp"
+#include "runnel/mpi/halo.hpp"
+#include "runnel/partitioning.hpp"
+#include "runnel/set_operations.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+using Sets = std::vector<LabelledSet>;
+
+/// What every rank learns of every other.
+struct Census {
+  Index pieces, begin, end;
+};
+
+class Planner {
+ public:
+  Planner(const mpi::Communicator& ranks, const Partition<>& owned, const Relation<>& relation,
+          const Partition<>& sources, const HaloOptions& options)
+      : ranks_(ranks), owned_(owned), relation_(relation), sources_(sources), options_(options) {}
+
+  HaloPlan plan() {
+    Surroundings surroundings{.transport = make_halo_transport(ranks_)};
+    take_census();
+    const Sets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
+    const Sets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
+    const Sets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
+    const Sets answers = deliver_sets(ranks_, [&] { return answer(requests); });
+
+    std::map<Index, RemotePiece> remote;
+    const auto piece_of = [&](const LabelledSet& each) -> RemotePiece& {
+      return remote.try_emplace(each.label, RemotePiece{each.label, each.rank}).first->second;
+    };
+    HaloPlan plan;
+    together(ranks_, [&] {
+      for (const LabelledSet& each : requests) piece_of(each).ghosts = each.set;
+      for (const LabelledSet& each : answers) piece_of(each).owned = each.set;
+      for (const auto& [id, piece] : remote) surroundings.pieces.push_back(piece);
+      surroundings.first_id = first_id_;
+      plan = plan_among(surroundings, owned_, relation_, sources_, reached_, options_);
+    });
+    return plan;
+  }
+
+ private:
+  enum Claim : Index { owns, wants };
+
+  void take_census() {
+    Census own{};
+    together(ranks_, [&] {
+      where_ = building_options(options_);
+      mine_ = check_plan(owned_, sources_, options_);
+      own = {owned_.size(), mine_.bounds().begin, mine_.bounds().end};
+    });
+    const std::vector<Bytes> all = gather_all(ranks_, std::as_bytes(std::span(&own, 1)));
+    for (int rank = 0; rank < ranks_.size(); ++rank) {
+      const Census each = values_of<Census>(all[rank]).front();
+      if (rank < ranks_.rank()) first_id_ += each.pieces;
+      if (each.begin == each.end) continue;
+      range_ = range_.begin == range_.end
+                   ? Box<>(each.begin, each.end)
+                   : Box<>(std::min(range_.begin, each.begin), std::max(range_.end, each.end));
+    }
+  }
+
+  /// Calls visit(k, piece) for each piece that has points.
+  template <class Visit>
+  static void for_each_filled(const Partition<>& partition, const Visit& visit) {
+    const std::vector<Index> volumes = partition.volumes();
+    for (Index k = 0; k < partition.size(); ++k) {
+      if (volumes[k] > 0) visit(k, partition[k]);
+    }
+  }
+
+  /// The union of the sets that have the same key, by key.
+  template <class Key>
+  [[nodiscard]] std::map<Key, IndexSpace<>> unite_by(const Sets& sets,
+                                                     Key LabelledSet::*key) const {
+    std::map<Key, std::vector<IndexSpace<>>> groups;
+    for (const LabelledSet& each : sets) groups[each.*key].push_back(each.set);
+    std::map<Key, IndexSpace<>> unions;
+    for (const auto& [value, group] : groups) {
+      unions[value] = group.size() == 1 ? group.front() : union_of(Partition<>(group), where_);
+    }
+    return unions;
+  }
+
+  Sets tell_homes() {
+    if (owned_.size() == 0) return {};
+    const IndexSpace<> range = range_;
+    reached_ = image_minus(relation_, sources_, range, owned_, where_);
+    const IndexSpace<> wanted = subtract(union_of(reached_, where_), mine_, where_);
+    const Partition<> homes = partition_equally(range, ranks_.size(), where_);
+    Sets told;
+    for (const Claim claim : {owns, wants}) {
+      for_each_filled(intersect(homes, claim == owns ? mine_ : wanted, where_),
+                      [&](Index home, const IndexSpace<>& set) {
+                        told.push_back({static_cast<int>(home), claim, set});
+                      });
+    }
+    return told;
+  }
+
+  [[nodiscard]] Sets name_owners(const Sets& at_home) const {
+    std::vector<IndexSpace<>> holdings;
+    std::vector<int> holders;
+    for (const LabelledSet& each : at_home) {
+      if (each.label != owns) continue;
+      holdings.push_back(each.set);
+      holders.push_back(each.rank);
+    }
+    if (holdings.empty()) return {};
+    const Partition<> directory(holdings);
+    if (union_of(directory, where_).volume() != directory.offsets().back()) {
+      throw Error(ErrorCode::invalid_argument,
+                  "make_halo_plan: pieces of different ranks overlap, but a point can have only "
+                  "one owner");
+    }
+    Sets named;
+    for (const LabelledSet& each : at_home) {
+      if (each.label != wants) continue;
+      for_each_filled(intersect(directory, each.set, where_),
+                      [&](Index k, const IndexSpace<>& set) {
+                        named.push_back({each.rank, holders[k], set});
+                      });
+    }
+    return named;
+  }
+
+  /// For each rank, the part of each of `pieces` that lies in that rank's set.
+  template <class Rank>
+  [[nodiscard]] Sets share_out(const Partition<>& pieces,
+                               const std::map<Rank, IndexSpace<>>& by_rank) const {
+    Sets parts;
+    for (const auto& entry : by_rank) {
+      for_each_filled(intersect(pieces, entry.second, where_),
+                      [&](Index k, const IndexSpace<>& set) {
+                        parts.push_back({static_cast<int>(entry.first), first_id_ + k, set});
+                      });
+    }
+    return parts;
+  }
+
+  [[nodiscard]] Sets ask_owners(const Sets& owners) const {
+    return share_out(reached_, unite_by(owners, &LabelledSet::label));
+  }
+  [[nodiscard]] Sets answer(const Sets& requests) const {
+    return share_out(owned_, unite_by(requests, &LabelledSet::rank));
+  }
+
+  const mpi::Communicator& ranks_;
+  const Partition<>& owned_;
+  const Relation<>& relation_;
+  const Partition<>& sources_;
+  const HaloOptions& options_;
+
+  PartitionOptions where_;
+  IndexSpace<> mine_;
+  Index first_id_ = 0;
+  Box<> range_{0, 0};    ///< Holds the points of all ranks.
+  Partition<> reached_;  ///< What each piece reaches in the range, outside itself.
+};
+
+}  // namespace
+}  // namespace detail
+
+HaloPlan mpi::make_halo_plan(const Communicator& ranks, const Partition<>& owned,
+                             const Relation<>& relation, const HaloOptions& options) {
+  return make_halo_plan(ranks, owned, relation, owned, options);
+}
+
+HaloPlan mpi::make_halo_plan(const Communicator& ranks, const Partition<>& owned,
+                             const Relation<>& relation, const Partition<>& sources,
+                             const HaloOptions& options) {
+  return detail::Planner(ranks, owned, relation, sources, options).plan();
+}
+
+}  // namespace runnel

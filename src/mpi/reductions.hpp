@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "mpi/engine.hpp"
+
+namespace runnel::detail {
+
+/// The channel of one communicator's all-reduces.
+std::shared_ptr<Channel> make_reduction_channel();
+
+}  // namespace runnel::detail

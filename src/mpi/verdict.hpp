@@ -1,0 +1,19 @@
+#pragma once
+
+#include <exception>
+
+#include "runnel/error.hpp"
+
+namespace runnel::detail {
+
+/// A failure as it travels between ranks.
+struct Verdict {
+  static Verdict of(const std::exception_ptr& failure);
+  /// As another rank reports it.
+  [[nodiscard]] Error from_rank(int rank) const;
+
+  ErrorCode code = ErrorCode::task_failed;
+  char message[1024] = "an unknown exception";
+};
+
+}  // namespace runnel::detail
