@@ -25,6 +25,13 @@ runnel_target_defaults(runnel_command)
 target_link_libraries(runnel_command PRIVATE runnel_command_solver CLI11::CLI11
                                              nlohmann_json::nlohmann_json)
 
+if(RUNNEL_HAS_MPI)
+  target_sources(runnel_command PRIVATE ranks.cpp)
+  target_link_libraries(runnel_command PRIVATE Runnel::mpi)
+else()
+  target_sources(runnel_command PRIVATE ranks_absent.cpp)
+endif()
+
 option(RUNNEL_METIS "Give the command --method metis, if METIS is found" ON)
 find_path(METIS_INCLUDE_DIR metis.h)
 find_library(METIS_LIBRARY metis)

@@ -18,7 +18,7 @@ namespace runnel::command {
 namespace {
 
 struct Coloring {
-  Index pieces;
+  Index pieces = 1;
   std::vector<std::int32_t> colors;  ///< None for equal blocks.
 };
 
@@ -33,8 +33,8 @@ std::optional<OutputFile> check_output(const Arguments& arguments) {
   return OutputFile(*arguments.output);
 }
 
-Coloring read_coloring(const Arguments& arguments, Index rows) {
-  if (!arguments.colors) return {arguments.pieces.value_or(1), {}};
+Coloring read_coloring(const Arguments& arguments, Index rows, const Ranks& ranks) {
+  if (!arguments.colors) return {arguments.pieces.value_or(ranks.size()), {}};
   auto colors = read_colors(*arguments.colors, rows, arguments.pieces.value_or(max_pieces));
   const Index used = colors.empty() ? 1 : std::ranges::max(colors) + 1;
   return {arguments.pieces.value_or(used), std::move(colors)};
@@ -61,6 +61,43 @@ std::vector<PieceCounts> count_points(const HaloPlan& plan) {
   return counts;
 }
 
+/// What a rank knows of the input.
+struct Input {
+  Problem problem;
+  Index entries = 0;  ///< As read.
+  Coloring coloring;
+  std::vector<double> right_hand_side;
+};
+
+Input read_input(const Arguments& arguments, const Ranks& ranks) {
+  std::function<RowRange(Index)> own_rows;
+  if (ranks.size() > 1 && !arguments.colors && !arguments.metis) {
+    own_rows = [&](Index rows) {
+      return rows_of_rank(rows, arguments.pieces.value_or(ranks.size()), ranks);
+    };
+  }
+  Input input{arguments.file ? read_problem(*arguments.file)
+                             : poisson_problem(*arguments.grid, own_rows)};
+  SparseMatrix& matrix = input.problem.matrix;
+  const Index rows = matrix.all_rows();
+  const RowRange kept = own_rows ? own_rows(rows) : RowRange{0, rows};
+  input.entries = matrix.all_entries();
+  input.coloring = read_coloring(arguments, rows, ranks);
+  if (arguments.verb == Verb::solve) {
+    std::vector<double>& b = input.right_hand_side;
+    if (arguments.right_hand_side) {
+      b = read_right_hand_side(*arguments.right_hand_side, rows);
+      if (own_rows) b = std::vector(b.begin() + kept.begin, b.begin() + kept.end);
+    } else {
+      b.assign(kept.end - kept.begin, 1.0);
+    }
+    check_solvable(input.problem);
+    if (own_rows) convert_graph(input.problem);
+  }
+  if (own_rows && !matrix.excerpt) matrix = excerpt_of(matrix, kept);
+  return input;
+}
+
 Outcome iterate(Solver& solver, const Arguments& arguments, Index rows, Phases& phases) {
   const Index limit = arguments.max_iterations.value_or(std::max<Index>(1000, 10 * rows));
   return solver.solve(arguments.tolerance, limit, [&](Index iterations, double residual) {
@@ -78,54 +115,61 @@ Device choose_device(const Arguments& arguments) {
   }
 }
 
-Report run_job(const Arguments& arguments) {
+Report run_job(const Arguments& arguments, const Ranks& ranks) {
   const bool solving = arguments.verb == Verb::solve;
-  const Device device = choose_device(arguments);
-  check_scratch(arguments, device);
-  const std::optional<OutputFile> output = check_output(arguments);
-  if (arguments.metis) require_metis();
+  Device device;
+  std::optional<OutputFile> output;
+  ranks.together([&] {
+    device = choose_device(arguments);
+    check_scratch(arguments, device);
+    if (ranks.rank() == 0) output = check_output(arguments);
+    if (arguments.metis) require_metis();
+  });
 
   Phases phases;
   phases.begin("read");
-  Problem problem =
-      arguments.file ? read_problem(*arguments.file) : poisson_problem(*arguments.grid);
-  const Index rows = problem.matrix.rows();
-  Report report{problem.name, rows, problem.matrix.entries(), device};
-  Coloring coloring = read_coloring(arguments, rows);
-  std::vector<double> right_hand_side;
-  if (solving) {
-    right_hand_side = arguments.right_hand_side
-                          ? read_right_hand_side(*arguments.right_hand_side, rows)
-                          : std::vector<double>(rows, 1.0);
-    check_solvable(problem);
-  }
+  Input input;
+  ranks.together([&] { input = read_input(arguments, ranks); });
+  Problem& problem = input.problem;
+  Coloring& coloring = input.coloring;
+  const Index rows = problem.matrix.all_rows();
+  Report report{problem.name, rows, input.entries, device, ranks.size()};
 
   // With one piece, or a piece for each row, METIS has nothing to choose.
   if (arguments.metis && 1 < coloring.pieces && coloring.pieces < rows) {
     phases.begin("color");
-    coloring.colors = color_with_metis(problem, coloring.pieces);
+    ranks.together([&] { coloring.colors = color_with_metis(problem, coloring.pieces); });
   }
 
   phases.begin("start");
-  const Queue queue(device, {.name = "command"});
-  queue.wait();
+  std::optional<Queue> queue;
+  ranks.together([&] { queue.emplace(device, QueueOptions{.name = "command"}).wait(); });
 
   phases.begin("partition");
-  if (solving) convert_graph(problem);
-  const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, queue,
-                                    make_scratch(arguments, device));
-  if (arguments.scratch_bytes) report.scratch = plan.report();
-  report.pieces = count_points(plan);
+  if (solving) ranks.together([&] { convert_graph(problem); });
+  const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, *queue,
+                                    make_scratch(arguments, device), ranks);
+  ranks.together([&] {
+    if (arguments.scratch_bytes) report.scratch = plan.report();
+    report.pieces = count_points(plan);
+  });
+  report.pieces = ranks.gather(std::move(report.pieces));
 
   if (solving) {
     phases.begin("assemble");
-    Solver solver(plan, problem, std::move(right_hand_side));
-    queue.wait();
+    std::optional<Solver> solver;
+    ranks.together([&] {
+      solver.emplace(plan, problem, std::move(input.right_hand_side), ranks);
+      queue->wait();
+    });
     phases.begin("solve");
-    report.outcome = iterate(solver, arguments, rows, phases);
-    if (output) {
+    ranks.together([&] { report.outcome = iterate(*solver, arguments, rows, phases); });
+    if (arguments.output) {
       phases.begin("write");
-      write_vector(*output, solver.solution());
+      const std::vector<double> solution = solver->solution();
+      ranks.together([&] {
+        if (output) write_vector(*output, solution);
+      });
     }
   }
   report.phases = phases.finish();

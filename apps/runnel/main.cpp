@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <iostream>
 #include <new>
 #include <optional>
 #include <system_error>
@@ -20,7 +21,9 @@ namespace {
 
 enum Status { done = 0, failed = 1, bad_input = 2 };
 
-Status complain(Status status, std::string_view message) {
+/// Every rank has the same complaint, so only the first makes it.
+Status complain(const Ranks* ranks, Status status, std::string_view message) {
+  if (ranks != nullptr && ranks->rank() != 0) return status;
   std::fputs(fmt::format("runnel: {}\n", on_one_line(message)).c_str(), stderr);
   return status;
 }
@@ -53,20 +56,27 @@ std::optional<Profiler> start_trace(const Arguments& arguments) {
   }
 }
 
-Status run(const Arguments& arguments) {
+Status run(const Arguments& arguments, const Ranks& ranks) {
+  const bool speaks = ranks.rank() == 0;
   if (arguments.verb == Verb::devices) {
-    print(DeviceList{devices(), choose_device(arguments), why_no_gpu(), why_no_cupti()}, arguments);
+    if (speaks)
+      print(DeviceList{devices(), choose_device(arguments), why_no_gpu(), why_no_cupti()},
+            arguments);
     return done;
   }
-  std::optional<Profiler> trace = start_trace(arguments);
-  const Report report = run_job(arguments);
-  if (trace) trace->finish();
-  print(report, arguments);
+  std::optional<Profiler> trace;
+  ranks.together([&] { trace = start_trace(arguments); });
+  const Report report = run_job(arguments, ranks);
+  ranks.together([&] {
+    if (trace) trace->finish();
+  });
+  if (speaks) print(report, arguments);
   if (!report.outcome || report.outcome->converged) return done;
-  return complain(failed, fmt::format("{}: the residual is {:.3e}, above the tolerance of {}; {}",
-                                      report.input, report.outcome->residual, arguments.tolerance,
-                                      report.outcome->stalled
-                                          ? "rounding keeps it from falling, so raise --tolerance"
+  return complain(
+      &ranks, failed,
+      fmt::format("{}: the residual is {:.3e}, above the tolerance of {}; {}", report.input,
+                  report.outcome->residual, arguments.tolerance,
+                  report.outcome->stalled ? "rounding keeps it from falling, so raise --tolerance"
                                           : "raise --max-iterations"));
 }
 
@@ -75,14 +85,18 @@ Status run(const Arguments& arguments) {
 
 int main(int count, char** words) {
   using namespace runnel::command;
+  std::unique_ptr<Ranks>
+      ranks;  // It outlives the complaint, since a launcher may end all ranks once one has left.
   try {
+    ranks = join_ranks();
+    if (ranks->rank() != 0) std::cout.setstate(std::ios::failbit);  // Where the help goes.
     const auto arguments = parse_arguments(count, words);
-    return arguments ? run(*arguments) : done;
+    return arguments ? run(*arguments, *ranks) : done;
   } catch (const BadInput& error) {
-    return complain(bad_input, error.what());
+    return complain(ranks.get(), bad_input, error.what());
   } catch (const std::bad_alloc&) {
-    return complain(failed, "out of memory");
+    return complain(ranks.get(), failed, "out of memory");
   } catch (const std::exception& error) {
-    return complain(failed, error.what());
+    return complain(ranks.get(), failed, error.what());
   }
 }

@@ -1,23 +1,65 @@
 #include "pieces.hpp"
 
+#include <numeric>
+
 #include "runnel/partitioning.hpp"
 
 namespace runnel::command {
+namespace {
+
+Box<> pieces_of_rank(Index pieces, const Ranks& ranks) {
+  return {ranks.rank() * pieces / ranks.size(), (ranks.rank() + 1) * pieces / ranks.size()};
+}
+
+/// Some of the equal blocks, counting rows from `origin`.
+Partition<> blocks(Index rows, Index pieces, Box<> chosen, Index origin) {
+  if (chosen.begin == chosen.end) return {};
+  std::vector<Index> sizes;
+  for (Index k = chosen.begin; k < chosen.end; ++k) {
+    sizes.push_back((k + 1) * rows / pieces - k * rows / pieces);
+  }
+  const Box<> all(chosen.begin * rows / pieces - origin, chosen.end * rows / pieces - origin);
+  return all.begin == all.end ? partition_equally(IndexSpace<>(), std::ssize(sizes))
+                              : partition_by_weights(IndexSpace<>(all), sizes);
+}
+
+Partition<> colored(std::span<const std::int32_t> colors, Index pieces, Box<> chosen,
+                    const PartitionOptions& options) {
+  if (chosen.begin == chosen.end) return {};
+  const IndexSpace<> rows = Box<>(0, std::ssize(colors));
+  const Field field(Array<std::int32_t>(colors, "colors"));
+  std::vector<std::int32_t> own(chosen.end - chosen.begin);
+  if (std::ssize(own) == pieces) return partition_by_field(rows, field, pieces, options);
+  std::iota(own.begin(), own.end(), chosen.begin);
+  return partition_by_field(rows, field, own, options);
+}
+
+}  // namespace
+
+RowRange rows_of_rank(Index rows, Index pieces, const Ranks& ranks) {
+  const Box<> own = pieces_of_rank(pieces, ranks);
+  return {own.begin * rows / pieces, own.end * rows / pieces};
+}
 
 HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
-                     const Queue& queue, const std::vector<Scratch>& scratch) {
-  const IndexSpace<> rows = Box<>(0, matrix.rows());
-  const Partition<> owned =
-      colors.empty()
-          ? partition_equally(rows, pieces)
-          : partition_by_field(rows, Field(Array<std::int32_t>(colors, "colors")), pieces,
-                               {.name = "rows", .device = queue.device(), .scratch = scratch});
-  const Relation<> entries =
-      csr(Array<Index>(matrix.offsets, "offsets"), Array<std::int32_t>(matrix.columns, "columns"));
-  return {
-      owned,
-      entries,
-      {.name = "matrix", .queues = {queue}, .bytes_per_point = sizeof(double), .scratch = scratch}};
+                     const Queue& queue, const std::vector<Scratch>& scratch, const Ranks& ranks) {
+  const Box<> own = pieces_of_rank(pieces, ranks);
+  Partition<> owned;
+  Partition<> sources;
+  Relation<> entries;
+  ranks.together([&] {
+    owned = colors.empty()
+                ? blocks(matrix.all_rows(), pieces, own, 0)
+                : colored(colors, pieces, own,
+                          {.name = "rows", .device = queue.device(), .scratch = scratch});
+    sources = matrix.first_row() == 0 ? owned
+                                      : blocks(matrix.all_rows(), pieces, own, matrix.first_row());
+    entries = csr(Array<Index>(matrix.offsets, "offsets"),
+                  Array<std::int32_t>(matrix.columns, "columns"));
+  });
+  return ranks.plan(
+      owned, entries, sources,
+      {.name = "matrix", .queues = {queue}, .bytes_per_point = sizeof(double), .scratch = scratch});
 }
 
 }  // namespace runnel::command

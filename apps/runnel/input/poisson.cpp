@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -32,33 +33,42 @@ Grid parse_grid(std::string_view text) {
 
 }  // namespace
 
-Problem poisson_problem(std::string_view text) {
+Problem poisson_problem(std::string_view text, const std::function<RowRange(Index)>& choose) {
   const auto [axes, extents] = parse_grid(text);
   double points = 1;
   for (const Index extent : extents) points *= static_cast<double>(extent);
   double entries = points;
   for (const Index extent : extents) entries += 2 * (points - points / static_cast<double>(extent));
-  if (const auto why = why_too_large(points, entries)) throw BadInput("--grid {}: {}", text, *why);
+  const auto check_size = [&](double some_rows, double some_entries) {
+    const auto why = why_too_large(some_rows, some_entries);
+    if (why) throw BadInput("--grid {}: {}", text, *why);
+  };
+  if (points > max_rows) check_size(points, entries);
+  const auto all_rows = static_cast<Index>(points);
+  const RowRange own = choose ? choose(all_rows) : RowRange{0, all_rows};
+  const Index rows = own.end - own.begin;
+  const Index most_entries = std::min(static_cast<Index>(entries), rows * (2 * axes + 1));
+  check_size(static_cast<double>(rows), static_cast<double>(most_entries));
 
   Problem problem{.name = fmt::format("--grid {}", text), .known_symmetric = true};
   SparseMatrix& matrix = problem.matrix;
-  reserve_large(matrix.offsets, static_cast<std::size_t>(points) + 1);
-  reserve_large(matrix.columns, static_cast<std::size_t>(entries));
-  reserve_large(matrix.values, static_cast<std::size_t>(entries));
+  if (choose) matrix.excerpt = {own.begin, all_rows, static_cast<Index>(entries)};
+  reserve_large(matrix.offsets, rows + 1);
+  reserve_large(matrix.columns, most_entries);
+  reserve_large(matrix.values, most_entries);
   const auto [nx, ny, nz] = extents;
-  for (Index z = 0; z < nz; ++z) {
-    for (Index y = 0; y < ny; ++y) {
-      for (Index x = 0; x < nx; ++x) {
-        const Index row = matrix.rows();
-        if (z > 0) matrix.append(row - nx * ny, -1);
-        if (y > 0) matrix.append(row - nx, -1);
-        if (x > 0) matrix.append(row - 1, -1);
-        matrix.append(row, 2 * axes);
-        if (x + 1 < nx) matrix.append(row + 1, -1);
-        if (y + 1 < ny) matrix.append(row + nx, -1);
-        if (z + 1 < nz) matrix.append(row + nx * ny, -1);
-        matrix.end_row();
-      }
+  for (Index row = own.begin; row < own.end;) {
+    const Index y = row / nx % ny;
+    const Index z = row / nx / ny;
+    for (Index x = row % nx; x < nx && row < own.end; ++x, ++row) {
+      if (z > 0) matrix.append(row - nx * ny, -1);
+      if (y > 0) matrix.append(row - nx, -1);
+      if (x > 0) matrix.append(row - 1, -1);
+      matrix.append(row, 2 * axes);
+      if (x + 1 < nx) matrix.append(row + 1, -1);
+      if (y + 1 < ny) matrix.append(row + nx, -1);
+      if (z + 1 < nz) matrix.append(row + nx * ny, -1);
+      matrix.end_row();
     }
   }
   return problem;

@@ -50,7 +50,7 @@ void check_solvable(const Problem& problem) {
   }
   const bool graph = problem.kind == Problem::Kind::graph;
   for (Index row = 0; row < matrix.rows(); ++row) {
-    const double diagonal = graph ? 1 + degree(matrix, row) : matrix.at(row, row);
+    const double diagonal = graph ? 1 + degree(matrix, row) : matrix.diagonal(row);
     if (!std::isfinite(diagonal)) {
       throw BadInput("{}: the sum of the weights at vertex {} is not finite", problem.name,
                      row + 1);

@@ -111,6 +111,17 @@ SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirr
   return matrix;
 }
 
+SparseMatrix excerpt_of(const SparseMatrix& whole, RowRange rows) {
+  const Index begin = whole.offsets[rows.begin];
+  const Index end = whole.offsets[rows.end];
+  SparseMatrix part{{whole.offsets.begin() + rows.begin, whole.offsets.begin() + rows.end + 1},
+                    {whole.columns.begin() + begin, whole.columns.begin() + end},
+                    {whole.values.begin() + begin, whole.values.begin() + end},
+                    Excerpt{rows.begin, whole.rows(), whole.entries()}};
+  for (Index& offset : part.offsets) offset -= begin;
+  return part;
+}
+
 std::optional<Entry> find_asymmetry(const SparseMatrix& matrix) {
   return find_entry(matrix, [&](const Entry& entry) {
     return entry.value != matrix.at(entry.column, entry.row);

@@ -13,12 +13,27 @@ struct Entry {
   double value;
 };
 
+struct RowRange {
+  Index begin, end;
+};
+
+/// Where some consecutive rows lie in a whole matrix, and its size.
+struct Excerpt {
+  Index first_row, all_rows, all_entries;
+};
+
 /// Compressed rows. In each, the columns ascend and do not repeat.
 struct SparseMatrix {
   std::vector<Index> offsets = {0};
   std::vector<std::int32_t> columns;
   std::vector<double> values;
+  std::optional<Excerpt>
+      excerpt;  ///< Its rows still count from 0, and its columns are the whole's.
 
+  [[nodiscard]] Index first_row() const { return excerpt ? excerpt->first_row : 0; }
+  [[nodiscard]] Index all_rows() const { return excerpt ? excerpt->all_rows : rows(); }
+  [[nodiscard]] Index all_entries() const { return excerpt ? excerpt->all_entries : entries(); }
+  [[nodiscard]] double diagonal(Index row) const { return at(row, first_row() + row); }
   [[nodiscard]] Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
   [[nodiscard]] Index entries() const { return offsets.back(); }
   /// Zero where there is no entry.
@@ -37,6 +52,9 @@ enum class Mirror { none, equal, negated };
 
 /// Sums repeated entries, in the order given.
 SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirror);
+
+/// Some of the rows of a whole matrix.
+SparseMatrix excerpt_of(const SparseMatrix& whole, RowRange rows);
 
 /// The first entry that differs from its mirror image.
 std::optional<Entry> find_asymmetry(const SparseMatrix& matrix);

@@ -17,8 +17,8 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 }  // namespace
 
 std::string as_json(const Report& report) {
-  Json json = {{"input", report.input},        {"rows", report.rows}, {"entries", report.entries},
-               {"device", report.device.id()}, {"ranks", 1},          {"pieces", Json::array()},
+  Json json = {{"input", report.input},        {"rows", report.rows},   {"entries", report.entries},
+               {"device", report.device.id()}, {"ranks", report.ranks}, {"pieces", Json::array()},
                {"seconds", Json::object()}};
   for (const PieceCounts& piece : report.pieces) {
     json["pieces"].push_back({{"owned", piece.owned},

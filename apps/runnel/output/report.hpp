@@ -20,6 +20,7 @@ struct Report {
   std::string input;
   Index rows = 0, entries = 0;
   Device device;
+  int ranks = 1;
   std::vector<PieceCounts> pieces;
   std::optional<PartitionReport> scratch;  ///< Only if its size was given.
   std::vector<Phase> phases;

@@ -65,8 +65,9 @@ std::string on_one_line(std::string_view text) {
 
 std::string as_text(const Report& report) {
   std::string text =
-      fmt::format("{}: {} rows, {} entries, on {} ({})\n\n{}\n{}", on_one_line(report.input),
+      fmt::format("{}: {} rows, {} entries, on {} ({}){}\n\n{}\n{}", on_one_line(report.input),
                   report.rows, report.entries, report.device.id(), report.device.name(),
+                  report.ranks > 1 ? fmt::format(", {} ranks", report.ranks) : "",
                   aligned(piece_table(report.pieces), 0), aligned(phase_table(report.phases), 1));
   if (const auto& scratch = report.scratch) {
     text += fmt::format("\nThe ghosts took {} tile{} and {} bytes of scratch.\n", scratch->tiles,

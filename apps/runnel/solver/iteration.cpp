@@ -8,11 +8,11 @@
 namespace runnel::command {
 namespace {
 
-Array<double> gather(std::span<const double> values, const Array<Index>& points,
+Array<double> gather(std::span<const double> values, Index first_row, const Array<Index>& points,
                      std::string_view name) {
   std::vector<double> gathered;
   gathered.reserve(points.size());
-  for (const Index point : points.host_read()) gathered.push_back(values[point]);
+  for (const Index point : points.host_read()) gathered.push_back(values[point - first_row]);
   return Array<double>(gathered, name);
 }
 
@@ -28,14 +28,15 @@ Index iterations_per_batch(Index rows, Index pieces) {
 
 Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
                      std::span<const double> inverse_diagonal,
-                     std::span<const double> right_hand_side)
-    : plan_(std::move(plan)),
-      queue_(plan_.pieces().front().queue),
+                     std::span<const double> right_hand_side, const Ranks& ranks)
+    : ranks_(ranks),
+      plan_(std::move(plan)),
+      queue_(plan_.pieces().empty() ? Queue(Device()) : plan_.pieces().front().queue),
       directions_(plan_.pieces().size()),
-      rows_(std::ssize(right_hand_side)),
       curvature_(1, "curvature"),
       progress_{Array<Progress>(1, "progress"), Array<Progress>(1, "progress")},
       snapshots_{Array<Progress>(1, "snapshot"), Array<Progress>(1, "snapshot")} {
+  Index rows = 0;
   for (const HaloPiece& part : plan_.pieces()) {
     if (part.owned_count == 0) continue;
     Piece& piece = pieces_.emplace_back();
@@ -43,8 +44,9 @@ Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
     piece.groups = RowGroup::count(piece.rows);
     piece.points = part.points.slice(0, piece.rows);
     piece.matrix = slice_matrix(part, matrix);
-    piece.b = gather(right_hand_side, piece.points, "b");
-    piece.inverse_diagonal = gather(inverse_diagonal, piece.points, "inverse diagonal");
+    piece.b = gather(right_hand_side, matrix.first_row, piece.points, "b");
+    piece.inverse_diagonal =
+        gather(inverse_diagonal, matrix.first_row, piece.points, "inverse diagonal");
     piece.x = Array<double>(piece.rows, "x");
     piece.r = Array<double>(piece.rows, "r");
     piece.q = Array<double>(piece.rows, "q");
@@ -52,10 +54,18 @@ Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
     piece.p_owned = piece.p.slice(0, piece.rows);
     piece.p_local = piece.p.slice(0, part.local_count);
     piece.p_segments = piece.p.slice(part.local_count, piece.p.size());
-    directions_[part.id] = piece.p_local;
+    directions_[part.id - plan_.pieces().front().id] = piece.p_local;
+    rows += piece.rows;
   }
   curvature_terms_ = Array<double>(std::ssize(pieces_), "curvature by piece");
   progress_terms_ = Array<Progress>(std::ssize(pieces_), "progress by piece");
+
+  const auto greatest = [&](Index value) {
+    return static_cast<Index>(ranks.fold(Ranks::Fold::greatest, static_cast<double>(value)));
+  };
+  leads_ = greatest(rows > 0 ? -ranks.rank() : -ranks.size()) == -ranks.rank();
+  const Index most_rows = greatest(rows);
+  batch_ = iterations_per_batch(most_rows, greatest(std::ssize(pieces_)));
 }
 
 template <class T, class MakeBody>
@@ -64,10 +74,12 @@ void Iteration::sum(const Array<T>& total, const Array<T>& terms, Index Piece::*
   const Index count = std::ssize(pieces_);
   for (Index k = 0; k < count; ++k) {
     queue_.reduce_into(count == 1 ? total : terms.slice(k, k + 1), pieces_[k].*calls, T{}, Sum{},
-                       make_body(pieces_[k], Leader{k == 0 ? 0 : -1}), {.name = name});
+                       make_body(pieces_[k], Leader{leads_ && k == 0 ? 0 : -1}), {.name = name});
   }
-  if (count == 1) return;
-  queue_.reduce_into(total, count, T{}, Sum{}, Element<T>{terms.read()}, {.name = "sum pieces"});
+  if (count != 1) {
+    queue_.reduce_into(total, count, T{}, Sum{}, Element<T>{terms.read()}, {.name = "sum pieces"});
+  }
+  ranks_.sum(queue_, total);
 }
 
 void Iteration::complete_direction() const {
@@ -136,13 +148,14 @@ Progress Iteration::restart(Index iterations) {
 }
 
 Progress Iteration::advance(const Goal& goal, const Observer& observe) {
-  const Index batch = iterations_per_batch(rows_, std::ssize(pieces_));
-  for (Index step = 0; step * batch < goal.iterations - restarted_at_; ++step) {
-    replay_([&] {
-      for (Index i = 0; i < batch; ++i) iterate(goal, progress_[i % 2], progress_[1 - i % 2]);
+  for (Index step = 0; step * batch_ < goal.iterations - restarted_at_; ++step) {
+    const auto submit = [&] {
+      for (Index i = 0; i < batch_; ++i) iterate(goal, progress_[i % 2], progress_[1 - i % 2]);
       queue_.single(Snapshot{progress_[0].read(), snapshots_[step % 2].overwrite()},
                     {.name = "snapshot"});
-    });
+    };
+    // Messages break a batch into runs of kernels that are too short to gain from a graph.
+    ranks_.size() == 1 ? replay_(submit) : submit();
     if (step == 0) continue;
     const Progress seen = snapshots_[1 - step % 2].host_read()[0];
     if (observe) observe(seen);
@@ -152,12 +165,22 @@ Progress Iteration::advance(const Goal& goal, const Observer& observe) {
 }
 
 std::vector<double> Iteration::solution() const {
-  std::vector<double> whole(rows_);
-  for (const Piece& piece : pieces_) {
-    const auto points = piece.points.host_read();
-    const auto x = piece.x.host_read();
-    for (Index row = 0; row < piece.rows; ++row) whole[points[row]] = x[row];
-  }
+  struct Value {
+    Index row;
+    double x;
+  };
+  std::vector<Value> values;
+  ranks_.together([&] {
+    for (const Piece& piece : pieces_) {
+      const auto points = piece.points.host_read();
+      const auto x = piece.x.host_read();
+      for (Index row = 0; row < piece.rows; ++row) values.push_back({points[row], x[row]});
+    }
+  });
+  values = ranks_.gather(std::move(values));
+  std::vector<double> whole;
+  ranks_.together([&] { whole.resize(values.size()); });
+  for (const Value& value : values) whole[value.row] = value.x;
   return whole;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "ranks.hpp"
 #include "runnel/halo.hpp"
 #include "runnel/replay.hpp"
 #include "solver/progress.hpp"
@@ -17,9 +18,10 @@ class Iteration {
  public:
   using Observer = std::function<void(const Progress&)>;
 
-  /// The plan must have rows, be made from the matrix's own entries, and use one queue.
+  /// The plan must have rows on some rank, be made from the matrix's own entries, and use one
+  /// queue. The vectors have a value for each row of `matrix`. `ranks` must outlive this.
   Iteration(HaloPlan plan, const GlobalValues& matrix, std::span<const double> inverse_diagonal,
-            std::span<const double> right_hand_side);
+            std::span<const double> right_hand_side, const Ranks& ranks);
 
   void clear_solution();
   /// Computes the true residual, and makes it the start of a new sequence of directions.
@@ -27,6 +29,7 @@ class Iteration {
   /// Goes on from the last restart. The device stops exactly at the goal. The host follows a batch
   /// of iterations behind, so that the device is never idle, and tells `observe` what it sees.
   Progress advance(const Goal& goal, const Observer& observe = {});
+  /// All of it on rank 0, and nothing elsewhere.
   [[nodiscard]] std::vector<double> solution() const;
 
  private:
@@ -39,18 +42,21 @@ class Iteration {
     Array<double> p_owned, p_local, p_segments;
   };
 
-  /// Sums `calls` calls of each piece's body into its place in `terms`, and those into `total`.
+  /// Sums `calls` calls of each piece's body into its place in `terms`, and those of all
+  /// ranks into `total`.
   template <class T, class MakeBody>
   void sum(const Array<T>& total, const Array<T>& terms, Index Piece::*calls, std::string_view name,
            const MakeBody& make_body) const;
   void complete_direction() const;
   void iterate(const Goal& goal, const Array<Progress>& before, const Array<Progress>& after) const;
 
+  const Ranks& ranks_;
   HaloPlan plan_;
   Queue queue_;
   std::vector<Piece> pieces_;              ///< Only those that have rows.
   std::vector<Array<double>> directions_;  ///< The local part of p, for every piece of the plan.
-  Index rows_ = 0;
+  bool leads_ = false;                     ///< Whether this is the lowest rank that has rows.
+  Index batch_ = 0;
   Index restarted_at_ = 0;
 
   Array<double> curvature_, curvature_terms_;

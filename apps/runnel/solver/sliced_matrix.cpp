@@ -70,7 +70,7 @@ struct FillRow {
         values[slot] = 1;
       } else {
         columns[slot] = local_indices[local_offsets[stretch.row] + j];
-        values[slot] = scale * global_values[global_offsets[points[stretch.row]] + j];
+        values[slot] = scale * global_values[global_offsets[points[stretch.row] - first_row] + j];
       }
     }
     for (; slot < end; slot += height) {
@@ -86,6 +86,7 @@ struct FillRow {
   View<LocalIndex> columns;
   View<double> values;
   double scale;
+  Index first_row;
   int shift;
 };
 
@@ -116,6 +117,7 @@ SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloP
                      .columns = rows.columns.overwrite(),
                      .values = rows.values.overwrite(),
                      .scale = global.scale,
+                     .first_row = global.first_row,
                      .shift = shift};
   piece.queue.parallel_for((std::ssize(starts) - 1) * height, fill, {.name = "slice matrix"});
   return rows;

@@ -69,11 +69,13 @@ struct SlicedMatrix {
   SlicedRows rows, segments;
 };
 
-/// The values of the whole matrix from which a plan was made, and the offsets of its rows.
+/// The values of the matrix, or the excerpt, from which a plan was made, and the offsets of its
+/// rows.
 struct GlobalValues {
   Array<Index> offsets;
   Array<double> values;
   double scale;  ///< Multiplies every value.
+  Index first_row;
 };
 
 /// Built on the piece's queue, and laid out for its device. The piece must have rows.

@@ -21,16 +21,20 @@ double largest_magnitude(const std::vector<double>& values) {
 }
 
 /// The power of two midway between the least and the greatest of some positive values.
-int middle_exponent(const std::vector<double>& values) {
-  const auto [least, greatest] = std::minmax_element(values.begin(), values.end());
-  return std::clamp(std::midpoint(std::ilogb(*least), std::ilogb(*greatest)), -1000, 1000);
+int middle_exponent(const std::vector<double>& values, const Ranks& ranks) {
+  const double least =
+      ranks.fold(Ranks::Fold::least,
+                 values.empty() ? std::numeric_limits<double>::max() : std::ranges::min(values));
+  const double greatest = ranks.fold(Ranks::Fold::greatest, largest_magnitude(values));
+  return std::clamp(std::midpoint(std::ilogb(least), std::ilogb(greatest)), -1000, 1000);
 }
 
 }  // namespace
 
-Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side)
-    : name_(problem.name), rows_(problem.matrix.rows()) {
-  const double largest = largest_magnitude(right_hand_side);
+Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side,
+               const Ranks& ranks)
+    : ranks_(ranks), name_(problem.name), rows_(problem.matrix.all_rows()) {
+  const double largest = ranks.fold(Ranks::Fold::greatest, largest_magnitude(right_hand_side));
   if (largest == 0) return;
   const int b_exponent = std::ilogb(largest);
   for (double& value : right_hand_side) {
@@ -39,16 +43,18 @@ Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double>
   }
 
   const SparseMatrix& matrix = problem.matrix;
-  std::vector<double> diagonal(rows_);
-  for (Index row = 0; row < rows_; ++row) diagonal[row] = matrix.at(row, row);
-  const int matrix_exponent = middle_exponent(diagonal);
+  // The ranks hold either the whole matrix or, between them, each row once.
+  bb_ = ranks.fold(Ranks::Fold::sum, matrix.excerpt || ranks.rank() == 0 ? bb_ : 0);
+  std::vector<double> diagonal(matrix.rows());
+  for (Index row = 0; row < matrix.rows(); ++row) diagonal[row] = matrix.diagonal(row);
+  const int matrix_exponent = middle_exponent(diagonal, ranks);
   const GlobalValues values{Array<Index>(matrix.offsets, "offsets"),
                             Array<double>(matrix.values, "matrix"),
-                            std::ldexp(1.0, -matrix_exponent)};
+                            std::ldexp(1.0, -matrix_exponent), matrix.first_row()};
   for (double& value : diagonal) value = 1 / (value * values.scale);
 
   solution_exponent_ = b_exponent - matrix_exponent;
-  iteration_ = std::make_unique<Iteration>(plan, values, diagonal, right_hand_side);
+  iteration_ = std::make_unique<Iteration>(plan, values, diagonal, right_hand_side, ranks);
 }
 
 Solver::~Solver() = default;
@@ -86,12 +92,13 @@ Outcome Solver::solve(double tolerance, Index max_iterations, const Observer& ob
 }
 
 std::vector<double> Solver::solution() const {
-  if (!iteration_) return std::vector<double>(rows_);
+  if (!iteration_) return std::vector<double>(ranks_.rank() == 0 ? rows_ : 0);
   std::vector<double> x = iteration_->solution();
-  if (const double largest = largest_magnitude(x);
-      largest != 0 && !std::isnormal(std::ldexp(largest, solution_exponent_))) {
+  ranks_.together([&] {
+    const double largest = largest_magnitude(x);
+    if (largest == 0 || std::isnormal(std::ldexp(largest, solution_exponent_))) return;
     throw std::range_error(fmt::format("{}: the solution is beyond the range of a double", name_));
-  }
+  });
   for (double& value : x) value = std::ldexp(value, solution_exponent_);
   return x;
 }
