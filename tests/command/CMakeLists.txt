@@ -11,3 +11,9 @@ target_link_libraries(test-solver PRIVATE runnel_command_solver)
 runnel_add_test(command DEVICES host emulated cuda SOURCES command_test.cpp)
 target_link_libraries(test-command PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(test-command runnel_command)
+if(RUNNEL_HAS_MPI)
+  target_compile_definitions(test-command PRIVATE
+    "RUNNEL_TEST_LAUNCHER=\"${MPIEXEC_EXECUTABLE}\",\"${MPIEXEC_NUMPROC_FLAG}\"")
+  set_property(TEST command.host command.emulated command.cuda APPEND
+               PROPERTY ENVIRONMENT ${launcher_settings})
+endif()

@@ -31,6 +31,7 @@ class Command : public InScratchFolder {
   [[nodiscard]] Result run(Words words) const {
     const auto own_path = std::filesystem::read_symlink("/proc/self/exe");
     words.insert(words.begin(), own_path.parent_path() / "runnel");
+    words.insert(words.begin(), launcher.begin(), launcher.end());
     std::vector<char*> pointers;
     for (std::string& word : words) pointers.push_back(word.data());
     pointers.push_back(nullptr);
@@ -55,6 +56,8 @@ class Command : public InScratchFolder {
     EXPECT_EQ(result.status, status) << result.error;
     return Json::parse(result.out);
   }
+
+  Words launcher;
 };
 
 Json piece(int owned, int ghosts, int shared, int boundary) {
@@ -199,6 +202,65 @@ TEST_F(Command, ARefusalWhileSolvingLeavesTheOldOutput) {
   EXPECT_TRUE(mentions(result.error, "not positive definite"));
   EXPECT_EQ(contents("x"), "old");
 }
+
+#ifdef RUNNEL_TEST_LAUNCHER
+class CommandOnRanks : public Command {
+ protected:
+  void use_ranks(const char* count) { launcher = {RUNNEL_TEST_LAUNCHER, count}; }
+
+  [[nodiscard]] std::vector<double> solution() const {
+    std::istringstream text(contents("x"));
+    std::vector<double> numbers;
+    for (std::string line; std::getline(text, line);) {
+      if (line.find_first_of("% ") == std::string::npos) numbers.push_back(std::stod(line));
+    }
+    return numbers;
+  }
+};
+
+TEST_F(CommandOnRanks, GivesWhatOneProcessDoes) {
+  std::string colors, right_hand_side;
+  for (int row = 0; row < 60; ++row) {
+    colors += std::to_string(row * row % 7) + "\n";
+    right_hand_side += std::to_string(row % 11 - 3) + "\n";
+  }
+  const std::string b = file(right_hand_side, "b");
+  for (const Words& division : {Words{"--pieces", "2"}, Words{"--pieces", "7"},
+                                Words{"--colors", file(colors, "colors")}}) {
+    const Words words = {"solve",    "--grid",  "5x4x3",     "--rhs",    b,
+                         "--output", path("x"), division[0], division[1]};
+    launcher.clear();
+    const Json alone = report(words);
+    const std::vector<double> expected = solution();
+    ASSERT_EQ(expected.size(), 60U);
+    std::filesystem::remove(path("x"));
+
+    use_ranks("3");
+    const Json together = report(words);
+    EXPECT_EQ(together["ranks"], 3);
+    for (const char* key : {"rows", "entries", "pieces", "iterations", "converged"}) {
+      EXPECT_EQ(together[key], alone[key]) << key;
+    }
+    const std::vector<double> found = solution();
+    ASSERT_EQ(found.size(), expected.size());
+    for (std::size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-10);
+  }
+}
+
+TEST_F(CommandOnRanks, HasAPieceForEachRankEvenWithFewerRows) {
+  use_ranks("3");
+  EXPECT_EQ(report({"solve", "--grid", "2"})["pieces"],
+            Json({piece(0, 0, 0, 0), piece(1, 1, 1, 1), piece(1, 1, 1, 1)}));
+}
+
+TEST_F(CommandOnRanks, WhatOnlyOneRankRefusesEndsAllWithOneComplaint) {
+  use_ranks("2");
+  const Result result = run({"solve", "--grid", "8", "--output", path("nowhere/x")});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_NE(result.error.find("nowhere/x"), std::string::npos);
+  EXPECT_EQ(result.error.find("nowhere/x"), result.error.rfind("nowhere/x"));
+}
+#endif
 
 }  // namespace
 }  // namespace runnel::command

@@ -4,10 +4,6 @@ target_include_directories(runnel_mpi_test_main PUBLIC .. ${PROJECT_SOURCE_DIR}/
 target_link_libraries(runnel_mpi_test_main PUBLIC GTest::gtest Runnel::mpi)
 target_compile_options(runnel_mpi_test_main PUBLIC -O0)
 
-# Lets Open MPI run in a container, and with more ranks than cores. Other MPIs ignore these.
-set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
-
 # runnel_add_mpi_test(NAME SOURCES file... RUNS device:ranks:threads...)
 #
 # Builds bin/test-NAME, and runs it under the MPI launcher once for each of RUNS, such as
