@@ -1,0 +1,12 @@
+#include <stdexcept>
+
+#include "halo/by_hand.hpp"
+
+namespace bench {
+
+std::unique_ptr<ByHand> by_hand_on_gpu(int /*ordinal*/, const std::vector<double>& /*values*/,
+                                       const std::vector<std::int32_t>& /*sent*/) {
+  throw std::runtime_error("this build has no CUDA");
+}
+
+}  // namespace bench

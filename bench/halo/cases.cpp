@@ -1,0 +1,48 @@
+// The cases of runnel-bench that start runnel-bench-ranks under the MPI launcher.
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "harness/case.hpp"
+
+namespace bench {
+namespace {
+
+Measurement launch(const char* device, int ghosts) {
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  setenv("RUNNEL_BENCH_RANKS", (folder / "runnel-bench-ranks").c_str(), 1);
+  setenv("RUNNEL_DEVICE", device, 1);
+  const std::string command =
+      fmt::format("{} 2 \"$RUNNEL_BENCH_RANKS\" exchange {}", RUNNEL_BENCH_LAUNCHER, ghosts);
+  std::FILE* const output = popen(command.c_str(), "r");
+  require(output != nullptr, "the MPI launcher starts");
+  Measurement measured{};
+  const int read = std::fscanf(output, "%lf %lf", &measured.runnel, &measured.baseline);
+  require(pclose(output) == 0 && read == 2, command + " succeeds");
+  return measured;
+}
+
+Case exchange(const char* name, Needs needs, int ghosts) {
+  const bool gpu = needs == Needs::gpu;
+  return {name,
+          "us",
+          1.15,
+          fmt::format("an update of {} doubles each way between two ranks {}; by hand, {}", ghosts,
+                      gpu ? "with GPUs" : "on the host",
+                      gpu ? "a kernel packs into pinned memory, and a copy follows MPI_Waitall"
+                          : "a loop packs, and MPI_Irecv writes the ghosts in place"),
+          needs,
+          [=] { return launch(gpu ? "cuda" : "host", ghosts); }};
+}
+
+const Registration registration({
+    exchange("halo.exchange.small", Needs::gpu, 1'000),
+    exchange("halo.exchange.large", Needs::gpu, 1'000'000),
+    exchange("halo.exchange.host.small", Needs::host, 1'000),
+    exchange("halo.exchange.host.large", Needs::host, 1'000'000),
+});
+
+}  // namespace
+}  // namespace bench
