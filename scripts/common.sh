@@ -9,7 +9,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 
 # Debian's and Ubuntu's names. One that ends in ? is optional.
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
-  libcli11-dev nlohmann-json3-dev zlib1g-dev 'libmetis-dev?')
+  libcli11-dev nlohmann-json3-dev zlib1g-dev 'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
 test_packages=(libgtest-dev 'libtbb-dev?')
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
@@ -50,6 +50,8 @@ has_package() {
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     zlib1g-dev) has_header zlib.h ;;
     libmetis-dev) has_header metis.h ;;
+    libopenmpi-dev) has_command mpicxx ;;
+    openmpi-bin) has_command mpiexec ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libtbb-dev) has_header tbb/version.h ;;
     python3-scipy) /usr/bin/python3 -c 'import scipy' 2>/dev/null ;;
