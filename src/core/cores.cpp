@@ -79,6 +79,11 @@ const cpu_set_t& permitted_cpus() {
   return cpus;
 }
 
+bool has_one_cpu() {
+  static const bool one = CPU_COUNT(&permitted_cpus()) == 1;
+  return one;
+}
+
 int permitted_core_count() {
   static const int count = count_cores();
   return count;

@@ -12,6 +12,9 @@ namespace runnel::detail {
 /// helper may be pinned more narrowly.
 const cpu_set_t& permitted_cpus();
 
+/// As when a launcher binds each rank to a core. Spinning then only keeps out the thread awaited.
+bool has_one_cpu();
+
 /// This process's share of that mask, or of the control group's CPU quota if that is less.
 int permitted_core_count();
 

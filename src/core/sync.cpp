@@ -9,6 +9,8 @@
 #include <ctime>
 #include <thread>
 
+#include "core/cores.hpp"
+
 namespace runnel::detail {
 namespace {
 
@@ -47,6 +49,8 @@ void Bell::wake_all() {
 void Backoff::pause() {
   if (is_sleeping()) {
     std::this_thread::sleep_for(std::clamp<Clock::duration>(elapsed_ / 64, 1us, 2ms));
+  } else if (has_one_cpu()) {
+    std::this_thread::yield();
   } else if (++pauses_ % 16 != 0) {
     cpu_relax();
     return;

@@ -4,6 +4,7 @@
 
 #include "backend/host/execute.hpp"
 #include "backend/host/worker_pool.hpp"
+#include "core/cores.hpp"
 #include "core/waiting.hpp"
 #include "schedule/launcher.hpp"
 #include "schedule/watch.hpp"
@@ -89,6 +90,7 @@ Work* Lane::next_or_yield() {
 /// Each time that a worker fetches work, the thread that is adding it loses the lane's cache line.
 /// So a worker that has caught up with that thread waits a moment, unless someone needs more.
 void Lane::let_gather(std::uint64_t done) const {
+  if (has_one_cpu()) return;
   const Clock::time_point until = Clock::now() + 3us;
   while (demanded() < done && Clock::now() < until) cpu_relax();
 }

@@ -149,7 +149,7 @@ Runnable* WorkerPool::search(int home, std::uint64_t& edition) {
       return nullptr;
     } else {
       next_look = now + look_interval * searching_.load(std::memory_order_relaxed);
-      if (now - idle_since > 10us) std::this_thread::yield();
+      if (now - idle_since > 10us || has_one_cpu()) std::this_thread::yield();
     }
   }
 }
