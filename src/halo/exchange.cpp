@@ -63,7 +63,14 @@ struct HaloState::Round {
     return fields(piece, piece.owned_count, piece.local_count, access);
   }
   [[nodiscard]] Array<MailWord> cells(const Array<MailWord>& all, const Run& run) const {
+    if (all.size() == 0) return all;
     return all.slice(run.first * cell_words, (run.first + run.length) * cell_words);
+  }
+
+  /// Whether PackWords or UnpackWords will do.
+  [[nodiscard]] bool is_words(const PackedFields& packed, const CellList& list) const {
+    return cell_words == 1 && packed.fields[0].alignment == sizeof(MailWord) &&
+           list.listed.size() == 0;
   }
 
   Direction direction;
@@ -94,15 +101,23 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
     const Run& given = round.route.given[k];
     if (given.length == 0) continue;
     const CellList& put = round.route.put[k];
-    const Cells<MailWord> cells{
-        put.listed.read(), put.run.first,
-        round.cells(routes_.sites[routes_.site_of[k]].mailbox, given).overwrite(), given.first,
-        reinterpret_cast<MailWord*>(boxes_.outbox)};
-    const Pack body =
-        round.direction == Direction::to_ghosts
-            ? Pack{round.owned(piece, Access::read), piece.sends.indices.read(), cells}
-            : Pack{round.ghosts(piece, Access::read), {}, cells};
-    const Event packed = piece.queue.parallel_for(given.length, body, options);
+    const Array<MailWord>& mailbox = routes_.sites[routes_.site_of[k]].mailbox;
+    auto* const outbox = reinterpret_cast<MailWord*>(boxes_.outbox);
+    const bool to_ghosts = round.direction == Direction::to_ghosts;
+    const PackedFields from =
+        to_ghosts ? round.owned(piece, Access::read) : round.ghosts(piece, Access::read);
+    const auto points = to_ghosts ? piece.sends.indices.read() : View<const LocalIndex>();
+    const auto launch = [&](const auto& body) {
+      return piece.queue.parallel_for(given.length, body, options);
+    };
+    const auto own = round.cells(mailbox, given).overwrite();
+    const Index place = put.run.first - first_remote_cell;
+    const Event packed =
+        round.is_words(from, put)
+            ? launch(PackWords{
+                  from.fields[0].view, points, {own, place >= 0 ? outbox + place : nullptr}})
+            : launch(
+                  Pack{from, points, {put.listed.read(), put.run.first, own, given.first, outbox}});
     if (transport_) packed_.push_back(packed);
   }
 }
@@ -139,19 +154,26 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
     const CellList& taken = round.route.taken[k];
     if (taken.run.length == 0) continue;
     const Index site = routes_.site_of[k];
-    const Cells<const MailWord> cells{
-        taken.listed.read(), taken.run.first,
-        round.cells(routes_.sites[site].mailbox, {0, round.route.cells_used[site]}).read(), 0,
-        reinterpret_cast<const MailWord*>(boxes_.inbox)};
-    const LaunchOptions options{name, {ends_[site], arrived}};
-    if (round.direction == Direction::to_ghosts) {
-      const Unpack body{round.ghosts(piece, Access::overwrite), cells};
-      ends_[site] = piece.queue.parallel_for(taken.run.length, body, options);
-    } else {
+    const auto used = round.cells(routes_.sites[site].mailbox, {0, round.route.cells_used[site]});
+    const auto* const inbox = reinterpret_cast<const MailWord*>(boxes_.inbox);
+    const auto cells = [&] {
+      return Cells<const MailWord>{taken.listed.read(), taken.run.first, used.read(), 0, inbox};
+    };
+    const auto launch = [&](Index count, const auto& body) {
+      ends_[site] = piece.queue.parallel_for(count, body, {name, {ends_[site], arrived}});
+    };
+    if (round.direction == Direction::to_owners) {
       const Sums& sums = routes_.sums[k];
-      const AddUp body{round.owned(piece, Access::write), cells, sums.starts.read(),
-                       sums.targets.read()};
-      ends_[site] = piece.queue.parallel_for(sums.targets.size(), body, options);
+      launch(sums.targets.size(), AddUp{round.owned(piece, Access::write), cells(),
+                                        sums.starts.read(), sums.targets.read()});
+    } else if (const PackedFields to = round.ghosts(piece, Access::overwrite);
+               !round.is_words(to, taken)) {
+      launch(taken.run.length, Unpack{to, cells()});
+    } else if (const Index place = taken.run.first - first_remote_cell; place >= 0) {
+      launch(taken.run.length, UnpackWords{to.fields[0].view, {{}, inbox + place}});
+    } else {
+      launch(taken.run.length,
+             UnpackWords{to.fields[0].view, {round.cells(used, taken.run).read(), nullptr}});
     }
     if (transport_) emptied_.push_back(ends_[site]);
   }

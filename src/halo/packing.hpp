@@ -10,6 +10,9 @@
 
 namespace runnel::detail {
 
+/// An element of eight bytes, whatever its type.
+using AnyWord [[gnu::may_alias]] = std::uint64_t;
+
 /// A part of one array, and its place in a cell.
 struct PackedField {
   [[nodiscard]] RUNNEL_FN std::byte* values(Index point) const {
@@ -108,6 +111,38 @@ struct Unpack {
 
   PackedFields to;
   Cells<const MailWord> cells;
+};
+
+/// Consecutive cells of one word: in the outbox or the inbox, or else in the view.
+template <class Word>
+struct WordRun {
+  RUNNEL_FN Word& operator[](Index i) const {
+    return (remote != nullptr ? remote : mailbox.data())[i];
+  }
+
+  View<Word> mailbox;
+  Word* remote;
+};
+
+/// Pack and Unpack for the commonest exchange, of one word for each point, in consecutive cells.
+struct PackWords {
+  RUNNEL_FN void operator()(Index i) const {
+    const Index point = points.size() == 0 ? i : points[i];
+    cells[i] = static_cast<const AnyWord*>(from.data)[point];
+  }
+
+  RawView from;
+  View<const LocalIndex> points;
+  WordRun<MailWord> cells;
+};
+
+struct UnpackWords {
+  RUNNEL_FN void operator()(Index ghost) const {
+    static_cast<AnyWord*>(to.data)[ghost] = cells[ghost];
+  }
+
+  RawView to;
+  WordRun<const MailWord> cells;
 };
 
 struct AddUp {

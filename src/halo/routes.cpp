@@ -208,6 +208,7 @@ Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors
         {{0, own.size()}, builder.placed(own, device_of(routes, routes.site_of[piece]))});
   }
 
+  if (roster.count == 1) return routes;  // A lone piece exchanges only with other processes.
   for (Index site = 0; site < std::ssize(routes.sites); ++site) {
     const Index cells =
         std::max(routes.to_ghosts.cells_used[site], routes.to_owners.cells_used[site]);
