@@ -64,38 +64,47 @@ std::vector<PieceCounts> count_points(const HaloPlan& plan) {
 /// What a rank knows of the input.
 struct Input {
   Problem problem;
-  Index entries = 0;  ///< As read.
   Coloring coloring;
-  std::vector<double> right_hand_side;
+  std::vector<double> right_hand_side;  ///< At first none, unless a file gives one.
 };
 
+RowSet own_rows(const Input& input, Index rows, const Ranks& ranks) {
+  return rows_of_rank(rows, input.coloring.pieces, input.coloring.colors, ranks);
+}
+
 Input read_input(const Arguments& arguments, const Ranks& ranks) {
-  std::function<RowRange(Index)> own_rows;
-  if (ranks.size() > 1 && !arguments.colors && !arguments.metis) {
-    own_rows = [&](Index rows) {
-      return rows_of_rank(rows, arguments.pieces.value_or(ranks.size()), ranks);
-    };
+  Input input;
+  if (arguments.grid && !arguments.metis && ranks.size() > 1) {
+    input.problem = poisson_problem(*arguments.grid, [&](Index rows) {
+      input.coloring = read_coloring(arguments, rows, ranks);
+      return own_rows(input, rows, ranks);
+    });
+  } else {
+    input.problem =
+        arguments.file ? read_problem(*arguments.file) : poisson_problem(*arguments.grid);
+    input.coloring = read_coloring(arguments, input.problem.matrix.rows(), ranks);
   }
-  Input input{arguments.file ? read_problem(*arguments.file)
-                             : poisson_problem(*arguments.grid, own_rows)};
-  SparseMatrix& matrix = input.problem.matrix;
-  const Index rows = matrix.all_rows();
-  const RowRange kept = own_rows ? own_rows(rows) : RowRange{0, rows};
-  input.entries = matrix.all_entries();
-  input.coloring = read_coloring(arguments, rows, ranks);
-  if (arguments.verb == Verb::solve) {
-    std::vector<double>& b = input.right_hand_side;
-    if (arguments.right_hand_side) {
-      b = read_right_hand_side(*arguments.right_hand_side, rows);
-      if (own_rows) b = std::vector(b.begin() + kept.begin, b.begin() + kept.end);
-    } else {
-      b.assign(kept.end - kept.begin, 1.0);
-    }
-    check_solvable(input.problem);
-    if (own_rows) convert_graph(input.problem);
+  if (arguments.right_hand_side) {
+    input.right_hand_side =
+        read_right_hand_side(*arguments.right_hand_side, input.problem.matrix.all_rows());
   }
-  if (own_rows && !matrix.excerpt) matrix = excerpt_of(matrix, kept);
+  if (arguments.verb == Verb::solve) check_solvable(input.problem);
   return input;
+}
+
+/// Leaves the system that is to be solved, if one is, and of that only this rank's rows.
+void narrow(Input& input, bool solving, const Ranks& ranks) {
+  SparseMatrix& matrix = input.problem.matrix;
+  std::vector<double>& b = input.right_hand_side;
+  if (solving) convert_graph(input.problem);
+  if (ranks.size() > 1 && !matrix.excerpt) {
+    matrix = excerpt_of(matrix, own_rows(input, matrix.rows(), ranks));
+  }
+  if (solving && b.empty()) {
+    b.assign(matrix.rows(), 1.0);
+  } else if (solving && matrix.excerpt) {
+    b = matrix.excerpt->rows.pick(b.data());
+  }
 }
 
 Outcome iterate(Solver& solver, const Arguments& arguments, Index rows, Phases& phases) {
@@ -133,7 +142,7 @@ Report run_job(const Arguments& arguments, const Ranks& ranks) {
   Problem& problem = input.problem;
   Coloring& coloring = input.coloring;
   const Index rows = problem.matrix.all_rows();
-  Report report{problem.name, rows, input.entries, device, ranks.size()};
+  Report report{problem.name, rows, problem.matrix.all_entries(), device, ranks.size()};
 
   // With one piece, or a piece for each row, METIS has nothing to choose.
   if (arguments.metis && 1 < coloring.pieces && coloring.pieces < rows) {
@@ -146,7 +155,7 @@ Report run_job(const Arguments& arguments, const Ranks& ranks) {
   ranks.together([&] { queue.emplace(device, QueueOptions{.name = "command"}).wait(); });
 
   phases.begin("partition");
-  if (solving) ranks.together([&] { convert_graph(problem); });
+  ranks.together([&] { narrow(input, solving, ranks); });
   const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, *queue,
                                     make_scratch(arguments, device), ranks);
   ranks.together([&] {

@@ -36,9 +36,15 @@ Partition<> colored(std::span<const std::int32_t> colors, Index pieces, Box<> ch
 
 }  // namespace
 
-RowRange rows_of_rank(Index rows, Index pieces, const Ranks& ranks) {
+RowSet rows_of_rank(Index rows, Index pieces, std::span<const std::int32_t> colors,
+                    const Ranks& ranks) {
   const Box<> own = pieces_of_rank(pieces, ranks);
-  return {own.begin * rows / pieces, own.end * rows / pieces};
+  if (colors.empty()) return {own.begin * rows / pieces, own.end * rows / pieces};
+  RowSet found;
+  for (Index row = 0; row < rows; ++row) {
+    if (own.begin <= colors[row] && colors[row] < own.end) found.add(row, row + 1);
+  }
+  return found;
 }
 
 HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
@@ -48,12 +54,16 @@ HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const s
   Partition<> sources;
   Relation<> entries;
   ranks.together([&] {
-    owned = colors.empty()
-                ? blocks(matrix.all_rows(), pieces, own, 0)
-                : colored(colors, pieces, own,
-                          {.name = "rows", .device = queue.device(), .scratch = scratch});
-    sources = matrix.first_row() == 0 ? owned
-                                      : blocks(matrix.all_rows(), pieces, own, matrix.first_row());
+    const PartitionOptions options{.name = "rows", .device = queue.device(), .scratch = scratch};
+    const Index rows = matrix.all_rows();
+    owned = colors.empty() ? blocks(rows, pieces, own, 0) : colored(colors, pieces, own, options);
+    if (!matrix.excerpt) {
+      sources = owned;
+    } else if (colors.empty()) {
+      sources = blocks(rows, pieces, own, own.begin * rows / pieces);
+    } else {
+      sources = colored(matrix.excerpt->rows.pick(colors.data()), pieces, own, options);
+    }
     entries = csr(Array<Index>(matrix.offsets, "offsets"),
                   Array<std::int32_t>(matrix.columns, "columns"));
   });

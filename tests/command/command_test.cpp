@@ -219,14 +219,16 @@ class CommandOnRanks : public Command {
 };
 
 TEST_F(CommandOnRanks, GivesWhatOneProcessDoes) {
-  std::string colors, right_hand_side;
+  std::string colors, alternating, right_hand_side;
   for (int row = 0; row < 60; ++row) {
     colors += std::to_string(row * row % 7) + "\n";
+    alternating += row % 2 == 0 ? "0\n" : "1\n";
     right_hand_side += std::to_string(row % 11 - 3) + "\n";
   }
   const std::string b = file(right_hand_side, "b");
-  for (const Words& division : {Words{"--pieces", "2"}, Words{"--pieces", "7"},
-                                Words{"--colors", file(colors, "colors")}}) {
+  for (const Words& division :
+       {Words{"--pieces", "2"}, Words{"--pieces", "7"}, Words{"--colors", file(colors, "colors")},
+        Words{"--colors", file(alternating, "alternating")}}) {
     const Words words = {"solve",    "--grid",  "5x4x3",     "--rhs",    b,
                          "--output", path("x"), division[0], division[1]};
     launcher.clear();

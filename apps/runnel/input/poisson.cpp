@@ -31,10 +31,29 @@ Grid parse_grid(std::string_view text) {
                  text);
 }
 
+void append_rows(const Grid& grid, Index begin, Index end, SparseMatrix& matrix) {
+  const auto [nx, ny, nz] = grid.extents;
+  for (Index row = begin; row < end;) {
+    const Index y = row / nx % ny;
+    const Index z = row / nx / ny;
+    for (Index x = row % nx; x < nx && row < end; ++x, ++row) {
+      if (z > 0) matrix.append(row - nx * ny, -1);
+      if (y > 0) matrix.append(row - nx, -1);
+      if (x > 0) matrix.append(row - 1, -1);
+      matrix.append(row, 2 * grid.axes);
+      if (x + 1 < nx) matrix.append(row + 1, -1);
+      if (y + 1 < ny) matrix.append(row + nx, -1);
+      if (z + 1 < nz) matrix.append(row + nx * ny, -1);
+      matrix.end_row();
+    }
+  }
+}
+
 }  // namespace
 
-Problem poisson_problem(std::string_view text, const std::function<RowRange(Index)>& choose) {
-  const auto [axes, extents] = parse_grid(text);
+Problem poisson_problem(std::string_view text, const std::function<RowSet(Index)>& choose) {
+  const Grid grid = parse_grid(text);
+  const auto& [axes, extents] = grid;
   double points = 1;
   for (const Index extent : extents) points *= static_cast<double>(extent);
   double entries = points;
@@ -45,32 +64,18 @@ Problem poisson_problem(std::string_view text, const std::function<RowRange(Inde
   };
   if (points > max_rows) check_size(points, entries);
   const auto all_rows = static_cast<Index>(points);
-  const RowRange own = choose ? choose(all_rows) : RowRange{0, all_rows};
-  const Index rows = own.end - own.begin;
+  const RowSet own = choose ? choose(all_rows) : RowSet(0, all_rows);
+  const Index rows = own.size();
   const Index most_entries = std::min(static_cast<Index>(entries), rows * (2 * axes + 1));
   check_size(static_cast<double>(rows), static_cast<double>(most_entries));
 
   Problem problem{.name = fmt::format("--grid {}", text), .known_symmetric = true};
   SparseMatrix& matrix = problem.matrix;
-  if (choose) matrix.excerpt = {own.begin, all_rows, static_cast<Index>(entries)};
+  if (choose) matrix.excerpt = {own, all_rows, static_cast<Index>(entries)};
   reserve_large(matrix.offsets, rows + 1);
   reserve_large(matrix.columns, most_entries);
   reserve_large(matrix.values, most_entries);
-  const auto [nx, ny, nz] = extents;
-  for (Index row = own.begin; row < own.end;) {
-    const Index y = row / nx % ny;
-    const Index z = row / nx / ny;
-    for (Index x = row % nx; x < nx && row < own.end; ++x, ++row) {
-      if (z > 0) matrix.append(row - nx * ny, -1);
-      if (y > 0) matrix.append(row - nx, -1);
-      if (x > 0) matrix.append(row - 1, -1);
-      matrix.append(row, 2 * axes);
-      if (x + 1 < nx) matrix.append(row + 1, -1);
-      if (y + 1 < ny) matrix.append(row + nx, -1);
-      if (z + 1 < nz) matrix.append(row + nx * ny, -1);
-      matrix.end_row();
-    }
-  }
+  for (const RowSet::Run& run : own.runs()) append_rows(grid, run.begin, run.end, matrix);
   return problem;
 }
 

@@ -31,7 +31,7 @@ Problem read_problem(const std::string& path);
 /// Poisson's equation with zero boundary values, by central differences on a grid "NX[xNY[xNZ]]",
 /// along whose first axis the rows are consecutive. With `choose`, it makes only the excerpt that
 /// this gives for the number of rows. Throws BadInput.
-Problem poisson_problem(std::string_view grid, const std::function<RowRange(Index)>& choose = {});
+Problem poisson_problem(std::string_view grid, const std::function<RowSet(Index)>& choose = {});
 
 /// Throws BadInput if the system is not real and symmetric, or if its diagonal shows that it is not
 /// positive definite.

@@ -111,14 +111,18 @@ SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirr
   return matrix;
 }
 
-SparseMatrix excerpt_of(const SparseMatrix& whole, RowRange rows) {
-  const Index begin = whole.offsets[rows.begin];
-  const Index end = whole.offsets[rows.end];
-  SparseMatrix part{{whole.offsets.begin() + rows.begin, whole.offsets.begin() + rows.end + 1},
-                    {whole.columns.begin() + begin, whole.columns.begin() + end},
-                    {whole.values.begin() + begin, whole.values.begin() + end},
-                    Excerpt{rows.begin, whole.rows(), whole.entries()}};
-  for (Index& offset : part.offsets) offset -= begin;
+SparseMatrix excerpt_of(const SparseMatrix& whole, const RowSet& rows) {
+  SparseMatrix part{.excerpt = Excerpt{rows, whole.rows(), whole.entries()}};
+  RowSet entries;
+  part.offsets.reserve(rows.size() + 1);
+  for (const RowSet::Run& run : rows.runs()) {
+    for (Index row = run.begin; row < run.end; ++row) {
+      entries.add(whole.offsets[row], whole.offsets[row + 1]);
+      part.offsets.push_back(entries.size());
+    }
+  }
+  part.columns = entries.pick(whole.columns.data());
+  part.values = entries.pick(whole.values.data());
   return part;
 }
 

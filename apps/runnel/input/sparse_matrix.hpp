@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "input/row_set.hpp"
 #include "runnel/config.hpp"
 
 namespace runnel::command {
@@ -13,13 +14,10 @@ struct Entry {
   double value;
 };
 
-struct RowRange {
-  Index begin, end;
-};
-
-/// Where some consecutive rows lie in a whole matrix, and its size.
+/// Which rows of a whole matrix are there, and its size.
 struct Excerpt {
-  Index first_row, all_rows, all_entries;
+  RowSet rows;
+  Index all_rows, all_entries;
 };
 
 /// Compressed rows. In each, the columns ascend and do not repeat.
@@ -30,10 +28,11 @@ struct SparseMatrix {
   std::optional<Excerpt>
       excerpt;  ///< Its rows still count from 0, and its columns are the whole's.
 
-  [[nodiscard]] Index first_row() const { return excerpt ? excerpt->first_row : 0; }
   [[nodiscard]] Index all_rows() const { return excerpt ? excerpt->all_rows : rows(); }
   [[nodiscard]] Index all_entries() const { return excerpt ? excerpt->all_entries : entries(); }
-  [[nodiscard]] double diagonal(Index row) const { return at(row, first_row() + row); }
+  [[nodiscard]] double diagonal(Index row) const {
+    return at(row, excerpt ? excerpt->rows.row_at(row) : row);
+  }
   [[nodiscard]] Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
   [[nodiscard]] Index entries() const { return offsets.back(); }
   /// Zero where there is no entry.
@@ -54,7 +53,7 @@ enum class Mirror { none, equal, negated };
 SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirror);
 
 /// Some of the rows of a whole matrix.
-SparseMatrix excerpt_of(const SparseMatrix& whole, RowRange rows);
+SparseMatrix excerpt_of(const SparseMatrix& whole, const RowSet& rows);
 
 /// The first entry that differs from its mirror image.
 std::optional<Entry> find_asymmetry(const SparseMatrix& matrix);

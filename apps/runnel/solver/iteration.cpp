@@ -8,11 +8,11 @@
 namespace runnel::command {
 namespace {
 
-Array<double> gather(std::span<const double> values, Index first_row, const Array<Index>& points,
+Array<double> gather(std::span<const double> values, const Array<Index>& places,
                      std::string_view name) {
   std::vector<double> gathered;
-  gathered.reserve(points.size());
-  for (const Index point : points.host_read()) gathered.push_back(values[point - first_row]);
+  gathered.reserve(places.size());
+  for (const Index place : places.host_read()) gathered.push_back(values[place]);
   return Array<double>(gathered, name);
 }
 
@@ -43,10 +43,10 @@ Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
     piece.rows = part.owned_count;
     piece.groups = RowGroup::count(piece.rows);
     piece.points = part.points.slice(0, piece.rows);
-    piece.matrix = slice_matrix(part, matrix);
-    piece.b = gather(right_hand_side, matrix.first_row, piece.points, "b");
-    piece.inverse_diagonal =
-        gather(inverse_diagonal, matrix.first_row, piece.points, "inverse diagonal");
+    const Array<Index> places = places_of_rows(part, matrix);
+    piece.matrix = slice_matrix(part, matrix, places);
+    piece.b = gather(right_hand_side, places, "b");
+    piece.inverse_diagonal = gather(inverse_diagonal, places, "inverse diagonal");
     piece.x = Array<double>(piece.rows, "x");
     piece.r = Array<double>(piece.rows, "r");
     piece.q = Array<double>(piece.rows, "q");

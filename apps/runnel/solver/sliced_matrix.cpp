@@ -66,11 +66,11 @@ struct FillRow {
     Index slot = starts[row >> shift] + (row & (height - 1));
     for (Index j = stretch.first; j < stretch.first + stretch.length; ++j, slot += height) {
       if (stretch.row == Stretch::of_segments) {
-        columns[slot] = static_cast<LocalIndex>(points.size() + j);
+        columns[slot] = static_cast<LocalIndex>(local_count + j);
         values[slot] = 1;
       } else {
         columns[slot] = local_indices[local_offsets[stretch.row] + j];
-        values[slot] = scale * global_values[global_offsets[points[stretch.row] - first_row] + j];
+        values[slot] = scale * global_values[global_offsets[places[stretch.row]] + j];
       }
     }
     for (; slot < end; slot += height) {
@@ -80,18 +80,18 @@ struct FillRow {
   }
 
   View<const Stretch> stretches;
-  View<const Index> starts, points, local_offsets, global_offsets;
+  View<const Index> starts, places, local_offsets, global_offsets;
   View<const LocalIndex> local_indices;
   View<const double> global_values;
   View<LocalIndex> columns;
   View<double> values;
   double scale;
-  Index first_row;
+  Index local_count;
   int shift;
 };
 
 SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloPiece& piece,
-                      const GlobalValues& global) {
+                      const GlobalValues& global, const Array<Index>& places) {
   if (stretches.empty()) return {};
   const Index count = std::ssize(stretches);
   const Index height = Index{1} << shift;
@@ -109,7 +109,7 @@ SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloP
                   Array<double>(starts.back(), "values")};
   const FillRow fill{.stretches = Array<Stretch>(stretches, "stretches").read(),
                      .starts = rows.starts.read(),
-                     .points = piece.points.read(),
+                     .places = places.read(),
                      .local_offsets = piece.offsets.read(),
                      .global_offsets = global.offsets.read(),
                      .local_indices = piece.indices.read(),
@@ -117,7 +117,7 @@ SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloP
                      .columns = rows.columns.overwrite(),
                      .values = rows.values.overwrite(),
                      .scale = global.scale,
-                     .first_row = global.first_row,
+                     .local_count = piece.local_count,
                      .shift = shift};
   piece.queue.parallel_for((std::ssize(starts) - 1) * height, fill, {.name = "slice matrix"});
   return rows;
@@ -125,11 +125,21 @@ SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloP
 
 }  // namespace
 
-SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global) {
+Array<Index> places_of_rows(const HaloPiece& piece, const GlobalValues& global) {
+  Array<Index> points = piece.points.slice(0, piece.owned_count);
+  if (global.excerpt == nullptr) return points;
+  std::vector<Index> places;
+  places.reserve(piece.owned_count);
+  for (const Index row : points.host_read()) places.push_back(global.excerpt->rows.place_of(row));
+  return Array<Index>(places, "places");
+}
+
+SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global,
+                          const Array<Index>& places) {
   const int shift = piece.queue.device().kind() == DeviceKind::host ? 0 : SlicedRows::warp_shift;
   const Layout layout = lay_out(piece, Index{1} << shift);
-  return {slice_rows(layout.rows, shift, piece, global),
-          slice_rows(layout.segments, shift, piece, global)};
+  return {slice_rows(layout.rows, shift, piece, global, places),
+          slice_rows(layout.segments, shift, piece, global, places)};
 }
 
 }  // namespace runnel::command

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "input/sparse_matrix.hpp"
 #include "runnel/array.hpp"
 #include "runnel/halo.hpp"
 
@@ -74,11 +75,15 @@ struct SlicedMatrix {
 struct GlobalValues {
   Array<Index> offsets;
   Array<double> values;
-  double scale;  ///< Multiplies every value.
-  Index first_row;
+  double scale;            ///< Multiplies every value.
+  const Excerpt* excerpt;  ///< Null for a whole matrix.
 };
 
+/// Where each of a piece's rows is among those of `global`.
+Array<Index> places_of_rows(const HaloPiece& piece, const GlobalValues& global);
+
 /// Built on the piece's queue, and laid out for its device. The piece must have rows.
-SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global);
+SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global,
+                          const Array<Index>& places);
 
 }  // namespace runnel::command

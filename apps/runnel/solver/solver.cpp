@@ -43,14 +43,13 @@ Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double>
   }
 
   const SparseMatrix& matrix = problem.matrix;
-  // The ranks hold either the whole matrix or, between them, each row once.
-  bb_ = ranks.fold(Ranks::Fold::sum, matrix.excerpt || ranks.rank() == 0 ? bb_ : 0);
+  bb_ = ranks.fold(Ranks::Fold::sum, bb_);
   std::vector<double> diagonal(matrix.rows());
   for (Index row = 0; row < matrix.rows(); ++row) diagonal[row] = matrix.diagonal(row);
   const int matrix_exponent = middle_exponent(diagonal, ranks);
-  const GlobalValues values{Array<Index>(matrix.offsets, "offsets"),
-                            Array<double>(matrix.values, "matrix"),
-                            std::ldexp(1.0, -matrix_exponent), matrix.first_row()};
+  const GlobalValues values{
+      Array<Index>(matrix.offsets, "offsets"), Array<double>(matrix.values, "matrix"),
+      std::ldexp(1.0, -matrix_exponent), matrix.excerpt ? &*matrix.excerpt : nullptr};
   for (double& value : diagonal) value = 1 / (value * values.scale);
 
   solution_exponent_ = b_exponent - matrix_exponent;

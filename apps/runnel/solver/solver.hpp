@@ -21,7 +21,8 @@ class Solver {
   using Observer = std::function<void(Index iterations, double residual)>;
 
   /// The plan must be that of the problem's matrix, whose diagonal must be positive. The
-  /// right-hand side is for that matrix's rows. `ranks` must outlive this.
+  /// right-hand side is for that matrix's rows. Between them the ranks, which must outlive this,
+  /// hold each row once.
   Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side,
          const Ranks& ranks = Ranks::alone());
   ~Solver();
