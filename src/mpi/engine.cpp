@@ -16,6 +16,9 @@ constexpr auto helper_nap = 50us;
 constexpr int polls_between_naps = 4;
 /// Waking the helper costs a submission more than a small exchange does, so it stays up a while.
 constexpr int idle_naps_before_sleep = 200;
+/// Each pending operation holds timelines, which are never freed.
+constexpr std::uint64_t longest_backlog = 512;
+constexpr auto longest_stall = 100ms;
 
 }  // namespace
 
@@ -59,9 +62,28 @@ void Engine::require_running() const {
 void Engine::enlist(const std::shared_ptr<Channel>& channel) {
   if (!channel->busy_) channels_.push_back(channel);
   channel->busy_ = true;
+  ++channel->submitted_;
   busy_ = true;
   if (multiple_ && !helper_.joinable()) helper_ = std::thread([this] { help(); });
   if (std::exchange(helper_asleep_, false)) wake_helper_.notify_one();
+}
+
+void Engine::pause_for_backlog(Channel& channel) {
+  const std::uint64_t submitted = channel.submitted_;
+  std::uint64_t ended = channel.ended_;
+  if (submitted <= ended + longest_backlog || ended == channel.stalled_at_) return;
+  auto moved = std::chrono::steady_clock::now();
+  while (ended + longest_backlog / 2 < submitted) {
+    attend();
+    std::this_thread::yield();
+    const auto now = std::chrono::steady_clock::now();
+    if (const std::uint64_t latest = channel.ended_; std::exchange(ended, latest) != latest) {
+      moved = now;
+    } else if (now - moved > longest_stall) {
+      channel.stalled_at_ = ended;
+      return;
+    }
+  }
 }
 
 Attention Engine::attend() noexcept {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -21,9 +22,15 @@ class Channel {
   /// Does what it can without blocking, and returns whether any operation is left.
   virtual bool advance() noexcept = 0;
 
+ protected:
+  /// Called as each operation ends.
+  void count_end() { ++ended_; }
+
  private:
   friend class Engine;
   bool busy_ = false;
+  std::atomic<std::uint64_t> submitted_ = 0, ended_ = 0;
+  std::atomic<std::uint64_t> stalled_at_ = UINT64_MAX;  ///< `ended_` when a pause last gave up.
 };
 
 class Engine {
@@ -33,7 +40,8 @@ class Engine {
 
   [[nodiscard]] bool may_call_mpi() const;
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
-  /// is idle. Throws `invalid_state` once MPI has been finalised.
+  /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI has been
+  /// finalised.
   template <class Add>
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
     {
@@ -43,6 +51,7 @@ class Engine {
       enlist(channel);
     }
     attend();
+    pause_for_backlog(*channel);
   }
   Attention attend() noexcept;
   /// Keeps for ever something that MPI may still be using.
@@ -52,6 +61,7 @@ class Engine {
   Engine();
   void require_running() const;
   void enlist(const std::shared_ptr<Channel>& channel);
+  void pause_for_backlog(Channel& channel);
   void help();
   void finish();
 

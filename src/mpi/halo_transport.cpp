@@ -94,6 +94,7 @@ class MpiTransport final : public HaloTransport,
       close_outside_event(first.ends.over);
       trip_ = {};
       messages_.clear();
+      count_end();
     }
     return false;
   }

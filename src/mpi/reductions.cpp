@@ -127,6 +127,7 @@ class ReductionChannel final : public Channel {
         if (!first.requests.empty()) Engine::instance().strand(pending_.front());
       }
       close_outside_event(first.end, first.name, first.failure);
+      count_end();
     }
     return false;
   }

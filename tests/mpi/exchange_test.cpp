@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <future>
 #include <numeric>
 #include <stdexcept>
 
@@ -192,6 +193,42 @@ TEST_F(Ranks, PlansMatchWhicheverIsReadyFirst) {
   const int source = std::min(ranks.rank() + 1, ranks.size() - 1);
   EXPECT_EQ(to_vector(x[0]).back(), source);
   EXPECT_EQ(to_vector(y[0]).back(), source + 100);
+}
+
+TEST_F(Ranks, AnyNumberOfExchangesMayWaitBehindAUserEvent) {
+  const HaloPlan plan = chain(ranks, 5, {.queues = {queue}});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece == 0 ? 0 : 1; });
+  UserEvent gate;
+  queue.depend_on(gate.event());
+  constexpr Index before = 600, after = 100;
+  for (Index i = 0; i < before + after; ++i) {
+    if (i == before) gate.trigger();
+    plan.accumulate(x);
+  }
+  queue.wait();
+  EXPECT_EQ(to_vector(x[0]).front(), ranks.rank() < 2 ? ranks.rank() : 1 + before + after);
+}
+
+TEST_F(Ranks, AnotherThreadMaySubmitWhileTheMainOneWaits) {
+  const HaloPlan plan = chain(ranks, 100'000, {});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  Queue(Device()).host_task([&] { plan.update(x).wait(); }).wait();
+  EXPECT_EQ(to_vector(x[0]).back(), std::min(ranks.rank() + 1, ranks.size() - 1));
+}
+
+TEST_F(Ranks, UnderThreadMultipleMessagesMoveWhileTheMainThreadIsElsewhere) {
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level != MPI_THREAD_MULTIPLE) GTEST_SKIP() << "MPI_THREAD_MULTIPLE was not asked for";
+  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  UserEvent gate;
+  plan.update(x, {.after = gate.event()});
+  std::promise<Index> last;
+  queue.host_task([&last, values = x[0].read()] { last.set_value(values[values.size() - 1]); });
+  gate.trigger();
+  EXPECT_EQ(last.get_future().get(), std::min(ranks.rank() + 1, ranks.size() - 1));
+  queue.wait();
 }
 
 TEST_F(Ranks, APlanMayBeDroppedWhileItsExchangeIsPending) {
