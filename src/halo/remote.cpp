@@ -1,8 +1,16 @@
 #include "halo/remote.hpp"
 
+#include "core/errors.hpp"
 #include "schedule/side_streams.hpp"
 
 namespace runnel::detail {
+
+void require_pinned_access(Device device) {
+  if (backend_of(device).can_address_pinned()) return;
+  throw_error(ErrorCode::unsupported,
+              "{} cannot use page-locked host memory in place, which messages between ranks need",
+              device.id());
+}
 
 void call_with_device(Device device, const std::function<void()>& work) {
   SideStreamLease(device)->run(work);

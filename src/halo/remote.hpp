@@ -87,6 +87,9 @@ RUNNEL_API HaloPlan plan_among(const Surroundings& surroundings, const Partition
 /// Calls `work` with the device's context current, as a GPU-aware MPI needs it to be.
 RUNNEL_API void call_with_device(Device device, const std::function<void()>& work);
 
+/// Throws `unsupported` unless the device's kernels can use page-locked memory in place.
+RUNNEL_API void require_pinned_access(Device device);
+
 /// Copies between an array and page-locked memory, in the queue's order.
 RUNNEL_API Event stage_out(const Queue& queue, const RawArray& array, std::byte* staging,
                            const LaunchOptions& options);

@@ -41,6 +41,9 @@ class MpiTransport final : public HaloTransport,
                                        [](const Queue& queue) { return queue.device().kind(); });
     const Device device = (gpu == queues.end() ? queues.front() : *gpu).device();
     on_device_ = mpi_takes_memory_of(device) && queues.size() == 1;
+    for (const Queue& each : queues) {
+      if (!on_device_) require_pinned_access(each.device());
+    }
     // Device memory is usable in the order of the queue that took it, so that one is waited for.
     const Queue& queue = queue_.emplace(device, QueueOptions{.name = "halo boxes"});
     constexpr std::size_t alignment = 256;

@@ -139,6 +139,7 @@ class ReductionChannel final : public Channel {
 Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array,
              MPI_User_function* combine, const LaunchOptions& options) {
   const std::string_view name = options.name.empty() ? "all_reduce" : options.name;
+  require_pinned_access(queue.device());
   const std::size_t count = array.size();
   const auto free = [&](std::byte* memory) { queue.free(memory); };
   const std::unique_ptr<std::byte, decltype(free)> staging(
