@@ -93,7 +93,7 @@ void expect_only(int gpu) {
   std::set<std::thread::id> threads;
   for (const stand_in::Call& call : stand_in::calls()) {
     if (!call.gpus.empty()) threads.insert(call.thread);
-    if (call.function == "cuCtxGetDevice" || call.result == CUDA_ERROR_NOT_READY) continue;
+    if (call.result == CUDA_ERROR_NOT_READY) continue;
     EXPECT_EQ(call.result, CUDA_SUCCESS) << call.function;
   }
   EXPECT_GE(threads.size(), 3U);

@@ -22,10 +22,11 @@ bool is_lasting(CUresult result) {
 
 std::optional<int> current_ordinal() {
   const auto count = static_cast<int>(cuda_platform().devices.size());
+  // With no context, asking for its device is an error, which compute-sanitizer would report.
+  CUcontext context = nullptr;
+  if (count > 0 && !is_forked_child()) driver().cuCtxGetCurrent(&context);
   CUdevice current = 0;
-  if (count == 0 || is_forked_child() || driver().cuCtxGetDevice(&current) != CUDA_SUCCESS) {
-    return std::nullopt;
-  }
+  if (context == nullptr || driver().cuCtxGetDevice(&current) != CUDA_SUCCESS) return std::nullopt;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     CUdevice gpu = 0;
     if (driver().cuDeviceGet(&gpu, ordinal) == CUDA_SUCCESS && gpu == current) return ordinal;
