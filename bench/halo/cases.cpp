@@ -12,10 +12,10 @@ namespace {
 
 Measurement launch(const char* device, int ghosts) {
   const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  setenv("RUNNEL_BENCH_RANKS", (folder / "runnel-bench-ranks").c_str(), 1);
+  setenv("BENCH_RANKS", (folder / "runnel-bench-ranks").c_str(), 1);
   setenv("RUNNEL_DEVICE", device, 1);
   const std::string command =
-      fmt::format("{} 2 \"$RUNNEL_BENCH_RANKS\" exchange {}", RUNNEL_BENCH_LAUNCHER, ghosts);
+      fmt::format("{} 2 \"$BENCH_RANKS\" exchange {}", RUNNEL_BENCH_LAUNCHER, ghosts);
   std::FILE* const output = popen(command.c_str(), "r");
   require(output != nullptr, "the MPI launcher starts");
   Measurement measured{};

@@ -4,6 +4,8 @@
 
 #include "core/process.hpp"
 #include "core/waiting.hpp"
+#include "core/watchdog.hpp"
+#include "schedule/watch.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 class Closer final : public Listener {
  public:
   static void close_after(Event closed, Event end) {
+    if (watchdog_is_on()) introduce(closed, "a device access", {&end, 1});
     auto* closer = new Closer(closed, end);
     // The event now belongs to no thread, but neither is it a user event.
     timeline_of(closed)->set_holder(closer);
@@ -41,6 +44,7 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   transaction.plan(turn);
   opened.closed_ = open_manual_event();
   timeline_of(opened.closed_)->set_holder(&this_thread_state());
+  show_to_watchdog(turn, opened.closed_, device);
   opened.state_ = use.array;
   use.array->retain_handle();
   use.array->open_accesses.push_back(

@@ -9,9 +9,9 @@
 #include "backend/emulated/emulated_backend.hpp"
 #include "backend/host/host_backend.hpp"
 #include "core/errors.hpp"
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
 #include "core/ranks.hpp"
-#include "core/settings.hpp"
 
 namespace runnel {
 namespace detail {
@@ -126,7 +126,8 @@ Device find_device(std::string_view id) {
 }
 
 Device default_device() {
-  const auto id = text_setting("RUNNEL_DEVICE");
+  check_settings();
+  const auto id = setting::device();
   if (!id) return find_device("auto");
   try {
     return find_device(*id);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/settings.hpp"
+#include "core/known_settings.hpp"
 
 namespace runnel::detail {
 
@@ -13,7 +13,7 @@ struct Checks {
 /// Throws `invalid_argument` for a value that makes no sense.
 inline const Checks& checks() {
   static const Checks asked = [] {
-    const auto choice = choice_setting("RUNNEL_CHECK", {"streams", "sync", "all"});
+    const auto choice = setting::check();
     return choice ? Checks{*choice != 1, *choice != 0} : Checks{};
   }();
   return asked;

@@ -8,7 +8,9 @@
 
 #include "core/cores.hpp"
 #include "core/errors.hpp"
+#include "core/known_settings.hpp"
 #include "core/waiting.hpp"
+#include "core/watchdog.hpp"
 #include "runnel/version.hpp"
 
 namespace runnel::detail {
@@ -19,11 +21,13 @@ void finish_runnable_work() {
   // A loop whose body calls exit() will never end, and whoever runs it looks busy.
   if (is_forked_child() || this_thread_state().in_loop_body) return;
   Backoff backoff(std::chrono::microseconds(100));
+  Watchdog watchdog;
   // One quiet survey could miss work that passed from one timeline to another behind its back.
   for (std::uint64_t progress = Timeline::never;; backoff.pause()) {
     const Activity activity = survey_activity();
     const bool quiet = !activity.on_devices && !activity.on_host;
     if (quiet && activity.progress == progress) break;
+    watchdog.check(activity.busy);
     progress = quiet ? activity.progress : Timeline::never;
   }
   Failure::report_unseen();
@@ -40,6 +44,7 @@ void enter_runtime_slowly() {
                 "threads or devices; fork before the first use, or call exec");
   }
   [[maybe_unused]] static const bool started = [] {
+    check_settings();
     permitted_cpus();
     pthread_atfork(nullptr, nullptr, [] { process_state = ProcessState::forked; });
     finish_work_before_exit_handlers();

@@ -12,7 +12,8 @@ extern std::atomic<ProcessState> process_state;
 void enter_runtime_slowly();
 
 /// Called before anything that needs threads or a device. The first call arranges for work to be
-/// finished at exit. Throws `invalid_state` in a child that was forked after that.
+/// finished at exit. Throws `invalid_state` in a child that was forked after that, and
+/// `invalid_argument` while a setting is invalid.
 inline void enter_runtime() {
   if (process_state.load(std::memory_order_acquire) != ProcessState::running) {
     enter_runtime_slowly();

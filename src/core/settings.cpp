@@ -85,4 +85,19 @@ std::optional<std::size_t> size_setting(const char* name) {
   return *value << *shift;
 }
 
+std::optional<double> seconds_setting(const char* name) {
+  const auto text = text_setting(name);
+  if (!text) return std::nullopt;
+  constexpr double most = 1e9;
+  double value = 0;
+  const char* const last = text->data() + text->size();
+  const auto [end, error] = std::from_chars(text->data(), last, value);
+  if (error != std::errc{} || end != last || !(value > 0 && value <= most)) {
+    throw_error(ErrorCode::invalid_argument,
+                "{} is '{}'; give a number of seconds above 0 and up to 1e9, such as 60 or 0.5",
+                name, *text);
+  }
+  return value;
+}
+
 }  // namespace runnel::detail

@@ -20,8 +20,9 @@ int index_of(Stage stage) { return static_cast<int>(stage); }
 
 }  // namespace
 
-Timeline::Timeline(Device device, bool manual)
-    : device_(device), manual_(manual), older_(newest_timeline) {
+Timeline::Timeline(Device device, bool manual) : device_(device), manual_(manual) {}
+
+void Timeline::publish() {
   ++timeline_count;
   while (!newest_timeline.compare_exchange_weak(older_, this)) {
   }
@@ -143,7 +144,10 @@ Event open_manual_event() {
     timeline = idle.timelines.back();
     idle.timelines.pop_back();
   }
-  if (timeline == nullptr) timeline = new Timeline(Device{}, true);
+  if (timeline == nullptr) {
+    timeline = new Timeline(Device{}, true);
+    timeline->publish();
+  }
   return timeline->at(timeline->advance());
 }
 

@@ -71,7 +71,8 @@ class Timeline {
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 
-  /// The list of all timelines.
+  /// Adds it to the list of all timelines, once nothing can undo its making.
+  void publish();
   static Timeline* newest();
   static std::size_t count();
   [[nodiscard]] Timeline* older() const { return older_; }
@@ -168,7 +169,7 @@ class Timeline {
   // Seldom written.
   const Device device_;
   const bool manual_;
-  Timeline* older_;
+  Timeline* older_ = nullptr;
   std::atomic<ProgressSource*> source_ = nullptr;
   std::atomic<Withholder*> withholder_ = nullptr;
   std::atomic<std::uint64_t> last_failed_ = 0, demanded_ = 0, gpu_job_ = 0;

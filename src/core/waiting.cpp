@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "core/outside_work.hpp"
 #include "core/process.hpp"
+#include "core/watchdog.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -24,6 +25,7 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
   const SleepScope scope(deadline == Clock::time_point::max() ? event : Event{});
   const Clock::time_point start = Clock::now();
   Clock::time_point next_diagnosis = start;
+  Watchdog watchdog;
   while (!check(stage, event)) {
     const Clock::time_point now = Clock::now();
     if (now >= next_diagnosis) {
@@ -32,6 +34,7 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
                     "wait: this would never end, since the work depends on the task that is "
                     "waiting or on an array access that its thread holds open");
       }
+      watchdog.check(event);
       next_diagnosis = now + std::clamp<Clock::duration>(now - start, 1ms, 500ms);
     }
     if (now >= deadline) return false;
@@ -124,10 +127,10 @@ Activity survey_activity() {
                        (timeline->source() == nullptr || number > released);
       return !own && !timeline->is_manual() && !timeline->hindrance(number);
     };
-    if (!timeline->poll_done(released)) {
-      activity.on_devices |= will_end(timeline->completed() + 1);
-    } else if (last > released) {
-      activity.on_host |= will_end(last);
+    const bool on_device = !timeline->poll_done(released);
+    if (on_device ? will_end(timeline->completed() + 1) : last > released && will_end(last)) {
+      (on_device ? activity.on_devices : activity.on_host) = true;
+      activity.busy = timeline->at(timeline->completed() + 1);
     }
     activity.progress += released + timeline->completed();
   }

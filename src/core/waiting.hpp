@@ -60,6 +60,7 @@ struct Activity {
   bool on_devices = false;     ///< Some stream has work that will end by itself.
   bool on_host = false;        ///< So has some thread other than this one, or it is about to.
   std::uint64_t progress = 0;  ///< Grows whenever anything is released or done.
+  Event busy;                  ///< One such operation, if there is any.
 };
 Activity survey_activity();
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "core/counters.hpp"
-#include "core/settings.hpp"
+#include "core/known_settings.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -16,8 +16,7 @@ struct Watchers {
 };
 
 const Watchers& watchers() {
-  static const Watchers asked{choice_setting("RUNNEL_LOG", {"moves"}).has_value(),
-                              tool_for_moves()};
+  static const Watchers asked{setting::log().has_value(), tool_for_moves()};
   return asked;
 }
 

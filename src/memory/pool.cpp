@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/settings.hpp"
+#include "core/known_settings.hpp"
 #include "runnel/memory.hpp"
 
 namespace runnel::detail {
@@ -18,7 +18,7 @@ bool is_small(std::size_t bytes) { return bytes <= largest_small_block; }
 
 std::size_t limit_for(bool limited) {
   constexpr std::size_t none = std::numeric_limits<std::size_t>::max() / 32;
-  return limited ? std::min(size_setting("RUNNEL_MEMORY_LIMIT").value_or(none), none) : none;
+  return limited ? std::min(setting::memory_limit().value_or(none), none) : none;
 }
 
 struct ManagedPool : Pool {

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/waiting.hpp"
+#include "core/watchdog.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -53,8 +54,10 @@ Block* wait_for_memory(Pool& pool, std::size_t bytes, std::string_view purpose, 
   const Shortage shortage;
   const SleepScope scope({}, true);
   Stillness stillness;
+  Watchdog watchdog;
   for (Backoff backoff(0us);; backoff.pause()) {
     const Activity activity = survey_activity();
+    watchdog.check(activity.busy);
     const Clock::duration still = stillness.update(activity);
     const bool is_stuck =
         !activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms);

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
@@ -35,8 +36,10 @@ class Requests {
     check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all,
                           MPI_STATUSES_IGNORE),
               "MPI_Testall");
-    if (all == 0) std::this_thread::yield();
-    return all != 0;
+    if (all != 0) return true;
+    watchdog_.check("other ranks to make the same collective call");
+    std::this_thread::yield();
+    return false;
   }
   void wait() {
     while (!done()) continue;
@@ -44,6 +47,7 @@ class Requests {
 
  private:
   std::vector<MPI_Request> requests_;
+  Watchdog watchdog_;
 };
 
 struct Announcement {

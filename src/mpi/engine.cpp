@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 
 namespace runnel::detail {
@@ -118,8 +119,9 @@ void Engine::help() {
 }
 
 void Engine::finish() {
-  while (!finished_) {
+  for (Watchdog watchdog; !finished_;) {
     attend();
+    watchdog.check("exchanges or all-reduces that were pending at MPI_Finalize");
     std::this_thread::yield();
     const std::lock_guard lock(mutex_);
     finished_ = channels_.empty();

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
@@ -65,6 +66,10 @@ class MpiTransport final : public HaloTransport,
       pending.packed.assign(trip.packed.begin(), trip.packed.end());
       pending.name = trip.name;
       ends = pending.ends = {open_outside_event(), open_outside_event()};
+      if (!watchdog_is_on()) return;
+      introduce(ends.arrived, fmt::format("the exchange '{}' with other ranks", trip.name),
+                trip.packed);
+      introduce(ends.over, "the end of an exchange", {&ends.arrived, 1});
     });
     return ends;
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "core/watchdog.hpp"
 #include "halo/remote.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
@@ -156,6 +157,10 @@ Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array
   Event combined;
   Engine::instance().submit(ranks.reductions, [&] {
     combined = reduction->end = open_outside_event();
+    if (watchdog_is_on()) {
+      introduce(combined, "the all-reduce '" + reduction->name + "' with other ranks",
+                {&staged, 1});
+    }
     static_cast<ReductionChannel&>(*ranks.reductions).add(std::move(reduction));
   });
   return stage_in(queue, array, staging.get(), {name, combined});

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/settings.hpp"
 #include "core/waiting.hpp"
 #include "profile/recorder.hpp"
 #include "profile/trace_file.hpp"
@@ -64,7 +64,7 @@ struct ProfilerState {
 };
 
 void start_trace_if_asked() {
-  const auto path = text_setting("RUNNEL_TRACE");
+  const auto path = setting::trace();
   if (!path) return;
   using Trace = std::unique_ptr<ProfilerState>;
   immortal<Trace>() = std::make_unique<ProfilerState>(TraceFile(*path, "RUNNEL_TRACE"));

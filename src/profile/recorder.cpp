@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/settings.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -53,8 +53,7 @@ Entry entry_for(const Work& work, bool goes_to_gpu) {
 
 void Recorder::open(Session& session) {
   enter_runtime();
-  const std::size_t capacity =
-      number_setting("RUNNEL_PROFILE_RECORDS", 1, 1'000'000'000).value_or(default_capacity);
+  const std::size_t capacity = setting::profile_records().value_or(default_capacity);
   {
     const std::lock_guard mode_guard(mode_mutex_);
     {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/errors.hpp"
-#include "core/settings.hpp"
+#include "core/known_settings.hpp"
 #include "runnel/version.hpp"
 
 namespace runnel::detail {
@@ -41,10 +41,10 @@ Maker find_maker(const std::string& path) {
 }  // namespace
 
 Plugins load_plugin_files() {
-  const auto setting = text_setting("RUNNEL_PLUGINS");
-  if (!setting) return {};
+  const auto list = setting::plugins();
+  if (!list) return {};
   std::vector<Maker> makers;
-  std::istringstream paths{std::string(*setting)};
+  std::istringstream paths{std::string(*list)};
   for (std::string path; std::getline(paths, path, ':');) {
     if (path.empty()) continue;
     const Maker maker = find_maker(path);

@@ -1,8 +1,8 @@
 #include "queue/queue_state.hpp"
 
 #include "core/errors.hpp"
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/settings.hpp"
 #include "core/waiting.hpp"
 #include "schedule/batch.hpp"
 #include "schedule/lane_pool.hpp"
@@ -13,9 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 
 Submission submission_for(Device device, Submission asked) {
-  const auto setting = choice_setting("RUNNEL_SUBMISSION", {"instant", "worker", "automatic"});
+  const auto chosen = setting::submission();
   if (is_host(device)) return Submission::instant;  // There is no driver to call.
-  return setting && asked == Submission::instant ? static_cast<Submission>(*setting) : asked;
+  return chosen && asked == Submission::instant ? static_cast<Submission>(*chosen) : asked;
 }
 
 void await_for_borrower(Stage stage, Event event) {

@@ -32,6 +32,7 @@ Lane::Lane(Device device, StreamOptions options)
       runs_on_cpu_(backend_of(device).runs_on_cpu()),
       stream_(backend_of(device).make_stream(*this, options)) {
   counters_of(device).enrol(launches_);
+  publish();
 }
 
 void Lane::reset(bool in_order, bool counted) {
@@ -47,7 +48,10 @@ Placement Lane::place(std::unique_ptr<Work> owned) {
   const std::lock_guard guard(lock_);
   const std::uint64_t number = advance();
   work.event = at(number);
-  last_watched_ = std::max(last_watched_, number * work.watched);
+  if (work.watched) [[unlikely]] {
+    last_watched_ = number;
+    show_to_watchdog(work, work.event, device());
+  }
   work.inherits_failure = number - 1 > forgiven_;
   if (last_parked_ != 0 && has_reached(Stage::released, last_parked_)) last_parked_ = 0;
   if (counted_ && work.kind != Command::Kind::none) launches_.add_one();
@@ -169,7 +173,12 @@ void Lane::wait_on_stream(Event event) {
     if (timeline_of(event) != this && ++redundant_waits_ % 61 == 0) detail::poll_done(event);
     return;
   }
-  stream_->wait(event);
+  try {
+    stream_->wait(event);
+  } catch (const Error&) {
+    // Failing the next work would not do, since later work counts on this order too.
+    if (!await_quietly(Stage::done, event)) throw;
+  }
   auto* replaced = std::find_if(waited_.begin(), waited_.end() - 1, [&](Event waited) {
     return timeline_of(waited) == timeline_of(event);
   });

@@ -5,6 +5,7 @@
 
 #include "backend/cuda/nvtx.hpp"
 #include "core/checks.hpp"
+#include "core/watchdog.hpp"
 #include "schedule/lane.hpp"
 
 namespace runnel::detail {
@@ -18,6 +19,7 @@ struct Settings {
 
   const bool sync = checks().sync;
   const bool nvtx = has_nvtx_listener();
+  const bool any = sync || nvtx || watchdog_is_on();
 };
 
 const Settings& settings() { return immortal<Settings>(); }
@@ -27,8 +29,7 @@ struct Switch {
   void update(bool with_settings) {
     const std::lock_guard guard(mutex);
     if (with_settings) settings_read = true;
-    Work::watching =
-        !settings_read || current_observer != nullptr || settings().sync || settings().nvtx;
+    Work::watching = !settings_read || current_observer != nullptr || settings().any;
   }
 
   std::mutex mutex;  // Orders the updates.
@@ -120,7 +121,16 @@ void send_watched(Work& work, Stream& stream) {
   }
   if (!settings().sync) return;
   Backoff backoff(std::chrono::milliseconds(1));
-  while (!timeline.poll_done(number_of(work.event))) backoff.pause();
+  for (Watchdog watchdog; !timeline.poll_done(number_of(work.event)); backoff.pause()) {
+    watchdog.check(work.event);
+  }
+}
+
+void show_to_watchdog(const Work& work, Event event, Device device) {
+  if (!watchdog_is_on()) return;
+  std::vector<Event> inputs;
+  for (const Dependency& dependency : work.dependencies) inputs.push_back(dependency.event);
+  introduce(event, work.label() + " on " + device.id(), inputs);
 }
 
 bool enqueue_watched(Graph& graph, std::span<const GraphNode> nodes) {

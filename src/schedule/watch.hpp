@@ -1,4 +1,4 @@
-// The slow path of work that is profiled, named for Nsight or checked.
+// The slow path of work that is profiled, named for Nsight or the watchdog, or checked.
 #pragma once
 
 #include <exception>
@@ -44,6 +44,9 @@ void start_trace_if_asked();
 
 /// The last watched work of each lane that has had any.
 std::vector<Event> last_watched_work();
+
+/// Tells the watchdog, if it is on, that the event stands for this work.
+void show_to_watchdog(const Work& work, Event event, Device device);
 
 /// In place of Work::send(), failed work included.
 void send_watched(Work& work, Stream& stream);

@@ -1,6 +1,6 @@
 // RUNNEL_LOG=moves.
-#include "array/child.hpp"
 #include "array/support.hpp"
+#include "support/child.hpp"
 
 namespace array_test {
 namespace {
@@ -16,7 +16,7 @@ void move_back_and_forth() {
 
 TEST(MovesLogDeathTest, NamesTheArrayAndTheCause) {
   const std::string there = remote().id();
-  EXPECT_OUTPUT(
+  with_setting(
       "RUNNEL_LOG", "moves", move_back_and_forth,
       "^runnel: allocate array 'heat', 400 bytes on " + there + ", for parallel_for 'warm'\n" +
           "runnel: zero array 'heat' \\[10, 30\\), 80 bytes on " + there +
@@ -40,17 +40,17 @@ void use_plain_memory() {
 }
 
 TEST(MovesLogDeathTest, CoversPlainMemory) {
-  EXPECT_OUTPUT("RUNNEL_LOG", "moves", use_plain_memory,
-                "^runnel: allocate plain memory, 512 bytes on .*, for Queue::allocate\n"
-                "runnel: copy plain memory, 512 bytes from host to .*, for copy 'upload'\n"
-                "runnel: free plain memory, 512 bytes on " +
-                    remote().id() + "\n$");
+  with_setting("RUNNEL_LOG", "moves", use_plain_memory,
+               "^runnel: allocate plain memory, 512 bytes on .*, for Queue::allocate\n"
+               "runnel: copy plain memory, 512 bytes from host to .*, for copy 'upload'\n"
+               "runnel: free plain memory, 512 bytes on " +
+                   remote().id() + "\n$");
 }
 
 void expect_refusal() { EXPECT_ERROR(invalid_argument, "valid values are moves", Numbers(1)); }
 
 TEST(MovesLogDeathTest, RefusesAnUnknownTopic) {
-  EXPECT_OUTPUT("RUNNEL_LOG", "everything", expect_refusal, "^$");
+  with_setting("RUNNEL_LOG", "everything", expect_refusal, "^$");
 }
 
 }  // namespace

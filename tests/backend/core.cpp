@@ -9,7 +9,7 @@
 #include "core/ranks.hpp"
 #include "core/settings.hpp"
 #include "core/timeline.hpp"
-#include "foreign/with_setting.hpp"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -75,7 +75,7 @@ TEST(Cores, RanksDivideOnlyThoseThatTheyShare) {
 }
 
 TEST(Cores, UnboundRanksDivideTheMask) {
-  foreign_test::with_setting("OMPI_COMM_WORLD_LOCAL_RANK", "0", [] {
+  with_setting("OMPI_COMM_WORLD_LOCAL_RANK", "0", [] {
     setpgid(0, 0);  // This makes the test program the launcher.
     const int cores = CPU_COUNT(&permitted_cpus());
     setenv("OMPI_COMM_WORLD_LOCAL_SIZE", std::to_string(cores).c_str(), 1);
@@ -101,7 +101,7 @@ TEST(Ranks, EachLaunchersVariablesCountBeforeThoseInheritedFromSlurm) {
         {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
         {"FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE"},
         {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"}}) {
-    foreign_test::with_setting("SLURM_LOCALID", "0", [rank = rank, count = count] {
+    with_setting("SLURM_LOCALID", "0", [rank = rank, count = count] {
       EXPECT_EQ(place_under({{rank, "2"}, {count, "6"}}), std::pair(2, 6)) << rank;
     });
   }

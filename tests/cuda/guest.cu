@@ -2,12 +2,14 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <gtest/gtest.h>
-#include <unistd.h>
 
+#include <fstream>
 #include <runnel/queue.hpp>
+#include <sstream>
 #include <thread>
 
 #include "cuda/gate.cuh"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -60,8 +62,6 @@ void use_every_path() {
   EXPECT_EQ(queue.reduce(100'000, 0, rn::Sum{}, One{}).get(), 100'000);
 }
 
-[[noreturn]] void leave() { std::exit(testing::Test::HasFailure() ? 1 : 0); }
-
 void query_then_use() {
   for (const rn::Device& device : rn::devices()) {
     EXPECT_FALSE(device.name().empty() || device.memory_bytes() == 0 ||
@@ -72,15 +72,13 @@ void query_then_use() {
   use_every_path();
   EXPECT_TRUE(has_primary_context() && rn::default_device().is_active());
   EXPECT_EQ(current_context(), nullptr);
-  leave();
 }
 
 TEST(GuestDeathTest, QueriesMakeNoContextAndUseLeavesNoneCurrent) {
-  EXPECT_EXIT(query_then_use(), testing::ExitedWithCode(0), "^$");
+  in_child(query_then_use, "^$");
 }
 
 void fault() {
-  alarm(60);
   const rn::Queue queue, other;
   const rn::Array<int> values(10);
   rn::UserEvent gate;
@@ -97,11 +95,24 @@ void fault() {
   gate.trigger();
   EXPECT_TRUE(is_lost([&] { parked.wait(); }));
   EXPECT_EQ(rn::Queue(rn::Device{}).reduce(10, 0, rn::Sum{}, One{}).get(), 10);
-  leave();
 }
 
-TEST(GuestDeathTest, AFaultWakesEveryWaiterAndTheHostGoesOn) {
-  EXPECT_EXIT(fault(), testing::ExitedWithCode(0), "");
+TEST(GuestDeathTest, AFaultWakesEveryWaiterAndTheHostGoesOn) { in_child(fault); }
+
+bool has_loaded_cupti() {
+  std::ostringstream maps;
+  maps << std::ifstream("/proc/self/maps").rdbuf();
+  return maps.str().find("libcupti") != std::string::npos;
+}
+
+TEST(GuestDeathTest, CuptiIsLoadedOnlyWhenAskedFor) {
+  in_child([] {
+    use_every_path();
+    rn::Queue().task([](rn::Task&) {}).wait();
+    EXPECT_FALSE(has_loaded_cupti());
+    rn::Queue().task([](rn::Task&) {}, {.completion = rn::Completion::observed}).wait();
+    EXPECT_TRUE(has_loaded_cupti());
+  });
 }
 
 class Guest : public testing::Test {

@@ -5,15 +5,14 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
-#include "foreign/with_setting.hpp"
 #include "stand_in_loop.hpp"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
 
 namespace rn = runnel;
 using namespace std::chrono_literals;
-using foreign_test::with_setting;
 using Gpus = std::set<int>;
 
 template <class Scenario>

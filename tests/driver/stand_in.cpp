@@ -53,6 +53,7 @@ struct Machine {
   int calls_to_failure = 0;
   CUresult failure = CUDA_SUCCESS;
   std::string failing_function;
+  std::set<int> lost;
 };
 
 /// Runnel's helper threads outlive static destructors.
@@ -260,9 +261,12 @@ CUresult intercept(std::string_view function, CUresult (*behave)(Arguments...),
   if (needs_context(function)) {
     if (current() == nullptr) return call.result = CUDA_ERROR_INVALID_CONTEXT;
     call.gpus.insert(current()->gpu);
+    if (all.lost.contains(current()->gpu)) return call.result = CUDA_ERROR_ILLEGAL_ADDRESS;
   }
   const bool counts = all.failing_function.empty() || all.failing_function == function;
   if (counts && all.calls_to_failure > 0 && --all.calls_to_failure == 0) {
+    if (all.failure == CUDA_ERROR_ILLEGAL_ADDRESS)
+      all.lost.insert(call.gpus.begin(), call.gpus.end());
     return call.result = all.failure;
   }
   return behave == nullptr ? CUDA_SUCCESS : call.result = behave(arguments...);
@@ -320,6 +324,11 @@ void fail_call(int n, CUresult result, std::string_view function) {
   machine().calls_to_failure = n;
   machine().failure = result;
   machine().failing_function = function;
+}
+
+bool has_failed_a_call() {
+  const std::lock_guard guard(machine().mutex);
+  return machine().failure != CUDA_SUCCESS && machine().calls_to_failure == 0;
 }
 
 void set_busy(bool busy) {

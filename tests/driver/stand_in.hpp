@@ -37,8 +37,9 @@ void make_current(int gpu);
 int current_gpu();
 
 /// The n-th call from now, counting from 1, does nothing and returns `result`. Given a function,
-/// only its calls count.
+/// only its calls count. An illegal address lasts: later calls in that context return it too.
 void fail_call(int n, CUresult result, std::string_view function = {});
+bool has_failed_a_call();
 
 /// While busy, queries say that streams and events have not finished.
 void set_busy(bool busy);

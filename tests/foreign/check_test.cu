@@ -1,6 +1,7 @@
 // RUNNEL_CHECK on a GPU.
 #include "foreign/gpu_tools.cuh"
-#include "foreign/with_setting.hpp"
+#include "support/child.hpp"
+#include "support/expect_error.hpp"
 
 namespace foreign_test {
 namespace {

@@ -1,6 +1,7 @@
 // Work that ignores the task's stream keeps its place all the same.
 #include "foreign/race.cuh"
-#include "foreign/with_setting.hpp"
+#include "support/child.hpp"
+#include "support/expect_error.hpp"
 
 namespace foreign_test {
 namespace {

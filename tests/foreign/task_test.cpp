@@ -5,9 +5,10 @@
 #include <stdexcept>
 #include <vector>
 
-#include "foreign/with_setting.hpp"
 #include "runnel/queue.hpp"
 #include "runnel/replay.hpp"
+#include "support/child.hpp"
+#include "support/expect_error.hpp"
 
 namespace foreign_test {
 namespace {

@@ -39,7 +39,7 @@ TEST(SetBytes, AreRefusedOrGiveAConsistentSetWhenDamaged) {
   const std::vector<std::byte> good = varied_set().to_bytes();
   Dice dice(1);
   int refusals = 0;
-  for (int trial = 0; trial < seeds(600); ++trial) {
+  for (int trial = 0; trial < scaled(600); ++trial) {
     std::vector<std::byte> bytes = good;
     // The header, the entries and the small payloads come first.
     bytes[dice.below(320)] = static_cast<std::byte>(dice.below(256));
@@ -54,7 +54,7 @@ TEST(SetBytes, AreRefusedOrGiveAConsistentSetWhenDamaged) {
       ++refusals;
     }
   }
-  EXPECT_GT(refusals, seeds(300));
+  EXPECT_GT(refusals, scaled(300));
 }
 
 }  // namespace

@@ -300,7 +300,7 @@ void check_colors(int seed) {
 
 /// The seeds take the variants in turn.
 void for_each_seed(int count, const std::vector<void (*)(int)>& variants) {
-  for (int seed = 0; seed < seeds(count); ++seed) {
+  for (int seed = 0; seed < scaled(count); ++seed) {
     SCOPED_TRACE(seed);
     variants[seed % variants.size()](seed);
   }

@@ -69,7 +69,7 @@ void check_construction(int seed) {
 }
 
 TEST(IndexSpace, AnswersEveryQueryAsBruteForceDoes) {
-  for (int seed = 0; seed < seeds(12); ++seed) {
+  for (int seed = 0; seed < scaled(12); ++seed) {
     SCOPED_TRACE(seed);
     check_construction<1>(seed);
     check_construction<2>(seed + 1000);

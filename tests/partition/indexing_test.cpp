@@ -45,7 +45,7 @@ std::array<T, 3> triple(Index i) {
 }
 
 TEST(Indexing, GathersAndScattersElementsOfAnySize) {
-  for (int seed = 0; seed < seeds(3); ++seed) {
+  for (int seed = 0; seed < scaled(3); ++seed) {
     Dice dice(seed);
     check_moves<double, Index>(dice, number<double>);
     check_moves<float, std::uint32_t>(dice, number<float>);

@@ -48,7 +48,7 @@ void check_loop(int seed) {
 }
 
 TEST(SetLoops, VisitEveryPointOnceAndKnowItsRank) {
-  for (int seed = 0; seed < seeds(16); ++seed) {
+  for (int seed = 0; seed < scaled(16); ++seed) {
     SCOPED_TRACE(seed);
     check_loop<1>(seed);
     check_loop<3>(seed + 1000);

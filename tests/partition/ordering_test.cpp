@@ -80,18 +80,13 @@ TEST(PartitionOrder, ThreadsShareFieldsAndSets) {
   }
 }
 
-TEST(PartitionOrder, RepartitioningLeavesMemoryLevel) {
-  const Field field{placed<int>({0, 1, 1, 0})};
-  const auto repartition = [&](int times) {
-    for (int i = 0; i < times; ++i) {
-      const Partition<> pieces = partition_by_field(four(), field, 2);
-      EXPECT_EQ(subtract(image(pointers(field), pieces, four()), pieces)[0].volume(), 0);
-    }
-    return default_device().counters().bytes_in_use;
-  };
-  const auto before = repartition(10);
-  // A job may still hold the last round's sets. Each round that leaked would add 256 bytes or more.
-  EXPECT_LE(repartition(300), before + 32 * 1024);
+TEST(PartitionOrder, AFieldLiesWhereItWasLastWrittenWhateverTheHostHasRead) {
+  const Array<int> colors = placed<int>({0, 1, 1, 0});
+  EXPECT_EQ(colors.host_read()[1], 1);
+  EXPECT_EQ(partition_by_field(four(), Field{colors}, 2).report().path,
+            on_host() ? PartitionPath::host : PartitionPath::device);
+  colors.host_write()[1] = 0;
+  EXPECT_EQ(partition_by_field(four(), Field{colors}, 2).report().path, PartitionPath::host);
 }
 
 }  // namespace

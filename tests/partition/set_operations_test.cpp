@@ -113,7 +113,7 @@ void check_cuts(Dice& dice) {
 
 /// Half the seeds go to one dimension.
 void for_each_seed(int count, const std::array<void (*)(Dice&), 4>& by_dimension) {
-  for (int seed = 0; seed < seeds(count); ++seed) {
+  for (int seed = 0; seed < scaled(count); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     by_dimension[seed % 2 == 0 ? 0 : 1 + seed / 2 % 3](dice);
@@ -189,7 +189,7 @@ TEST(SetOperations, MatchBruteForceOnSpansOfWholeChunks) {
     }
     return Partition<>(pieces);
   };
-  for (int seed = 0; seed < seeds(40); ++seed) {
+  for (int seed = 0; seed < scaled(40); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     const auto draw = [&](Index pieces) {

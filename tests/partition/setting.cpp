@@ -63,10 +63,4 @@ testing::AssertionResult fails(ErrorCode code, std::string_view words,
   return testing::AssertionFailure() << "nothing was thrown";
 }
 
-int seeds(int usual) {
-  const char* effort = std::getenv("RUNNEL_TEST_EFFORT");
-  return static_cast<int>(
-      std::ceil(usual * (effort == nullptr ? 1 : std::max(0.01, std::atof(effort)))));
-}
-
 }  // namespace runnel::test

@@ -11,6 +11,7 @@
 #include "partition/model.hpp"
 #include "runnel/error.hpp"
 #include "runnel/queue.hpp"
+#include "support/effort.hpp"
 
 namespace runnel::test {
 
@@ -55,8 +56,5 @@ class Setting {
 /// Whether `call` throws an Error of this code whose message has `words` in it.
 testing::AssertionResult fails(ErrorCode code, std::string_view words,
                                const std::function<void()>& call);
-
-/// How many seeds a property test tries: `usual`, times RUNNEL_TEST_EFFORT if that is set.
-int seeds(int usual);
 
 }  // namespace runnel::test

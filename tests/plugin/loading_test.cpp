@@ -7,8 +7,8 @@
 #include <runnel/profile_region.hpp>
 #include <thread>
 
-#include "array/child.hpp"
 #include "array/support.hpp"
+#include "support/child.hpp"
 
 namespace array_test {
 namespace {
@@ -29,8 +29,8 @@ void submit_and_leave_work_pending() {
 
 TEST(PluginFileDeathTest, IsLoadedOnceAndDestroyedAfterPendingWork) {
   const std::string path = library("launch-counter");
-  EXPECT_OUTPUT("RUNNEL_PLUGINS", ":" + path + "::" + path, submit_and_leave_work_pending,
-                "^ +1 .unnamed.\n +1 late\n +3 step\n$");
+  with_setting("RUNNEL_PLUGINS", ":" + path + "::" + path, submit_and_leave_work_pending,
+               "^ +1 .unnamed.\n +1 late\n +3 step\n$");
 }
 
 /// A scenario in which each submission is refused with these words.
@@ -45,16 +45,16 @@ auto refused(const std::string& words) {
 
 TEST(PluginFileDeathTest, ThatIsMissingForeignOrOutdatedIsRefusedByName) {
   const std::string good = library("launch-counter") + ":";
-  EXPECT_OUTPUT("RUNNEL_PLUGINS", good + library("absent"),
-                refused("RUNNEL_PLUGINS: cannot load '" + library("absent")), "^$");
-  EXPECT_OUTPUT("RUNNEL_PLUGINS", good + library("strict_connector"),
-                refused("connector.so' is not a Runnel plugin"), "^$");
-  EXPECT_OUTPUT("RUNNEL_PLUGINS", good + library("outdated_plugin"),
-                refused("plugin.so' was built for plugin interface 0"), "^$");
+  with_setting("RUNNEL_PLUGINS", good + library("absent"),
+               refused("RUNNEL_PLUGINS: cannot load '" + library("absent")), "^$");
+  with_setting("RUNNEL_PLUGINS", good + library("strict_connector"),
+               refused("connector.so' is not a Runnel plugin"), "^$");
+  with_setting("RUNNEL_PLUGINS", good + library("outdated_plugin"),
+               refused("plugin.so' was built for plugin interface 0"), "^$");
 }
 
 #define EXPECT_CONNECTOR_PRINTS(scenario, pattern) \
-  EXPECT_OUTPUT("KOKKOS_TOOLS_LIBS", library("strict_connector") + ";unused", scenario, pattern)
+  with_setting("KOKKOS_TOOLS_LIBS", library("strict_connector") + ";unused", scenario, pattern)
 
 void compute_in_a_region() {
   const rn::Queue queue(remote());
@@ -161,10 +161,10 @@ TEST(KokkosToolDeathTest, ThatKokkosHasLoadedIsLeftAlone) {
 }
 
 TEST(KokkosToolDeathTest, ThatIsMissingOrForeignIsRefusedByName) {
-  EXPECT_OUTPUT("KOKKOS_TOOLS_LIBS", library("absent"),
-                refused("KOKKOS_TOOLS_LIBS: cannot load '" + library("absent")), "^$");
-  EXPECT_OUTPUT("KOKKOS_TOOLS_LIBS", library("launch-counter"),
-                refused("counter.so' is not a Kokkos Tools connector"), "^$");
+  with_setting("KOKKOS_TOOLS_LIBS", library("absent"),
+               refused("KOKKOS_TOOLS_LIBS: cannot load '" + library("absent")), "^$");
+  with_setting("KOKKOS_TOOLS_LIBS", library("launch-counter"),
+               refused("counter.so' is not a Kokkos Tools connector"), "^$");
 }
 
 }  // namespace

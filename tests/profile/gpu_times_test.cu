@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "foreign/gpu_tools.cuh"
-#include "foreign/with_setting.hpp"
 #include "profile/records.hpp"
+#include "support/child.hpp"
 
 namespace profile_test {
 namespace {

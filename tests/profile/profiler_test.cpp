@@ -1,16 +1,15 @@
 // What a profile says on every device.
 #include <thread>
 
-#include "foreign/with_setting.hpp"
 #include "profile/records.hpp"
 #include "runnel/queue.hpp"
 #include "runnel/replay.hpp"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace profile_test {
 
 using namespace runnel;
-using foreign_test::with_setting;
 using Clock = std::chrono::steady_clock;
 
 struct Nothing {

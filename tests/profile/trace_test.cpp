@@ -2,16 +2,15 @@
 #include <nlohmann/json.hpp>
 
 #include "command/scratch_folder.hpp"
-#include "foreign/with_setting.hpp"
 #include "runnel/profiler.hpp"
 #include "runnel/queue.hpp"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace profile_test {
 namespace {
 
 using namespace runnel;
-using foreign_test::with_setting;
 using Json = nlohmann::json;
 
 class Trace : public command::InScratchFolder {

@@ -1,5 +1,6 @@
 runnel_add_test(runtime DEVICES host emulated cuda
-  SOURCES devices.cpp failure.cpp heap.cpp order.cpp process.cpp random_programs.cpp replay.cpp
+  SOURCES devices.cpp failure.cpp heap.cpp load.cpp order.cpp process.cpp random_program.cpp
+          replay.cpp soak.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
 # At -O1, g++ takes an empty member of CUB's for an uninitialised one.
 set_source_files_properties(algorithms.cpp PROPERTIES COMPILE_OPTIONS

@@ -6,6 +6,7 @@
 #include <runnel/algorithms.hpp>
 #include <vector>
 
+#include "runtime/kernels.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -153,3 +154,8 @@ TEST(Algorithms, ShareTheFailureOfWhatTheyFollowEvenWhenEmpty) {
 }
 
 }  // namespace
+
+void kernels::sort_and_scan(const rn::Queue& queue, const rn::Array<int>& numbers) {
+  rn::sort(queue, numbers);
+  rn::inclusive_scan(queue, numbers, numbers);
+}

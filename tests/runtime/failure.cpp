@@ -82,6 +82,13 @@ TEST_P(Failure, ComesFromAUserEventThatFailsOrIsDropped) {
   EXPECT_TRUE(fails("destroyed before", [&] { second.wait(); }));
 }
 
+TEST_P(Failure, OutlivesItsQueueAndSparesTheNextOne) {
+  const rn::Event broken = break_on(make_queue(), "load");
+  EXPECT_TRUE(fails("load", [&] { broken.wait(); }));
+  for (int later = 0; later < 10; ++later) append(make_queue(), digits, 1).wait();
+  EXPECT_TRUE(fails("load", [&] { broken.wait(); }));
+}
+
 TEST(InOrderFailure, SkipsAllLaterWorkUntilItIsReported) {
   const rn::Queue queue;
   std::atomic<int> ran = 0;

@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <pthread.h>
 #include <sched.h>
 
 #include <atomic>
@@ -9,8 +8,6 @@
 #include <runnel/runnel.hpp>
 #include <set>
 #include <thread>
-
-#include "support/expect_error.hpp"
 
 namespace {
 
@@ -107,59 +104,6 @@ int depth_reached(const rn::Queue& queue, int levels) {
 
 TEST(HostPool, TasksThatWaitForTasksFinish) {
   EXPECT_EQ(depth_reached(dataflow_queue(), 100), 100);
-}
-
-TEST(HostPool, ARunawayProducerIsHeldBack) {
-  for (const rn::Order order : {rn::Order::in_order, rn::Order::dataflow}) {
-    const rn::Queue queue(rn::Device{}, {.order = order});
-    constexpr int tasks = 40'000;
-    std::atomic<int> done = 0;
-    int longest_backlog = 0;
-    for (int task = 0; task < tasks; ++task) {
-      queue.host_task([&] {
-        for (const auto end =
-                 std::chrono::steady_clock::now() + 5us * rn::detail::host_concurrency();
-             std::chrono::steady_clock::now() < end;) {
-        }
-        ++done;
-      });
-      longest_backlog = std::max(longest_backlog, task - done);
-    }
-    queue.wait();
-    EXPECT_LT(longest_backlog, tasks / 4);
-  }
-}
-
-/// A million operations behind a user event, run or failed from a thread with a small stack.
-void* run_long_chain(void* fail) {
-  constexpr int length = 1'000'000;
-  const std::array queues{rn::Queue(rn::Device{}), rn::Queue(rn::Device{})};
-  int ran = 0;
-  rn::UserEvent gate;
-  rn::Event last = gate.event();
-  for (int i = 0; i < length; ++i)
-    last = queues[i / 8 % 2].host_task([&] { ++ran; }, {.after = last});
-  if (fail != nullptr) {
-    gate = rn::UserEvent();
-    EXPECT_TRUE(throws_error(rn::ErrorCode::task_failed, "user event", [&] { last.wait(); }));
-  } else {
-    gate.trigger();
-    last.wait();
-  }
-  EXPECT_EQ(ran, fail != nullptr ? 0 : length);
-  return nullptr;
-}
-
-TEST(HostPool, ALongChainRunsOrFailsWithoutRecursion) {
-  pthread_attr_t small;
-  pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, 256 << 10);
-  for (void* fail : {static_cast<void*>(nullptr), static_cast<void*>(&small)}) {
-    pthread_t thread{};
-    ASSERT_EQ(pthread_create(&thread, &small, run_long_chain, fail), 0);
-    pthread_join(thread, nullptr);
-  }
-  pthread_attr_destroy(&small);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "runtime/kernels.hpp"
 
+#include <atomic>
 #include <runnel/atomic.hpp>
+#include <thread>
 
 namespace kernels {
 namespace {
@@ -36,7 +38,22 @@ struct Element {
   rn::View<const Word> values;
 };
 
+struct HoldUntil {
+  RUNNEL_FN void operator()() const {
+#ifdef __CUDA_ARCH__
+    while (*static_cast<volatile int*>(open) == 0) __nanosleep(100'000);
+#else
+    while (std::atomic_ref(*open) == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+#endif
+  }
+  int* open;
+};
+
 }  // namespace
+
+rn::Event hold_until(const rn::Queue& queue, int* open) {
+  return queue.single(HoldUntil{open}, {.name = "hold"});
+}
 
 rn::Event append(const rn::Queue& queue, const Words& digits, Word digit,
                  const rn::LaunchOptions& options) {

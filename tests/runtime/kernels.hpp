@@ -33,6 +33,13 @@ runnel::Event sum_into(const runnel::Queue& queue, const Words& total, const Wor
                        const runnel::LaunchOptions& options = {});
 runnel::Future<Word> sum(const runnel::Queue& queue, const Words& values);
 
+/// Occupies the device, without using a CPU, until the host sets `open`, which lies in pinned
+/// memory.
+runnel::Event hold_until(const runnel::Queue& queue, int* open);
+
+/// Sorts them, and then sums them up in place. It is in algorithms.cpp, which has CUB already.
+void sort_and_scan(const runnel::Queue& queue, const runnel::Array<int>& numbers);
+
 /// A queue of each order and submission mode.
 constexpr std::array<runnel::QueueOptions, 6> all_modes{{
     {"in_order_instant", runnel::Order::in_order, runnel::Submission::instant},

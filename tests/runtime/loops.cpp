@@ -6,6 +6,8 @@
 #include <runnel/atomic.hpp>
 #include <runnel/queue.hpp>
 
+#include "support/effort.hpp"
+
 namespace {
 
 namespace rn = runnel;
@@ -64,12 +66,25 @@ struct NoteLast {
 TEST(Loop, CountsPast32BitsAreExact) {
   const rn::Queue queue;
   if (queue.device().kind() == rn::DeviceKind::emulated) GTEST_SKIP() << "it runs the host's code";
-  constexpr Index count = (Index{1} << 32) + 1;
-  const rn::Array<Index> total(1);
-  queue.parallel_for(count, NoteLast{total.write()});
-  EXPECT_EQ(total.host_read()[0], 10 * (Index{1} << 30) + 5);
-  EXPECT_EQ(queue.reduce(count, std::uint64_t{0}, rn::Sum{}, Rank{}).get(),
-            std::uint64_t{count} * (count / 2));
+  if (scaled(10) < 10 && queue.device() == rn::Device{})
+    GTEST_SKIP() << "it cannot be made shorter";
+  constexpr Index stride = Index{1} << 30;
+  for (const Index count : {Index{1} << 31, (Index{1} << 32) + 1, Index{5'000'000'000}}) {
+    const rn::Array<Index> total(1);
+    queue.parallel_for(count, NoteLast{total.write()});
+    const Index noted = (count - 1) / stride + 1;
+    EXPECT_EQ(total.host_read()[0], noted * (noted - 1) / 2 * stride + noted);
+    EXPECT_EQ(queue.reduce(count, std::uint64_t{0}, rn::Sum{}, Rank{}).get(),
+              static_cast<std::uint64_t>(count / 2) * (count - 1 + count % 2));
+  }
+}
+
+TEST(Reduce, BeginsAbove32BitsAndGivesItsIdentityForNothing) {
+  constexpr Index far = Index{1} << 33;
+  const rn::Queue queue;
+  EXPECT_EQ(queue.reduce(rn::Box<>(far, far + 3), std::uint64_t{0}, rn::Sum{}, Rank{}).get(),
+            3U * far + 3);
+  EXPECT_EQ(queue.reduce(0, std::uint64_t{7}, rn::Sum{}, Rank{}).get(), 7U);
 }
 
 struct Wave {

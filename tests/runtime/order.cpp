@@ -228,6 +228,21 @@ TEST(Borrowed, WorkBehindAnOpenUserEventIsRefusedAndChangesNothing) {
   EXPECT_EQ(digits.host_read()[0], 123U);
 }
 
+TEST(Borrowed, WorkPassesStraightThroughAReplay) {
+  const rn::Queue borrowed = rn::Queue::borrow(nullptr, rn::default_device());
+  const Words digits(1);
+  const auto before = borrowed.device().counters().replayed_launches;
+  rn::Replay replay;
+  for (int step = 0; step < 4; ++step) {
+    replay([&] {
+      append(borrowed, digits, 1);
+      append(borrowed, digits, 2);
+    });
+  }
+  EXPECT_EQ(digits.host_read()[0], 12121212U);
+  EXPECT_EQ(borrowed.device().counters().replayed_launches, before);
+}
+
 TEST(UserEvent, CanBeCompletedOnlyOnce) {
   rn::UserEvent gate;
   gate.trigger();

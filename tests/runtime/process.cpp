@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "runtime/kernels.hpp"
+#include "support/child.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -18,13 +19,6 @@ namespace rn = runnel;
 using namespace kernels;
 using namespace std::chrono_literals;
 using testing::ExitedWithCode;
-
-template <class Scenario>
-[[noreturn]] void leave_after(Scenario scenario) {
-  alarm(120);
-  scenario();
-  std::exit(testing::Test::HasFailure() ? 1 : 0);
-}
 
 bool has_thread_named(std::string_view prefix) {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -49,7 +43,7 @@ void keep_handles_in_statics() {
 }
 
 TEST(ProcessDeathTest, HandlesMayLiveInStaticsAndThreadLocals) {
-  EXPECT_EXIT(leave_after(keep_handles_in_statics), ExitedWithCode(0), "^$");
+  in_child(keep_handles_in_statics, "^$");
 }
 
 void leave_work_pending() {
@@ -64,10 +58,11 @@ void leave_work_pending() {
 }
 
 TEST(ProcessDeathTest, RunnableWorkIsFinishedAtExitAndTheRestDropped) {
-  EXPECT_EXIT(leave_after(leave_work_pending), ExitedWithCode(0), "^got 7$");
+  in_child(leave_work_pending, "^got 7$");
 }
 
 void exit_in_a_body(const char* device, bool in_loop) {
+  alarm(120);
   const rn::Queue queue(rn::find_device(device));
   if (in_loop) {
     queue.parallel_for(1000, [](rn::Index i) {
@@ -80,8 +75,8 @@ void exit_in_a_body(const char* device, bool in_loop) {
 }
 
 TEST(ProcessDeathTest, ABodyMayCallExit) {
-  EXPECT_EXIT(leave_after([] { exit_in_a_body("host", true); }), ExitedWithCode(3), "");
-  EXPECT_EXIT(leave_after([] { exit_in_a_body("emulated", false); }), ExitedWithCode(3), "");
+  EXPECT_EXIT(exit_in_a_body("host", true), ExitedWithCode(3), "");
+  EXPECT_EXIT(exit_in_a_body("emulated", false), ExitedWithCode(3), "");
 }
 
 void ignore_a_failure() {
@@ -89,7 +84,7 @@ void ignore_a_failure() {
 }
 
 TEST(ProcessDeathTest, AFailureThatNobodySawIsPrinted) {
-  EXPECT_EXIT(leave_after(ignore_a_failure), ExitedWithCode(0), "'save' failed: disk full");
+  in_child(ignore_a_failure, "'save' failed: disk full");
 }
 
 void start_threads_only_when_needed() {
@@ -100,9 +95,7 @@ void start_threads_only_when_needed() {
   EXPECT_TRUE(has_thread_named("runnel"));
 }
 
-TEST(ProcessDeathTest, NoThreadStartsBeforeItIsNeeded) {
-  EXPECT_EXIT(leave_after(start_threads_only_when_needed), ExitedWithCode(0), "");
-}
+TEST(ProcessDeathTest, NoThreadStartsBeforeItIsNeeded) { in_child(start_threads_only_when_needed); }
 
 void fork_after_use() {
   const rn::Queue queue;
@@ -112,7 +105,7 @@ void fork_after_use() {
   if (child == 0) {
     const bool refused =
         throws_error(rn::ErrorCode::invalid_state, "forked", [&] { append(queue, digits, 2); });
-    _exit(refused ? 0 : 1);
+    std::exit(refused ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
@@ -121,8 +114,6 @@ void fork_after_use() {
   EXPECT_EQ(digits.host_read()[0], 13U);
 }
 
-TEST(ProcessDeathTest, AChildForkedAfterUseGetsAClearError) {
-  EXPECT_EXIT(leave_after(fork_after_use), ExitedWithCode(0), "");
-}
+TEST(ProcessDeathTest, AChildForkedAfterUseGetsAClearError) { in_child(fork_after_use); }
 
 }  // namespace

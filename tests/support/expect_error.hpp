@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <string>
 #include <string_view>
 
 #include "runnel/error.hpp"
@@ -20,4 +21,17 @@ testing::AssertionResult throws_error(runnel::ErrorCode code, std::string_view w
            << "it threw code " << static_cast<int>(error.code()) << ": " << error.what();
   }
   return testing::AssertionFailure() << "it threw nothing";
+}
+
+/// The message of the error that the call must throw.
+template <class Call>
+std::string message_of(runnel::ErrorCode code, Call call) {
+  try {
+    call();
+  } catch (const runnel::Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return {};
 }

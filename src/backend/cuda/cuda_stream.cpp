@@ -79,9 +79,14 @@ void CudaStream::make_reduction_scratch() {
   CUdeviceptr scratch = 0;
   context_.check(context_.api.cuMemAlloc(&scratch, reduction_scratch_bytes),
                  "allocating for a reduction");
-  context_.check(
-      context_.api.cuMemsetD8Async(scratch, 0, reduction_partials_offset, open_to_foreign_work()),
-      "clearing memory");
+  try {
+    context_.check(
+        context_.api.cuMemsetD8Async(scratch, 0, reduction_partials_offset, open_to_foreign_work()),
+        "clearing memory");
+  } catch (const Error&) {
+    context_.api.cuMemFree(scratch);
+    throw;
+  }
   reduction_scratch_ = reinterpret_cast<std::byte*>(scratch);  // NOLINT(performance-no-int-to-ptr)
 }
 

@@ -5,8 +5,8 @@
 
 #include <vector>
 
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/settings.hpp"
 #include "core/sync.hpp"
 
 namespace runnel::detail {
@@ -14,7 +14,7 @@ namespace {
 
 /// Many toolkits keep CUPTI in a folder that the loader does not search.
 std::vector<std::string> places_to_look() {
-  if (const auto file = text_setting("RUNNEL_CUPTI")) return {std::string(*file)};
+  if (const auto file = setting::cupti()) return {std::string(*file)};
   const std::string name = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
   std::vector<std::string> places{name};
   for (const std::string_view toolkit :
@@ -28,7 +28,7 @@ std::vector<std::string> places_to_look() {
 }  // namespace
 
 Cupti::Cupti() {
-  if (text_setting("RUNNEL_CUPTI") == "off") {
+  if (setting::cupti() == "off") {
     why_none = "RUNNEL_CUPTI is off";
     return;
   }

@@ -11,6 +11,7 @@
 #include "core/checks.hpp"
 #include "core/counters.hpp"
 #include "core/errors.hpp"
+#include "core/known_settings.hpp"
 #include "core/small_vector.hpp"
 #include "core/waiting.hpp"
 
@@ -21,7 +22,7 @@ constexpr const char* fencing_the_context =
     "fencing the context (during a graph capture, use Completion::stream or observed)";
 
 bool fences_on_host() {
-  static const bool on_host = choice_setting("RUNNEL_CONTEXT_FENCE", {"device", "host"}) == 1 ||
+  static const bool on_host = setting::context_fence() == 1 ||
                               driver().cuCtxRecordEvent == nullptr ||
                               driver().cuCtxWaitEvent == nullptr;
   return on_host;

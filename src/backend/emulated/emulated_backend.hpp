@@ -11,6 +11,9 @@ class EmulatedBackend final : public CpuBackend {
 
   explicit EmulatedBackend(Device device);
   std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) override;
+  std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override;
+  std::unique_ptr<SideStream> make_side_stream() override;
+  void* allocate(std::size_t bytes) override;
 
  private:
   std::atomic<std::uint64_t> next_seed_;

@@ -2,10 +2,21 @@
 
 #include <thread>
 
+#include "backend/emulated/faults.hpp"
 #include "backend/host/execute.hpp"
 #include "backend/host/worker_pool.hpp"
 
 namespace runnel::detail {
+
+void EmulatedStream::wait(Event event) {
+  count_call("ordering streams");
+  push({nullptr, event});
+}
+
+void EmulatedStream::enqueue(Command& command) {
+  if (command.kind != Command::Kind::none) count_call("enqueueing");
+  push({&command, {}});
+}
 
 void EmulatedStream::push(Step step) {
   {

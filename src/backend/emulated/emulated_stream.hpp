@@ -15,8 +15,8 @@ class EmulatedStream final : public Stream, Runnable, Listener {
   EmulatedStream(Timeline& timeline, std::uint64_t seed)
       : timeline_(timeline), random_(seed * 2654435761U + 1) {}
 
-  void wait(Event event) override { push({nullptr, event}); }
-  void enqueue(Command& command) override { push({&command, {}}); }
+  void wait(Event event) override;
+  void enqueue(Command& command) override;
 
  private:
   struct Step {

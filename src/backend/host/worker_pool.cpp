@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "core/cores.hpp"
+#include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/settings.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -25,7 +25,7 @@ thread_local int home_queue = -1;
 }  // namespace
 
 int WorkerPool::configured_size() {
-  static const auto size = number_setting("RUNNEL_WORKERS", 1, 1024);
+  static const auto size = setting::workers();
   return size ? static_cast<int>(*size) : permitted_core_count();
 }
 

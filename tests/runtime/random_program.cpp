@@ -1,9 +1,8 @@
-// Random programs, run on queues and checked against a serial model.
-// TEST_PROGRAMS and TEST_FIRST_SEED say how many to run, and which.
+#include "runtime/random_program.hpp"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <random>
 #include <runnel/runnel.hpp>
@@ -234,9 +233,10 @@ std::vector<ModelQueue> some_queues(std::mt19937& random) {
   return queues;
 }
 
-void run_program(unsigned seed) {
+}  // namespace
+
+void run_random_program(unsigned seed, bool with_failures) {
   std::mt19937 random(seed);
-  const bool with_failures = random() % 3 == 0;
   const int threads = random() % 3 == 0 ? 2 + static_cast<int>(random() % 2) : 1;
   const std::vector<ModelQueue> shared = some_queues(random);
   std::vector<std::jthread> running;
@@ -247,19 +247,3 @@ void run_program(unsigned seed) {
     running.emplace_back([program] { program->run(); });
   }
 }
-
-unsigned setting(const char* name, unsigned otherwise) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? otherwise : static_cast<unsigned>(std::stoul(value));
-}
-
-TEST(RandomPrograms, MatchASerialRun) {
-  const unsigned first = setting("TEST_FIRST_SEED", 0);
-  const unsigned count = setting("TEST_PROGRAMS", 300);
-  for (unsigned seed = first; seed < first + count; ++seed) {
-    run_program(seed);
-    ASSERT_FALSE(HasFailure()) << "with TEST_FIRST_SEED=" << seed;
-  }
-}
-
-}  // namespace
