@@ -53,14 +53,14 @@ int slurm_local_count() {
 }
 
 /// The names of a launcher's variables; null where it has none.
-struct Launcher {
+struct JobLauncher {
   const char *rank, *size, *local_rank, *local_count;
   int (*work_out_local_count)() = nullptr;
 };
 
 // Slurm is last, since another launcher inside its allocation inherits its variables. PMI_RANK
 // comes from MPICH's Hydra, but also from launchers that have their own name for the local rank.
-constexpr Launcher launchers[] = {
+constexpr JobLauncher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},
     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK",
@@ -74,7 +74,7 @@ constexpr Launcher launchers[] = {
 }  // namespace
 
 std::optional<int> world_rank() {
-  for (const Launcher& launcher : launchers) {
+  for (const JobLauncher& launcher : launchers) {
     const auto rank = number_in(launcher.rank);
     if (!rank) continue;
     const auto size = text_setting(launcher.size);
@@ -85,14 +85,14 @@ std::optional<int> world_rank() {
 }
 
 int local_rank() {
-  for (const Launcher& launcher : launchers) {
+  for (const JobLauncher& launcher : launchers) {
     if (const auto rank = number_in(launcher.local_rank)) return *rank;
   }
   return 0;
 }
 
 int local_rank_count() {
-  for (const Launcher& launcher : launchers) {
+  for (const JobLauncher& launcher : launchers) {
     const auto rank = number_in(launcher.local_rank);
     if (!rank) continue;
     const int count = launcher.work_out_local_count != nullptr

@@ -107,7 +107,7 @@ struct CacheCloser {
   }
 };
 
-[[gnu::noinline]] void open(ThreadCache& cache) {
+[[gnu::noinline]] void enrol(ThreadCache& cache) {
   cache.depot = &immortal<Depot>();
   thread_local const CacheCloser closer;
 }
@@ -116,7 +116,7 @@ ThreadCache& open_cache() {
   ThreadCache* cache = &thread_cache;
   asm("" : "+r"(cache));  // Or the compiler would call the loader for the address at each use.
   if (cache->depot == nullptr) [[unlikely]] {
-    open(*cache);
+    enrol(*cache);
   }
   return *cache;
 }

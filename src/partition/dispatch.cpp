@@ -9,8 +9,6 @@
 namespace runnel::detail {
 namespace {
 
-bool is_host(Device device) { return device.kind() == DeviceKind::host; }
-
 struct Placement {
   Device device;
   std::string reason;  ///< Why that is the host.
@@ -41,7 +39,7 @@ void add_report(PartitionReport& all, const PartitionReport& part) {
 }
 
 /// `earlier` are results whose reports count as this one's.
-RawSets submit(const Request& request, Device home, const PartitionOptions& options,
+RawSets submit(const SetRequest& request, Device home, const PartitionOptions& options,
                std::function<Sets(Workspace&)> compute, const std::vector<RawSets>& earlier) {
   check_options(request.name, options);
   const Placement placement = place(home, options);
@@ -98,12 +96,12 @@ void check_options(const char* name, const PartitionOptions& options) {
   }
 }
 
-RawSets submit_sets(const Request& request, Device home, const PartitionOptions& options,
+RawSets submit_sets(const SetRequest& request, Device home, const PartitionOptions& options,
                     std::function<Sets(Workspace&)> compute) {
   return submit(request, home, options, std::move(compute), {});
 }
 
-RawSets submit_merge(Request request, std::vector<RawSets> parts, bool parts_are_disjoint,
+RawSets submit_merge(SetRequest request, std::vector<RawSets> parts, bool parts_are_disjoint,
                      const PartitionOptions& options) {
   if (parts.size() == 1) return parts[0];
   Device home;

@@ -12,7 +12,7 @@
 
 namespace runnel::detail {
 
-struct Request {
+struct SetRequest {
   Operation operation;
   const char* name;  ///< Unless the options have one.
   int dimensions;
@@ -30,11 +30,11 @@ void check_options(const char* name, const PartitionOptions& options);
 
 /// Runs `compute` on the device that the options name, or else on `home`, or on the host if the
 /// scratch for that device is too small. The views that it holds are bound to that device.
-RawSets submit_sets(const Request& request, Device home, const PartitionOptions& options,
+RawSets submit_sets(const SetRequest& request, Device home, const PartitionOptions& options,
                     std::function<Sets(Workspace&)> compute);
 
 /// The union of results that several devices have made, with their reports merged.
-RawSets submit_merge(Request request, std::vector<RawSets> parts, bool parts_are_disjoint,
+RawSets submit_merge(SetRequest request, std::vector<RawSets> parts, bool parts_are_disjoint,
                      const PartitionOptions& options);
 
 }  // namespace runnel::detail

@@ -41,7 +41,7 @@ std::vector<DevicePart> split(const RawRelation& relation, Device otherwise,
 
 /// `compute(work, part of the relation)` gives that part's share of the result.
 template <class Compute>
-RawSets submit_over(const RawRelation& relation, Request request, const PartitionOptions& options,
+RawSets submit_over(const RawRelation& relation, SetRequest request, const PartitionOptions& options,
                     const Compute& compute) {
   const Device otherwise = home_of({&request.inputs.front(), &request.inputs.back()});
   request.inputs.push_back(relation.field.covered);  // It follows every domain.
@@ -63,7 +63,7 @@ void check_colors(Index count) {
               max_pieces);
 }
 
-RawSets submit_lookup(const Request& request, const RawRelation& relation, const RawSets& targets,
+RawSets submit_lookup(const SetRequest& request, const RawRelation& relation, const RawSets& targets,
                       const RawSets& within, const PartitionOptions& options) {
   return submit_over(relation, request, options,
                      [targets, within](Workspace& work, const BoundRelation& part) {
@@ -112,7 +112,7 @@ RawSets submit_by_colors(const RawSets& space, const RawRelation& colors,
 
 RawSets submit_image(const RawRelation& relation, const RawSets& sources, const RawSets& within,
                      const RawSets* excluded, const PartitionOptions& options) {
-  Request request{Operation::image, "image", within.dimensions, sources.count, {sources, within}};
+  SetRequest request{Operation::image, "image", within.dimensions, sources.count, {sources, within}};
   std::optional<RawSets> minus;
   if (excluded != nullptr) {
     if (excluded->count != sources.count) {

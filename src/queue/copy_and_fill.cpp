@@ -12,7 +12,7 @@ namespace detail {
 
 constexpr Index chunk_bytes = 16;
 
-struct alignas(chunk_bytes) Chunk {
+struct alignas(chunk_bytes) MovedChunk {
   std::uint32_t words[4];
 };
 
@@ -23,7 +23,7 @@ RUNNEL_FN inline void copy_chunk(std::byte* to, const std::byte* from, Index byt
   const auto bits = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from) |
                     static_cast<std::uintptr_t>(bytes);
   if (bits % chunk_bytes == 0) {
-    *reinterpret_cast<Chunk*>(to) = *reinterpret_cast<const Chunk*>(from);
+    *reinterpret_cast<MovedChunk*>(to) = *reinterpret_cast<const MovedChunk*>(from);
   } else if (bits % 4 == 0) {
     for (Index at = 0; at < bytes; at += 4) {
       *reinterpret_cast<std::uint32_t*>(to + at) =
