@@ -7,7 +7,7 @@ find_package(ZLIB REQUIRED)
 add_library(runnel_command_files STATIC
   input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp input/poisson.cpp
   input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp input/text_file.cpp
-  input/words.cpp output/output_file.cpp)
+  input/words.cpp output/output_file.cpp output/temporary.cpp)
 runnel_target_defaults(runnel_command_files)
 target_compile_features(runnel_command_files PUBLIC cxx_std_20)
 target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/include)
@@ -20,7 +20,7 @@ runnel_target_defaults(runnel_command_solver)
 target_link_libraries(runnel_command_solver PUBLIC runnel_command_files Runnel::runnel)
 
 add_executable(runnel_command arguments.cpp job.cpp main.cpp output/json_report.cpp
-                              output/phases.cpp output/text_report.cpp)
+                              output/phases.cpp output/text_report.cpp output/trace.cpp)
 runnel_target_defaults(runnel_command)
 target_link_libraries(runnel_command PRIVATE runnel_command_solver CLI11::CLI11
                                              nlohmann_json::nlohmann_json)

@@ -12,8 +12,8 @@
 #include "bad_input.hpp"
 #include "job.hpp"
 #include "output/report.hpp"
+#include "output/trace.hpp"
 #include "runnel/device.hpp"
-#include "runnel/error.hpp"
 #include "runnel/profiler.hpp"
 
 namespace runnel::command {
@@ -36,23 +36,17 @@ void print(const Result& result, const Arguments& arguments) {
   }
 }
 
-std::optional<Profiler> start_trace(const Arguments& arguments) {
-  if (!arguments.trace) return std::nullopt;
+void check_apart(const Trace& trace, const Arguments& arguments) {
   const auto place_of = [](const std::string& path) {
     std::error_code ignored;
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   };
-  const std::filesystem::path place = place_of(*arguments.trace);
+  const std::filesystem::path place = place_of(trace.path());
   for (const auto& other :
        {arguments.file, arguments.colors, arguments.right_hand_side, arguments.output}) {
     if (other && !place.empty() && place_of(*other) == place) {
       throw BadInput("--trace {}: the trace would overwrite {}", *arguments.trace, *other);
     }
-  }
-  try {
-    return Profiler(*arguments.trace);
-  } catch (const Error& error) {
-    throw BadInput("--trace: {}", error.what());
   }
 }
 
@@ -64,8 +58,10 @@ Status run(const Arguments& arguments, const Ranks& ranks) {
             arguments);
     return done;
   }
-  std::optional<Profiler> trace;
-  ranks.together([&] { trace = start_trace(arguments); });
+  std::optional<Trace> trace;
+  ranks.together([&] {
+    if (arguments.trace) check_apart(trace.emplace(*arguments.trace), arguments);
+  });
   const Report report = run_job(arguments, ranks);
   ranks.together([&] {
     if (trace) trace->finish();

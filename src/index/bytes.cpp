@@ -1,7 +1,9 @@
 // A set as bytes: a header, and then its boxes, or its table's entries and payload.
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "index/encoding.hpp"
@@ -47,6 +49,48 @@ void check_region(int dimensions, const Region& region) {
     if (region.begin[axis] != 0 || region.end[axis] != 1) refuse("a box has too many dimensions");
   }
   if (is_empty(region)) refuse("a box is empty");
+}
+
+void sort_along(int axis, std::vector<Region>& boxes) {
+  std::sort(boxes.begin(), boxes.end(),
+            [axis](const Region& a, const Region& b) { return a.begin[axis] < b.begin[axis]; });
+}
+
+/// The boxes after `box`, in a list sorted along the axis, whose extents along it meet its own.
+std::span<const Region> rivals(int axis, std::span<const Region> sorted, std::size_t box) {
+  const auto later = sorted.subspan(box + 1);
+  const auto meets = [&](const Region& other) { return other.begin[axis] < sorted[box].end[axis]; };
+  return {later.begin(), std::partition_point(later.begin(), later.end(), meets)};
+}
+
+/// Sweeps along the axis that leaves the fewest pairs to compare.
+bool any_overlap(int dimensions, std::vector<Region> boxes) {
+  std::pair<Count, int> best{~Count{0}, 0};
+  for (int axis = max_axes - dimensions; axis < max_axes; ++axis) {
+    sort_along(axis, boxes);
+    Count pairs = 0;
+    for (std::size_t i = 0; i < boxes.size(); ++i) pairs += rivals(axis, boxes, i).size();
+    best = std::min(best, {pairs, axis});
+  }
+  sort_along(best.second, boxes);
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    for (const Region& rival : rivals(best.second, boxes, i)) {
+      if (!is_empty(overlap(boxes[i], rival))) return true;
+    }
+  }
+  return false;
+}
+
+/// They stay boxes however many they are: a table of them would cost memory for each of their rows,
+/// which the number of bytes does not bound.
+Sets read_boxes(int dimensions, const std::vector<Region>& boxes) {
+  for (const Region& box : boxes) check_region(dimensions, box);
+  BoxList list;
+  list.add_piece(boxes);
+  Sets sets = Sets::of_boxes(dimensions, std::move(list));
+  check_bounds("from_bytes", dimensions, sets.hull());
+  if (any_overlap(dimensions, boxes)) refuse("two boxes overlap");
+  return sets;
 }
 
 /// Whether an entry's payload is as long as its encoding needs, so that it is safe to decode.
@@ -144,23 +188,7 @@ RawSets set_of_bytes(int dimensions, std::span<const std::byte> bytes) {
   const auto payload = take<Word>(bytes, header.is_table != 0 ? header.words : 0);
   if (!bytes.empty()) refuse(fmt::format("{} bytes follow the set", bytes.size()));
   if (header.is_table != 0) return given_sets(read_table(dimensions, header, entries, payload));
-
-  for (const Region& region : regions) check_region(dimensions, region);
-  // Boxes that are already disjoint stay boxes, however many they are.
-  if (regions.size() > max_boxes && regions.size() <= max_boxes * max_boxes) {
-    bool disjoint = true;
-    for (std::size_t i = 0; i < regions.size(); ++i) {
-      for (std::size_t j = 0; j < i; ++j) disjoint &= is_empty(overlap(regions[i], regions[j]));
-    }
-    if (disjoint) {
-      BoxList list;
-      list.add_piece(regions);
-      const Sets sets = Sets::of_boxes(dimensions, std::move(list));
-      check_bounds("from_bytes", dimensions, sets.hull());
-      return given_sets(sets);
-    }
-  }
-  return set_of_regions(dimensions, regions);
+  return given_sets(read_boxes(dimensions, regions));
 }
 
 }  // namespace runnel::detail

@@ -1,10 +1,12 @@
 // Runs the program as a user would.
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <utility>
@@ -71,6 +73,30 @@ TEST_F(Command, TracesItsWorkButNeverOverItsInput) {
                           [](const Json& event) { return event.value("cat", "") == "reduce"; }));
   EXPECT_EQ(run({"partition", "--grid", "8", "--trace", path("nowhere/trace")}).status, 2);
   EXPECT_EQ(run({"partition", file(path_of_four), "--trace", path("input")}).status, 2);
+  EXPECT_EQ(contents("input"), path_of_four);
+}
+
+TEST_F(Command, ARunThatEndsEarlyLeavesTheOldTraceAndNothingElse) {
+  const std::string trace = file("old", "trace");
+  const std::string pipe = path("pipe");
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const auto expect_untouched = [&](const std::string& script, const Words& words, int status) {
+    launcher = {"/bin/sh", "-c", "export TMPDIR='" + path(".") + "'; " + script, "sh"};
+    EXPECT_EQ(run(words).status, status) << script;
+    EXPECT_EQ(contents("trace"), "old") << script;
+    EXPECT_EQ(count_files(), 4) << script;  // With the pipe, and the two standard streams.
+  };
+  expect_untouched("\"$@\"", {"solve", path("absent"), "--trace", trace}, 2);
+  expect_untouched("ulimit -f 1; trap '' XFSZ; \"$@\"", {"solve", "--grid", "99", "--trace", trace},
+                   1);
+  // Opening the pipe waits until the command is reading its input.
+  expect_untouched("\"$@\" & exec 3>\"$3\"; kill $!; wait $!", {"solve", pipe, "--trace", trace},
+                   128 + SIGTERM);
+}
+
+TEST_F(Command, ATraceLeavesAnotherNameOfTheInputAlone) {
+  std::filesystem::create_hard_link(file(path_of_four), path("trace"));
+  EXPECT_EQ(run({"partition", path("input"), "--trace", path("trace")}).status, 0);
   EXPECT_EQ(contents("input"), path_of_four);
 }
 
@@ -184,6 +210,11 @@ TEST_F(Command, BadInputIsOneLineAndStatusTwo) {
       {{"solve", graph, "--device", "abacus"}, "abacus"},
       {{"solve", graph, "--output", graph}, "an input too"},
       {{"solve", path("absent"), "--output", path("no/x")}, "no/x: cannot be written"},
+      {{"solve", path("absent"), "--trace", path("no/t")}, "no/t: cannot be written"},
+      {{"solve", path("absent"), "--trace", path("")}, "expected the name of a file"},
+      {{"solve", path("absent"), "--trace", path("out")}, "the report goes to this file"},
+      {{"solve", graph, "--pieces", "65537"}, "from 1 to 65536"},
+      {{"solve", graph, "--colors", file("65536", "c")}, "c:1: the piece number 65536 is out"},
       {{"partition", path("two\nlines")}, "two\\x0alines: cannot be read"},
       {{"partition", file("2 1\n2\n7\n", "bad")}, "bad:3: the neighbour 7"}};
   for (const auto& [words, message] : faults) {
@@ -247,6 +278,13 @@ TEST_F(CommandOnRanks, GivesWhatOneProcessDoes) {
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-10);
   }
+}
+
+TEST_F(CommandOnRanks, EachWritesATraceOfItsOwn) {
+  use_ranks("2");
+  EXPECT_EQ(run({"partition", "--grid", "8", "--trace", path("t.json")}).status, 0);
+  for (const char* name : {"t.0.json", "t.1.json"})
+    EXPECT_TRUE(mentions(contents(name), "traceEvents"));
 }
 
 TEST_F(CommandOnRanks, HasAPieceForEachRankEvenWithFewerRows) {

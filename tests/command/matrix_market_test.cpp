@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <utility>
 
 #include "command/reading.hpp"
@@ -70,6 +72,25 @@ TEST_F(MatrixMarket, NamesTheLineAndTheCauseOfAFault) {
       {"5 5 8\n1 1 1\n", "input:1: expected a %%MatrixMarket banner"},
       {"<html>", "input:1: expected a %%MatrixMarket banner"}};
   for (const auto& [text, message] : faults) EXPECT_TRUE(mentions(refusal_of(text), message));
+}
+
+TEST_F(MatrixMarket, CountsMirroredEntriesAgainstMemory) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer cannot run under a limit on memory";
+#endif
+  const auto within_a_gigabyte = [&](const char* kind) {
+    const std::string name = file(market(kind, "9 9 30000000\nx" + std::string(1 << 20, '\n')));
+    std::filesystem::resize_file(name, 200'000'000);
+    rlimit usual{};
+    getrlimit(RLIMIT_DATA, &usual);
+    const rlimit low{1'000'000'000, usual.rlim_max};
+    setrlimit(RLIMIT_DATA, &low);
+    std::string message = refusal([&] { read_problem(name); });
+    setrlimit(RLIMIT_DATA, &usual);
+    return message;
+  };
+  EXPECT_TRUE(mentions(within_a_gigabyte("coordinate real general"), "input:3: the row 'x'"));
+  EXPECT_TRUE(mentions(within_a_gigabyte("coordinate real symmetric"), "input:2: 9 rows and"));
 }
 
 TEST_F(MatrixMarket, OnlyARealSymmetricMatrixWithAPositiveDiagonalIsSolvable) {

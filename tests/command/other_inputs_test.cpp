@@ -8,6 +8,7 @@
 namespace runnel::command {
 namespace {
 
+using ControlGroups = InScratchFolder;
 using MetisGraph = Reading;
 using RowValues = Reading;
 
@@ -38,6 +39,8 @@ TEST_F(MetisGraph, NamesTheLineAndTheCauseOfAFault) {
       {"2 1\n2\n1\n1", "input:4: there are more vertices than the 2"},
       {"3 1\n2\n1 3\n2", "input:3: there are more edges than the 1"},
       {"3 2\n2 \n1 \n\n", "input:4: the header promises 2 edges"},
+      {"3 1\n% a\n2\n3\n\n", "input:3: vertex 1 lists 2, but vertex 2 does not list 1"},
+      {"2 1 1\n2 4\n1 5", "input:2: the edge between 1 and 2 weighs 4 here, but 5"},
       {"2 1\n2\n0", "input:3: the neighbour 0 is out of range"},
       {"2 1 1\n2 4\n1", "input:3: the edge weight is missing"},
       {"2 1 2\n2\n1", "2 is not a format code"},
@@ -68,6 +71,23 @@ TEST(Grid, RefusesAMalformedOrVastSize) {
 TEST(Limits, ASizeBeyondMemoryIsNamed) {
   EXPECT_FALSE(why_too_large(1000, 1000));
   EXPECT_TRUE(mentions(why_too_large(1000, 1e15).value_or(""), "GB of memory"));
+}
+
+TEST(Limits, TheListOfEntriesCountsTowardsMemory) { EXPECT_TRUE(why_too_large(1000, 1000, 1e15)); }
+
+TEST_F(ControlGroups, TheLowestLimitAboveAProcessCountsInEitherVersion) {
+  std::filesystem::create_directories(path("memory/job/step"));
+  std::filesystem::create_directories(path("job/step"));
+  file("3000\n", "memory/job/memory.limit_in_bytes");
+  file("9223372036854771712\n", "memory/job/step/memory.limit_in_bytes");
+  file("2000\n", "job/memory.max");
+  file("max\n", "job/step/memory.max");
+  const auto limit = [&](const char* groups) {
+    return control_group_bytes(file(groups), path("."));
+  };
+  EXPECT_EQ(limit("5:cpu:/other\n4:memory:/job/step\n0::/\n"), 3000);
+  EXPECT_EQ(limit("0::/job/step\n"), 2000);
+  EXPECT_EQ(limit("5:cpu:/job\n"), std::numeric_limits<double>::infinity());
 }
 
 TEST_F(RowValues, ColoursAreOneALineAndWithinRange) {

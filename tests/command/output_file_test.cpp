@@ -1,6 +1,8 @@
 #include "output/output_file.hpp"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <system_error>
@@ -36,6 +38,20 @@ TEST_F(Output, AnUnwritablePathIsRefusedAtOnce) {
   }
 }
 
+TEST_F(Output, ASocketIsRefusedAtOnce) {
+  ASSERT_EQ(mknod(path("x").c_str(), S_IFSOCK | 0600, 0), 0);
+  EXPECT_TRUE(mentions(refusal([&] { return OutputFile(path("x")); }), "socket"));
+}
+
+TEST_F(Output, AnotherUsersFileInAStickyFolderIsRefusedAtOnce) {
+  fs::permissions(file("old", "x"), fs::perms::all);
+  fs::permissions(path("."), fs::perms::all | fs::perms::sticky_bit);
+  if (geteuid() != 0 || seteuid(65534) != 0) GTEST_SKIP() << "only root can act as two users";
+  const std::string message = refusal([&] { return OutputFile(path("x")); });
+  ASSERT_EQ(seteuid(0), 0);
+  EXPECT_TRUE(mentions(message, "sticky"));
+}
+
 TEST_F(Output, ReplacesTheTargetOfALinkAndKeepsItsPermissions) {
   const auto permissions = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(file("old", "target"), permissions);
@@ -63,16 +79,18 @@ TEST_F(Output, AFailedWriteLeavesTheOldFile) {
 TEST_F(OutputDeathTest, AnInterruptLeavesTheOldFile) {
   GTEST_FLAG_SET(death_test_style, "fast");  // The child must work in this same folder.
   const OutputFile output(file("old", "x"));
-  const auto interrupted = [](std::FILE* stream) {
-    write_new(stream);
-    std::fflush(stream);
-    std::raise(SIGINT);
-  };
-  const auto handler = std::signal(SIGINT, SIG_DFL);
-  EXPECT_EXIT(output.write(interrupted), testing::KilledBySignal(SIGINT), "");
-  std::signal(SIGINT, handler);
-  EXPECT_EQ(contents("x"), "old");
-  EXPECT_EQ(count_files(), 1);
+  for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) {
+    const auto interrupted = [signal](std::FILE* stream) {
+      write_new(stream);
+      std::fflush(stream);
+      std::raise(signal);
+    };
+    const auto handler = std::signal(signal, SIG_DFL);
+    EXPECT_EXIT(output.write(interrupted), testing::KilledBySignal(signal), "");
+    std::signal(signal, handler);
+    EXPECT_EQ(contents("x"), "old");
+    EXPECT_EQ(count_files(), 1);
+  }
 }
 
 }  // namespace

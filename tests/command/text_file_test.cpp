@@ -49,6 +49,37 @@ TEST_F(Text, ReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST_F(Text, EachLineMayEndInItsOwnWay) {
+  for (const char* text : {"1\r2\r3\n", "% a\n1\r2\r3\r", "1\r\n2\r3\r\n", "1\r\r\n2\n3\r"}) {
+    EXPECT_EQ(numbers(text), (Numbers{{1}, {2}, {3}})) << text;
+  }
+}
+
+TEST_F(Text, ALineEndOrANoBreakSpaceMayStraddleTwoChunks) {
+  constexpr std::size_t chunk = 256 << 10;
+  for (const std::string line_end : {"\r", "\r\n", "\r\r\n"}) {
+    for (std::size_t indent = chunk - 8; indent <= chunk; ++indent) {
+      TextFile input(file(std::string(indent, ' ') + "\xC2\xA0" + "1" + line_end + "2" + line_end));
+      for (const Index line : {1, 2}) {
+        ASSERT_TRUE(input.next_line());
+        EXPECT_EQ(Words(input).integer("count"), line);
+      }
+      EXPECT_FALSE(input.next_line());
+    }
+  }
+}
+
+TEST_F(Text, ANoBreakSpaceIsASpaceInEveryEncoding) {
+  for (const std::string& text :
+       {"1\xA0"s + "2", "\xFF\xFE"s + "1\0\xA0\0"s + "2\0"s, "\xFE\xFF\0"s + "1\0\xA0\0"s + "2"}) {
+    EXPECT_EQ(numbers(text), (Numbers{{1, 2}})) << text;
+  }
+}
+
+TEST_F(Text, RefusesUtf16ThatEndsInHalfACharacter) {
+  EXPECT_TRUE(mentions(refusal([&] { return numbers("\xFF\xFE"s + "1\0"s + "2"); }), "cut short"));
+}
+
 TEST_F(Text, ReadsLinesThatSpanManyChunks) {
   std::string text;
   Numbers expected;
@@ -67,6 +98,7 @@ TEST_F(Text, ReadsLinesThatSpanManyChunks) {
 TEST_F(Text, ReadsEverySpellingOfANumber) {
   EXPECT_EQ(numbers("+1.5 1.5D+00 15d-1 .15E1 -2. +.5 1e-999 007"),
             (Numbers{{1.5, 1.5, 1.5, 1.5, -2, 0.5, 0, 7}}));
+  EXPECT_EQ(numbers("0.15-100 -1.5+200 +1.5D-100"), (Numbers{{0.15e-100, -1.5e200, 1.5e-100}}));
   EXPECT_EQ(integer("+12"), 12);
   EXPECT_EQ(integer("1.200000000000000000e+01"), 12);
 }
@@ -75,11 +107,13 @@ TEST_F(Text, RefusesWhatIsNotAFiniteNumber) {
   for (const char* word : {"nan", "inf", "-Infinity", "1e999", "1D999"}) {
     EXPECT_TRUE(mentions(refusal([&] { return numbers(word); }), "is not finite"));
   }
-  for (const char* word : {"x", "1x", "0x10", "+-1", "++1", "+", "1e", "1.2.3", "1-2"}) {
+  for (const char* word : {"x", "1x", "0x10", "+-1", "++1", "+", "1e", "1.2.3", "1-2", "1-200",
+                           "1.5-020", "1.5e1-200"}) {
     EXPECT_TRUE(mentions(refusal([&] { return numbers(word); }), "is not a number"));
   }
   EXPECT_TRUE(mentions(refusal([&] { return numbers("1\n\n2,5"); }), "input:3: the value '2,5'"));
   EXPECT_TRUE(mentions(refusal([&] { return numbers("2,5"); }), "decimal point"));
+  EXPECT_TRUE(mentions(refusal([&] { return numbers("\u22121"); }), "not ASCII"));
   EXPECT_TRUE(mentions(refusal([&] { return integer("2.5"); }), "not a whole number"));
   EXPECT_TRUE(mentions(refusal([&] { return integer("2.000"); }), "thousands"));
   EXPECT_TRUE(mentions(refusal([&] { return integer("99999999999999999999"); }), "too large"));

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "partition/setting.hpp"
 
 namespace runnel::test {
@@ -8,6 +10,45 @@ IndexSpace<> varied_set() {
   std::vector<Box<>> boxes = {{-70, -69}, {-9, -8}, {3, 40}, {90, 300}, {2 << 16, 5 << 16}};
   for (Index at = 1 << 16; at < 90'000; at += 3) boxes.emplace_back(at, at + 1);
   return IndexSpace<>::from_boxes(boxes);
+}
+
+/// The bytes of a list of boxes, which to_bytes() writes only if they are disjoint.
+std::vector<std::byte> listing(const std::vector<Box<2>>& boxes) {
+  std::vector<std::byte> bytes = IndexSpace<2>().to_bytes();
+  const std::uint64_t count = boxes.size();
+  std::memcpy(&bytes[16], &count, sizeof count);
+  for (const Box<2>& box : boxes) {
+    const std::vector<std::byte> one = IndexSpace<2>(box).to_bytes();
+    bytes.insert(bytes.end(), one.end() - sizeof(detail::Region), one.end());
+  }
+  return bytes;
+}
+
+constexpr Index tall = Index{1} << 40;
+
+/// Far too many rows for a table.
+std::vector<Box<2>> tall_columns(Index count) {
+  std::vector<Box<2>> boxes;
+  for (Index k = count; k > 0; --k) boxes.push_back({{0, 2 * k}, {tall, 2 * k + 1}});
+  return boxes;
+}
+
+TEST(SetBytes, KeepAnyNumberOfDisjointBoxesAsBoxes) {
+  for (const Index count : {1, 65, 4097}) {
+    const std::vector<std::byte> bytes = listing(tall_columns(count));
+    const auto set = IndexSpace<2>::from_bytes(bytes);
+    EXPECT_EQ(set.volume(), count * tall);
+    EXPECT_TRUE(set.to_bytes() == bytes);
+  }
+}
+
+TEST(SetBytes, AreRefusedIfTwoBoxesOverlap) {
+  for (const Index count : {1, 65, 4097}) {
+    std::vector<Box<2>> boxes = tall_columns(count);
+    boxes.push_back({{tall - 1, 1}, {tall + 1, 3}});
+    EXPECT_TRUE(fails(ErrorCode::invalid_argument, "overlap",
+                      [&] { IndexSpace<2>::from_bytes(listing(boxes)); }));
+  }
 }
 
 TEST(SetBytes, HoldOnlyTheirOwnPieceOfAPartition) {

@@ -52,6 +52,13 @@ std::optional<MarketHeader> parse_banner(const TextFile& file) {
   return header;
 }
 
+void check_memory(const TextFile& file, const MarketHeader& header, Index listed) {
+  const auto rows = static_cast<double>(header.rows);
+  const auto stored = static_cast<double>(listed);
+  const double mirrored = header.mirror == Mirror::none ? 0 : std::max(stored - rows, 0.0);
+  if (const auto why = why_too_large(rows, stored + mirrored, stored)) file.refuse("{}", *why);
+}
+
 void parse_sizes(const TextFile& file, MarketHeader& header) {
   Words words(file);
   header.rows = words.integer("number of rows", 0, max_rows);
@@ -74,10 +81,8 @@ void parse_sizes(const TextFile& file, MarketHeader& header) {
   if (stored * shortest_line > file.most_bytes()) {
     file.refuse("the size line promises {} entries, more than the file can hold", header.stored);
   }
-  // A dense file's zeros take no memory.
-  if (const auto why = why_too_large(static_cast<double>(header.rows), header.dense ? 0 : stored)) {
-    file.refuse("{}", *why);
-  }
+  // A dense file's zeros take no memory, so its other entries are checked as they come.
+  check_memory(file, header, header.dense ? 0 : header.stored);
 }
 
 struct Value {
@@ -117,6 +122,7 @@ std::vector<Entry> read_coordinates(TextFile& file, const MarketHeader& header) 
 }
 
 std::vector<Entry> read_array(TextFile& file, const MarketHeader& header) {
+  constexpr std::size_t entries_between_checks = 1 << 18;
   std::vector<Entry> entries;
   Index done = 0;
   for (std::int32_t column = 0; done < header.stored; ++column) {
@@ -125,7 +131,10 @@ std::vector<Entry> read_array(TextFile& file, const MarketHeader& header) {
     for (; row < header.rows; ++row) {
       Words words = next_entry(file, header, done++);
       const Value value = read_value(words, header.field);
-      if (value.real != 0 || value.imaginary != 0) entries.push_back({row, column, value.real});
+      if (value.real == 0 && value.imaginary == 0) continue;
+      entries.push_back({row, column, value.real});
+      if (entries.size() % entries_between_checks == 0)
+        check_memory(file, header, std::ssize(entries));
     }
   }
   return entries;

@@ -49,7 +49,8 @@ GraphHeader parse_header(const TextFile& file) {
     file.refuse("the header promises {} vertices and {} edges, more than the file can hold",
                 header.vertices, header.edges);
   }
-  if (const auto why = why_too_large(vertices, numbers)) file.refuse("{}", *why);
+  if (const auto why = why_too_large(vertices, numbers, 2 * static_cast<double>(header.edges)))
+    file.refuse("{}", *why);
   return header;
 }
 
@@ -61,6 +62,23 @@ bool next_vertex(TextFile& file) {
   return false;
 }
 
+/// `lines` holds the line number of each vertex that has a neighbour.
+void check_both_ends(const TextFile& file, const SparseMatrix& graph,
+                     const std::vector<Index>& lines) {
+  const auto edge = find_asymmetry(graph);
+  if (!edge) return;
+  const Index vertex = edge->row + 1;
+  const Index neighbour = edge->column + 1;
+  const double back = graph.at(edge->column, edge->row);
+  file.refuse_line(
+      lines[edge->row],
+      back == 0 ? fmt::format("vertex {0} lists {1}, but vertex {1} does not list {0}; an edge "
+                              "belongs at both its ends",
+                              vertex, neighbour)
+                : fmt::format("the edge between {} and {} weighs {} here, but {} at its other end",
+                              vertex, neighbour, edge->value, back));
+}
+
 }  // namespace
 
 Problem read_metis_graph(TextFile& file) {
@@ -69,6 +87,7 @@ Problem read_metis_graph(TextFile& file) {
   Problem problem{.kind = Problem::Kind::graph, .weights_per_row = header.vertex_weights};
   std::vector<Entry> entries;
   reserve_large(entries, promised);
+  std::vector<Index> lines;
 
   for (std::int32_t vertex = 0; vertex < header.vertices; ++vertex) {
     if (!next_vertex(file)) {
@@ -81,6 +100,7 @@ Problem read_metis_graph(TextFile& file) {
       file.refuse("the file ends after {} of the {} vertices that the header promises", vertex,
                   header.vertices);
     }
+    lines.push_back(file.line_number());
     Words words(file);
     if (header.has_sizes) words.integer("vertex size", 0, any_size);
     for (Index k = 0; k < header.vertex_weights; ++k) {
@@ -105,6 +125,8 @@ Problem read_metis_graph(TextFile& file) {
                 header.edges, entries.size());
   }
   problem.matrix = assemble(header.vertices, entries, Mirror::none);
+  check_both_ends(file, problem.matrix, lines);
+  problem.known_symmetric = true;
   return problem;
 }
 

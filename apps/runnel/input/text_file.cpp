@@ -6,17 +6,20 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <span>
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
+
+#ifndef RUNNEL_CHUNK_BYTES
+#define RUNNEL_CHUNK_BYTES (256 << 10)
+#endif
 
 namespace runnel::command {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr unsigned chunk_bytes = 256 << 10;
+constexpr unsigned chunk_bytes = RUNNEL_CHUNK_BYTES;
 constexpr double best_deflate_ratio = 1032;
 
 /// The name of a common wrapping that cannot be read, if the text starts with its signature.
@@ -31,31 +34,25 @@ std::string_view wrapping_of(std::string_view start) {
   return {};
 }
 
-/// Text copied from a web page or a PDF has them.
-void blank_no_break_spaces(std::span<char> bytes) {
-  constexpr auto space = "\xC2\xA0"sv;
-  const std::string_view text(bytes.data(), bytes.size());
-  for (auto at = text.find(space); at != text.npos; at = text.find(space, at)) {
-    bytes[at] = bytes[at + 1] = ' ';
-  }
-}
-
 }  // namespace
 
 void TextFile::Close::operator()(gzFile_s* file) const { gzclose(file); }
 
 TextFile::TextFile(std::string path) : path_(std::move(path)) {
   open();
-  read_more();
+  read_chunk();
   detect_encoding();
 
   const std::string_view start(buffer_.data() + begin_, end_ - begin_);
   if (const auto wrapping = wrapping_of(start); !wrapping.empty()) {
     throw BadInput("{}: this is {}; unpack it first", path_, wrapping);
   }
-  if (start.find('\0') != start.npos) throw BadInput("{}: this is not a text file", path_);
-  // A return at the very end could be half of a CRLF.
-  if (start.find('\n') == start.npos && start.find('\r') < start.size() - 1) newline_ = '\r';
+  if (start.find('\0') != start.npos) {
+    throw BadInput("{}: this is not a text file in ASCII, UTF-8, or UTF-16 with a byte-order mark",
+                   path_);
+  }
+  tidied_ = begin_;
+  tidy();
 }
 
 void TextFile::open() {
@@ -81,8 +78,9 @@ void TextFile::detect_encoding() {
   }
 }
 
-// Only comments can hold anything but ASCII, so other characters need not survive.
+// Only comments can hold anything beyond Latin-1, so other characters need not survive.
 void TextFile::narrow(std::size_t from) {
+  if ((end_ - from) % 2 != 0) throw BadInput("{}: the UTF-16 text is cut short", path_);
   const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
   std::size_t to = from;
   for (; from + 1 < end_; from += 2) {
@@ -91,9 +89,10 @@ void TextFile::narrow(std::size_t from) {
   end_ = to;
 }
 
-bool TextFile::read_more() {
+void TextFile::read_chunk() {
   if (begin_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    tidied_ -= begin_;
     end_ -= std::exchange(begin_, 0);
   }
   buffer_.resize(std::max(buffer_.size(), end_ + chunk_bytes));
@@ -106,23 +105,44 @@ bool TextFile::read_more() {
 
   const std::size_t from = std::exchange(end_, end_ + static_cast<std::size_t>(count));
   if (encoding_ != Encoding::bytes) narrow(from);
-  // The first half of one may have come with the last chunk.
-  blank_no_break_spaces(std::span(buffer_).first(end_).subspan(from == 0 ? 0 : from - 1));
-  return count > 0;
+  exhausted_ = count == 0;
+}
+
+void TextFile::tidy() {
+  // What a return means depends on the two bytes after it.
+  const std::size_t settled = exhausted_ ? end_ : end_ - std::min<std::size_t>(end_, 2);
+  if (settled <= tidied_) return;
+  const std::string_view all(buffer_.data(), end_);
+  const std::string_view text = all.substr(0, settled);
+
+  // A return ends a line unless a newline does. CRLF that was converted twice has two of them.
+  for (auto at = text.find('\r', tidied_); at != text.npos; at = text.find('\r', at + 1)) {
+    const std::string_view rest = all.substr(at + 1);
+    if (!rest.starts_with('\n') && !rest.starts_with("\r\n")) buffer_[at] = '\n';
+  }
+  // Text copied from a web page or a PDF has no-break spaces, which UTF-8 writes as two bytes.
+  for (auto at = text.find('\xA0', tidied_); at != text.npos; at = text.find('\xA0', at + 1)) {
+    buffer_[at] = ' ';
+    if (at > begin_ && buffer_[at - 1] == '\xC2') buffer_[at - 1] = ' ';
+  }
+  tidied_ = settled;
 }
 
 bool TextFile::next_line() {
   std::size_t length = 0;
   bool terminated = false;
-  do {
-    const std::string_view unread(buffer_.data() + begin_, end_ - begin_);
-    length = std::min(unread.find(newline_, length), unread.size());
+  while (true) {
+    const std::string_view unread(buffer_.data() + begin_, tidied_ - begin_);
+    length = std::min(unread.find('\n', length), unread.size());
     terminated = length < unread.size();
     if (length > max_line_bytes) {
       refuse_line(line_number_ + 1,
                   fmt::format("the line passes the limit of {} MiB", max_line_bytes >> 20));
     }
-  } while (!terminated && read_more());
+    if (terminated || exhausted_) break;
+    read_chunk();
+    tidy();
+  }
   if (!terminated && length == 0) return false;
 
   line_ = {buffer_.data() + begin_, length};

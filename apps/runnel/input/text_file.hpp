@@ -16,7 +16,7 @@ struct gzFile_s;
 namespace runnel::command {
 
 /// The lines of a file or a pipe. It may be gzipped, may have a byte-order mark for UTF-8 or
-/// UTF-16, and may end its lines in any of the three usual ways. Every failure is a BadInput.
+/// UTF-16, and may end each line in any of the three usual ways. Every failure is a BadInput.
 class TextFile {
  public:
   explicit TextFile(std::string path);
@@ -26,8 +26,9 @@ class TextFile {
   /// As next_line(), passing over blank lines and comments.
   bool next_data_line();
 
-  /// Valid until the next move. It may end in a carriage return.
+  /// Valid until the next move. It may end in carriage returns.
   [[nodiscard]] std::string_view line() const { return line_; }
+  [[nodiscard]] Index line_number() const { return line_number_; }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool ends_in_newline() const { return ends_in_newline_; }
   /// The text is no longer than this, which is infinite for a pipe.
@@ -38,6 +39,7 @@ class TextFile {
   [[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) const {
     refuse_line(line_number_, fmt::format(format, std::forward<Values>(values)...));
   }
+  [[noreturn]] void refuse_line(Index number, const std::string& cause) const;
 
  private:
   enum class Encoding { bytes, utf16_little, utf16_big };
@@ -45,20 +47,21 @@ class TextFile {
     void operator()(gzFile_s* file) const;
   };
 
-  [[noreturn]] void refuse_line(Index number, const std::string& cause) const;
   void open();
   void detect_encoding();
-  bool read_more();
+  void read_chunk();
   void narrow(std::size_t from);
+  void tidy();
 
   std::string path_;
   std::unique_ptr<gzFile_s, Close> file_;
   double most_bytes_ = std::numeric_limits<double>::infinity();
   Encoding encoding_ = Encoding::bytes;
-  char newline_ = '\n';
+  bool exhausted_ = false;
   bool ends_in_newline_ = false;
   std::vector<char> buffer_;
-  std::size_t begin_ = 0, end_ = 0;  ///< The part of the buffer that is still to be handed out.
+  /// The part of the buffer that is still to be handed out, which may be done up to `tidied_`.
+  std::size_t begin_ = 0, tidied_ = 0, end_ = 0;
   std::string_view line_;
   Index line_number_ = 0;
 };

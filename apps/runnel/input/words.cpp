@@ -21,6 +21,23 @@ char lower_case(char letter) {
   return 'A' <= letter && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
+/// Fortran drops the letter of an exponent that needs three digits, as in 0.15-100.
+bool has_bare_exponent(std::string_view text) {
+  if (text.size() < 6) return false;
+  const char* const sign = &text[text.size() - 4];
+  return (*sign == '-' || *sign == '+') && '0' <= sign[-1] && sign[-1] <= '9' && sign[1] != '0' &&
+         text.find('.') < text.size() - 4;
+}
+
+std::string_view advice_on(std::string_view word) {
+  if (word.find(',') != word.npos)
+    return "; use a decimal point, and spaces between numbers, not a comma";
+  if (std::any_of(word.begin(), word.end(), [](char letter) { return (letter & 0x80) != 0; })) {
+    return "; it has a character that is not ASCII, perhaps an unseen one or a typeset minus";
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view Words::word() {
@@ -39,22 +56,25 @@ std::string Words::lower_case_word() {
 
 double Words::to_real(std::string_view text, const char* what) const {
   if (text.empty()) file_.refuse("the {} is missing", what);
-  std::string plain(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
-  std::replace_if(
-      plain.begin(), plain.end(), [](char letter) { return lower_case(letter) == 'd'; }, 'e');
+  fmt::basic_memory_buffer<char, 64> plain;
+  plain.append(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
+  for (char& letter : plain) letter = (letter | 0x20) == 'd' ? 'e' : letter;
+  if (has_bare_exponent(text)) {
+    plain.push_back('e');
+    std::rotate(plain.end() - 5, plain.end() - 1, plain.end());
+  }
 
   double value = 0;
   const char* const end = plain.data() + plain.size();
   const auto [past, error] = std::from_chars(plain.data(), end, value);
   if (past != end || error == std::errc::invalid_argument) {
-    const bool comma = text.find(',') != text.npos;
-    file_.refuse("the {} {} is not a number{}", what, quoted(text),
-                 comma ? "; use a decimal point, and spaces between numbers, not a comma" : "");
+    file_.refuse("the {} {} is not a number{}", what, quoted(text), advice_on(text));
   }
   if (error == std::errc::result_out_of_range) {
     // from_chars does not say whether the number was too large or rounds to zero.
     static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-    value = strtod_l(plain.c_str(), nullptr, c_locale);
+    plain.push_back('\0');
+    value = strtod_l(plain.data(), nullptr, c_locale);
   }
   if (!std::isfinite(value)) file_.refuse("the {} {} is not finite", what, quoted(text));
   return value;

@@ -5,17 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <charconv>
-#include <climits>
-#include <csignal>
 #include <memory>
-#include <random>
 #include <system_error>
 #include <utility>
 
 #include "bad_input.hpp"
+#include "output/temporary.hpp"
 
 namespace runnel::command {
 namespace {
@@ -36,34 +33,13 @@ void fill(const Stream& stream, const std::function<void(std::FILE*)>& contents)
   check(std::fflush(stream.get()) == 0 && std::ferror(stream.get()) == 0);
 }
 
-// Written only while the handler is not installed.
-char draft_path[PATH_MAX];
-
-void remove_draft_and_end(int signal) {
-  unlink(draft_path);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
 /// A new file beside a target. It is removed unless it replaces the target, even on a signal.
 class Draft {
  public:
-  explicit Draft(const fs::path& target) {
-    const fs::path path =
-        target.parent_path() / fmt::format(".runnel-{}-{:08x}", getpid(), std::random_device{}());
-    draft_path[path.native().copy(draft_path, PATH_MAX - 1)] = '\0';
-    stream_.reset(std::fopen(path.c_str(), "wxe"));
+  explicit Draft(const fs::path& target)
+      : file_(Temporary::name_in(target.parent_path())),
+        stream_(std::fopen(file_.path().c_str(), "wxe")) {
     check(stream_ != nullptr);
-    for (auto& [signal, previous] : handlers_) {
-      previous = std::signal(signal, remove_draft_and_end);
-      if (previous == SIG_IGN) std::signal(signal, SIG_IGN);
-    }
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    unlink(draft_path);
-    for (const auto& [signal, previous] : handlers_) std::signal(signal, previous);
   }
 
   [[nodiscard]] const Stream& stream() const { return stream_; }
@@ -73,19 +49,32 @@ class Draft {
     // Some file systems have no permissions to keep, so a failure here does not matter.
     if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(descriptor, old.st_mode & 0777);
     check(fsync(descriptor) == 0 || errno == EINVAL);
-    check(std::rename(draft_path, target.c_str()) == 0);
+    check(std::rename(file_.path().c_str(), target.c_str()) == 0);
   }
 
  private:
+  Temporary file_;
   Stream stream_;
-  std::array<std::pair<int, void (*)(int)>, 4> handlers_ = {
-      {{SIGINT, nullptr}, {SIGTERM, nullptr}, {SIGHUP, nullptr}, {SIGXFSZ, nullptr}}};
 };
 
 /// Unlike fs::canonical, this also follows a link to a file that does not exist yet.
 fs::path follow_links(fs::path path) {
   while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
   return path;
+}
+
+/// Why a rename over a writable file would fail, although a draft can be made beside it.
+std::string_view why_irreplaceable(const fs::path& target) {
+  struct statx file {};
+  if (statx(AT_FDCWD, target.c_str(), 0, STATX_UID, &file) != 0) return {};
+  if ((file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) return "it is a mount point";
+  if ((file.stx_attributes & STATX_ATTR_APPEND) != 0) return "it is append-only";
+  struct stat folder {};
+  check(stat((target.parent_path() / ".").c_str(), &folder) == 0);
+  const uid_t user = geteuid();
+  const bool entitled = user == 0 || user == file.stx_uid || user == folder.st_uid;
+  return (folder.st_mode & S_ISVTX) == 0 || entitled ? ""
+                                                     : "it is another user's, in a sticky folder";
 }
 
 bool is_standard_output(const struct stat& file) {
@@ -100,6 +89,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   try {
     if (struct stat status{}; stat(path_.c_str(), &status) == 0) {
       if (S_ISDIR(status.st_mode)) throw BadInput("{}: this is a folder, not a file", path_);
+      if (S_ISSOCK(status.st_mode)) throw BadInput("{}: this is a socket, not a file", path_);
       check(access(path_.c_str(), W_OK) == 0);
       if (!S_ISREG(status.st_mode)) return;
       if (is_standard_output(status)) {
@@ -110,6 +100,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     }
     target_ = follow_links(path_);
     const Draft trial(target_);
+    if (const auto why = why_irreplaceable(target_); !why.empty()) {
+      throw BadInput("{}: cannot be replaced, since {}; name another file", path_, why);
+    }
   } catch (const std::system_error& error) {
     throw BadInput("{}: cannot be written: {}", path_, error.code().message());
   }
@@ -129,6 +122,18 @@ void OutputFile::write(const std::function<void(std::FILE*)>& contents) const {
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), fmt::format("{}: cannot be written", path_));
   }
+}
+
+void write_copy(const OutputFile& file, const fs::path& source) {
+  file.write([&](std::FILE* stream) {
+    const Stream from(std::fopen(source.c_str(), "re"));
+    check(from != nullptr);
+    char block[1 << 16];
+    while (const std::size_t bytes = std::fread(block, 1, sizeof block, from.get())) {
+      check(std::fwrite(block, bytes, 1, stream) == 1);
+    }
+    check(std::ferror(from.get()) == 0);
+  });
 }
 
 void write_vector(const OutputFile& file, std::span<const double> values) {

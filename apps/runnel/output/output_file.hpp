@@ -23,6 +23,8 @@ class OutputFile {
   std::filesystem::path target_;  ///< Empty for a pipe or a device.
 };
 
+void write_copy(const OutputFile& file, const std::filesystem::path& source);
+
 /// Writes a Matrix Market array of one column, whose values read back exactly.
 void write_vector(const OutputFile& file, std::span<const double> values);
 
