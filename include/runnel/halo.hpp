@@ -86,6 +86,10 @@ struct HaloOperand {
 
 template <class T>
 constexpr HaloSum halo_sum() {
+  if constexpr (requires { typename T::Component; }) {
+    using Part = typename T::Component;
+    if (alignof(T) >= alignof(Part) && sizeof(T) % sizeof(Part) == 0) return halo_sum<Part>();
+  }
   if (std::is_same_v<T, float>) return HaloSum::float32;
   if (std::is_same_v<T, double>) return HaloSum::float64;
   if (std::is_integral_v<T> && sizeof(T) == 4) return HaloSum::integer32;
@@ -169,7 +173,8 @@ class RUNNEL_API HaloPlan {
   }
 
   /// The transpose of update(): adds each ghost's value to its owner's, by ascending piece, and
-  /// leaves the ghosts as they are. Elements must be float, double or integers of 32 or 64 bits.
+  /// leaves the ghosts as they are. Elements must be float, double or integers of 32 or 64 bits,
+  /// or structs that hold only one such type and name it, as in `using Component = double;`.
   Event accumulate(std::span<const HaloArrays> arrays, const LaunchOptions& options = {}) const;
   Event accumulate(std::initializer_list<HaloArrays> arrays,
                    const LaunchOptions& options = {}) const {

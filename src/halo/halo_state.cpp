@@ -66,7 +66,9 @@ void HaloState::check(Direction direction, const HaloArrays& arrays, std::size_t
                          piece.id, piece.local_count));
     }
     if (direction == Direction::to_owners && part.sum == HaloSum::none) {
-      refuse("cannot be added; its elements must be float, double or integers of 32 or 64 bits");
+      refuse(
+          "cannot be added; its elements must be float, double or integers of 32 or 64 bits, or "
+          "structs of one such type that name it as their `Component`");
     }
     if (part.points == 0) continue;
     if (bytes.value_or(part.bytes_per_point) != part.bytes_per_point) {

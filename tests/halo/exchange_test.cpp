@@ -118,6 +118,25 @@ TEST(HaloExchange, AccumulateAddsByAscendingPieceToTheLastBit) {
   });
 }
 
+struct alignas(16) Force {
+  using Component = double;
+  void operator+=(const Force& other) { *this = {x + other.x, y + other.y}; }
+  bool operator==(const Force&) const = default;
+  double x, y;
+};
+
+TEST(HaloExchange, AccumulateAddsAStructThatNamesItsComponent) {
+  Model model(100);
+  const HaloPlan plan = model.plan({});
+  const auto forces = values_for<Force>(plan, [&] {
+    return Force{model.below(100) / 3.0, model.below(100) / 7.0};
+  });
+  const auto arrays = arrays_of(forces);
+  plan.accumulate(arrays);
+  EXPECT_FALSE(values_of(arrays) == forces);
+  EXPECT_TRUE(values_of(arrays) == accumulated(model, forces));
+}
+
 TEST(HaloExchange, AccumulateIsTheTransposeOfUpdate) {
   for_random_plans([](Model& model, const HaloPlan& plan) {
     const auto x = values_for<Index>(plan, [&] { return model.below(1 << 20); });
