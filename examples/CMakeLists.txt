@@ -21,6 +21,7 @@ endfunction()
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
 
+add_subdirectory(hydro)
 add_subdirectory(managed_array)
 
 add_library(launch-counter MODULE launch_counter.cpp)

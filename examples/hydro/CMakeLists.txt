@@ -1,0 +1,63 @@
+# The example, its checks and the benchmark share one copy of the kernels.
+add_library(hydro STATIC pieces.cpp sedov.cpp)
+runnel_kernel_sources(hydro simulation.cpp)
+target_include_directories(hydro PUBLIC .)
+target_link_libraries(hydro PUBLIC Runnel::runnel)
+
+if(RUNNEL_HAS_MPI)
+  add_library(hydro_ranks STATIC ranks.cpp)
+  target_link_libraries(hydro_ranks PUBLIC hydro Runnel::mpi)
+else()
+  add_library(hydro_ranks STATIC ranks_absent.cpp)
+  target_link_libraries(hydro_ranks PUBLIC hydro)
+endif()
+
+add_executable(example-hydro main.cpp vtk.cpp)
+add_executable(test-hydro checks.cpp)
+target_link_libraries(example-hydro PRIVATE hydro_ranks)
+target_link_libraries(test-hydro PRIVATE hydro_ranks)
+foreach(target hydro hydro_ranks example-hydro test-hydro)
+  runnel_target_defaults(${target})
+endforeach()
+# No time goes on this code, and it would take longer to optimise than to run.
+set_source_files_properties(checks.cpp main.cpp pieces.cpp ranks.cpp vtk.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
+
+get_directory_property(launcher_settings DIRECTORY ${PROJECT_SOURCE_DIR}/tests
+                       DEFINITION launcher_settings)
+
+function(hydro_add_test name device)
+  set(test example.hydro.${name}.${device})
+  add_test(NAME ${test} COMMAND ${ARGN})
+  set_tests_properties(${test} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
+  if(device STREQUAL "cuda")
+    set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
+  endif()
+endfunction()
+
+foreach(device host emulated cuda)
+  hydro_add_test(blast ${device} example-hydro --zones 32 --pieces 2 --vtk blast-${device}.vtk)
+  hydro_add_test(checks ${device} test-hydro)
+endforeach()
+
+if(RUNNEL_HAS_MPI)
+  set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
+  hydro_add_test(blast.2 host ${launch} 2 $<TARGET_FILE:example-hydro> --zones 16)
+  hydro_add_test(checks.3 host ${launch} 3 $<TARGET_FILE:test-hydro>)
+  hydro_add_test(checks.2 emulated ${launch} 2 $<TARGET_FILE:test-hydro>)
+  hydro_add_test(checks.2 cuda ${launch} 2 $<TARGET_FILE:test-hydro>)
+endif()
+
+function(hydro_add_refusal name status message)
+  hydro_add_test(${name} host sh -c "\"$@\" || echo status $?" sh $<TARGET_FILE:example-hydro>
+                 ${ARGN})
+  set_tests_properties(example.hydro.${name}.host PROPERTIES
+                       PASS_REGULAR_EXPRESSION "hydro: ${message}.*status ${status}")
+endfunction()
+
+hydro_add_refusal(unknown_option 2 "there is no option '--size'" --size 3)
+hydro_add_refusal(missing_value 2 "--pieces needs a value" --pieces)
+hydro_add_refusal(bad_count 2 "--zones takes a whole number from 8 to 20000, not '9x'" --zones 9x)
+hydro_add_refusal(bad_time 2 "--time takes a number from 0 to 1.2, not 'nan'" --time nan)
+hydro_add_refusal(bad_file 1 "cannot write missing/blast.vtk" --vtk missing/blast.vtk)

@@ -1,0 +1,36 @@
+// The Sedov blast, and what is measured of it.
+#pragma once
+
+#include <vector>
+
+#include "problem.hpp"
+
+namespace hydro {
+
+constexpr double box_side = 1.2;
+
+/// A quarter of a cylindrical blast: cold gas of unit density in a square box, with all the energy
+/// in the zone at the origin.
+Problem sedov_problem(Index zones_across, double end_time);
+
+/// Where the self-similar solution has the shock, until it meets the box.
+double exact_shock_radius(double time);
+
+/// For each zone, in which of `count` wedges of equal area around the origin it starts.
+std::vector<int> wedges(const Problem& problem, int count);
+
+double total_energy(const Problem& problem, const Flow& flow);
+std::vector<double> densities(const Problem& problem, const Flow& flow);
+
+/// How far apart two flows are: the norm of the differences in position, velocity and energy, each
+/// relative to the norm of that quantity in both.
+double difference(const Flow& a, const Flow& b);
+
+struct Range {
+  double least, greatest;
+};
+
+/// The radii of the densest zones in eight directions.
+Range shock_radius(const Problem& problem, const Flow& flow);
+
+}  // namespace hydro

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <runnel/halo.hpp>
+#include <runnel/replay.hpp>
+#include <vector>
+
+#include "kernels.hpp"
+#include "problem.hpp"
+#include "ranks.hpp"
+
+namespace hydro {
+
+/// A problem, cut into pieces and advanced in time. All ranks make the same calls.
+class Simulation {
+ public:
+  /// Starting a graph costs as much as a few kernels, so each holds several steps.
+  static constexpr Index steps_per_graph = 4;
+
+  /// Each zone has a colour, and each rank in turn takes `pieces_per_rank` of the colours.
+  /// `ranks` must outlive this.
+  Simulation(const Problem& problem, const std::vector<int>& colors, Index pieces_per_rank,
+             const rn::Queue& queue, const Ranks& ranks);
+
+  /// Submits steps, and does not wait. Those after the end time change nothing.
+  void advance(Index steps);
+
+  /// Waits for the steps so far, and throws if the mesh has broken down.
+  [[nodiscard]] Clock clock() const;
+  /// Waits likewise, and gives every rank the whole flow.
+  [[nodiscard]] Flow flow() const;
+
+ private:
+  struct State {
+    rn::Array<Vec> position, velocity;
+    rn::Array<double> energy;
+  };
+
+  /// Some zones and all the points that they touch, in local numbers.
+  struct Piece {
+    Piece(const Problem& problem, const rn::IndexSpace<>& own_zones, const rn::HaloPiece& halo);
+
+    rn::IndexSpace<> zone_ids;
+    rn::Array<Index> point_ids;
+    Index zones, points, owned_points;
+    rn::Array<LocalIndex> corner_point, point_starts, point_corners;
+    rn::Array<double> mass;
+    rn::Array<Vec> mobility;
+    State now, next;
+
+    rn::Array<Shape> shape{zones, "shape"};
+    rn::Array<Gas> gas{zones, "gas"};
+    rn::Array<Friction> friction{zones, "friction"};
+    rn::Array<Vec> corner_force{4 * zones, "corner force"};
+    rn::Array<Vec> force{points, "force"};
+  };
+
+  void step();
+  void find_forces(State Piece::*state) const;
+  void choose_time_step() const;
+  void move(double fraction) const;
+
+  const Ranks& ranks_;
+  rn::Queue queue_;
+  Index all_zones_, all_points_;
+  double end_time_;
+  rn::HaloPlan plan_;
+  std::vector<Piece> pieces_;
+  std::vector<rn::Array<Vec>> forces_;  ///< Of every piece, as the plan takes them.
+  rn::Array<double> rates_;             ///< The greatest crossing rate in each piece.
+  rn::Array<Clock> clock_{1, "clock"};
+  rn::Replay replay_;
+};
+
+}  // namespace hydro
