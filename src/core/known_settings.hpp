@@ -51,16 +51,16 @@ constexpr Setting gpu_aware_mpi{"RUNNEL_GPU_AWARE_MPI", [](const char* name) {
                                   return choice_setting(name, {"auto", "on", "off"});
                                 }};
 
+constexpr std::tuple all{check,         context_fence, cupti,        device,  emulated_seed,
+                         gpu_aware_mpi, log,           memory_limit, plugins, profile_records,
+                         submission,    trace,         watchdog,     workers};
+
 }  // namespace setting
 
 /// Calls `visit` with each setting.
 template <class Visit>
 void for_each_setting(const Visit& visit) {
-  using namespace setting;
-  std::apply(
-      [&](const auto&... each) { (visit(each), ...); },
-      std::tie(check, context_fence, cupti, device, emulated_seed, gpu_aware_mpi, setting::log,
-               memory_limit, plugins, profile_records, submission, trace, watchdog, workers));
+  std::apply([&](const auto&... each) { (visit(each), ...); }, setting::all);
 }
 
 /// Throws for any invalid value, so that a mistake shows at once and not when some helper thread

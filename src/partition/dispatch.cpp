@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/internal.hpp"
 #include "partition/algebra.hpp"
 
 namespace runnel::detail {

@@ -41,8 +41,8 @@ std::vector<DevicePart> split(const RawRelation& relation, Device otherwise,
 
 /// `compute(work, part of the relation)` gives that part's share of the result.
 template <class Compute>
-RawSets submit_over(const RawRelation& relation, SetRequest request, const PartitionOptions& options,
-                    const Compute& compute) {
+RawSets submit_over(const RawRelation& relation, SetRequest request,
+                    const PartitionOptions& options, const Compute& compute) {
   const Device otherwise = home_of({&request.inputs.front(), &request.inputs.back()});
   request.inputs.push_back(relation.field.covered);  // It follows every domain.
   std::vector<RawSets> results;
@@ -63,8 +63,9 @@ void check_colors(Index count) {
               max_pieces);
 }
 
-RawSets submit_lookup(const SetRequest& request, const RawRelation& relation, const RawSets& targets,
-                      const RawSets& within, const PartitionOptions& options) {
+RawSets submit_lookup(const SetRequest& request, const RawRelation& relation,
+                      const RawSets& targets, const RawSets& within,
+                      const PartitionOptions& options) {
   return submit_over(relation, request, options,
                      [targets, within](Workspace& work, const BoundRelation& part) {
                        return compute_preimage(work, part, value_of(targets), value_of(within));
@@ -112,7 +113,8 @@ RawSets submit_by_colors(const RawSets& space, const RawRelation& colors,
 
 RawSets submit_image(const RawRelation& relation, const RawSets& sources, const RawSets& within,
                      const RawSets* excluded, const PartitionOptions& options) {
-  SetRequest request{Operation::image, "image", within.dimensions, sources.count, {sources, within}};
+  SetRequest request{
+      Operation::image, "image", within.dimensions, sources.count, {sources, within}};
   std::optional<RawSets> minus;
   if (excluded != nullptr) {
     if (excluded->count != sources.count) {

@@ -90,7 +90,7 @@ void write_seeds(const std::string& folder) {
 }  // namespace runnel::fuzz
 
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*words*/) {
-  if (const char* folder = std::getenv("RUNNEL_FUZZ_SEEDS")) runnel::fuzz::write_seeds(folder);
+  if (const char* folder = std::getenv("FUZZ_SEEDS")) runnel::fuzz::write_seeds(folder);
   return 0;
 }
 

@@ -180,7 +180,7 @@ TEST(SetOperations, PairEveryEncodingWithEveryOther) {
 /// Whole chunks are what the other tests' sets are too small to have many of.
 TEST(SetOperations, MatchBruteForceOnSpansOfWholeChunks) {
   constexpr Index unit = 1 << 14;  // A model point stands for this many.
-  const auto scaled = [](const Models& models) {
+  const auto enlarged = [](const Models& models) {
     std::vector<IndexSpace<>> pieces;
     for (const Model& model : models) {
       std::vector<Box<>> boxes(65, Box<>{0, 0});  // So many that the set is a table.
@@ -204,16 +204,16 @@ TEST(SetOperations, MatchBruteForceOnSpansOfWholeChunks) {
     const Setting setting(dice);
     const auto check = [&](const auto& other) {
       using std::ranges::equal;
-      EXPECT_TRUE(equal(unite(other, scaled(a), setting), scaled(paired(either, a, b))));
-      EXPECT_TRUE(equal(intersect(scaled(a), other, setting), scaled(paired(both, a, b))));
-      EXPECT_TRUE(equal(subtract(scaled(a), other, setting), scaled(paired(without, a, b))));
-      EXPECT_TRUE(equal(subtract(other, scaled(a), setting), scaled(paired(without, b, a))));
+      EXPECT_TRUE(equal(unite(other, enlarged(a), setting), enlarged(paired(either, a, b))));
+      EXPECT_TRUE(equal(intersect(enlarged(a), other, setting), enlarged(paired(both, a, b))));
+      EXPECT_TRUE(equal(subtract(enlarged(a), other, setting), enlarged(paired(without, a, b))));
+      EXPECT_TRUE(equal(subtract(other, enlarged(a), setting), enlarged(paired(without, b, a))));
     };
-    b.size() == 1 ? check(scaled(b)[0]) : check(scaled(b));
+    b.size() == 1 ? check(enlarged(b)[0]) : check(enlarged(b));
     const Model any = std::accumulate(a.begin(), a.end(), Model{}, either);
-    EXPECT_TRUE(union_of(scaled(a), setting) == scaled({any})[0]);
-    EXPECT_TRUE(make_disjoint(scaled(a), setting)[3] ==
-                scaled({without(a[3], either(a[0], either(a[1], a[2])))})[0]);
+    EXPECT_TRUE(union_of(enlarged(a), setting) == enlarged({any})[0]);
+    EXPECT_TRUE(make_disjoint(enlarged(a), setting)[3] ==
+                enlarged({without(a[3], either(a[0], either(a[1], a[2])))})[0]);
   }
 }
 

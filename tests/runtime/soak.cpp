@@ -136,7 +136,10 @@ class Soaker {
     void* const plain = queue.allocate(bytes);
     queue.copy(plain, indices.data(), bytes);
     queue.task([](rn::Task&) {}, {.completion = static_cast<rn::Completion>(below(4))});
-    queue.copy(array.host_write().data(), plain, bytes).wait();
+    {
+      const auto access = array.host_write();
+      queue.copy(access.data(), plain, bytes).wait();
+    }
     queue.free(plain);
     array.prefetch(queue.device());
     array.evict(queue.device());
