@@ -100,10 +100,7 @@ void Replica::map_for(Device user) {
     throw_error(ErrorCode::unsupported, "{} cannot use {} in place; give it Memory::mirrored",
                 user.id(), describe_array(name_));
   }
-  if (!Pool::pin(*block(), backend)) {
-    throw_error(ErrorCode::out_of_memory, "the {} bytes of {} could not be page-locked for {}",
-                bytes_, describe_array(name_), user.id());
-  }
+  Pool::pin(*block(), backend, true);
   mapped_ = true;
 }
 

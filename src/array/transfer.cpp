@@ -89,7 +89,7 @@ class Transfer final : public Work {
 
   void pin(const Side& side) const {
     if (side.device().kind() == mover().kind() || side.replica.is_borrowed()) return;
-    Pool::pin(*side.replica.block(), backend_of(mover()));
+    Pool::pin(*side.replica.block(), backend_of(mover()), false);
   }
 
   const Side target_;

@@ -149,8 +149,8 @@ class Backend {
   virtual void free(void* memory, std::size_t bytes) noexcept = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
 
-  /// Readies whole pages of host memory for asynchronous copies. Returns whether unpin() is owed.
-  virtual bool pin(void* /*memory*/, std::size_t /*bytes*/) { return false; }
+  /// Readies whole pages of host memory for asynchronous copies. Throws if it cannot.
+  virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
   virtual void unpin(void* /*memory*/) noexcept {}
   /// Whether enqueueing a copy to or from this address could block the calling thread.
   [[nodiscard]] virtual bool copy_may_block(const void* /*address*/) { return false; }

@@ -18,8 +18,9 @@ struct Slab {
   std::byte* memory;
   std::size_t bytes;
   bool for_small_blocks;
-  std::once_flag pinning = {};
+  std::mutex pinning = {};  ///< Guards the next two while a block is in use.
   Backend* pinned_by = nullptr;
+  bool pin_was_refused = false;
 };
 
 /// A stretch of a slab. Its holder may read `memory`, `bytes` and `uses`; the rest is the pool's.

@@ -228,13 +228,18 @@ std::size_t Pool::trim_locked() {
   return before - reserved_;
 }
 
-bool Pool::pin(const Block& block, Backend& backend) {
+void Pool::pin(const Block& block, Backend& backend, bool needed) {
   Slab& slab = *block.slab;
-  if (backend.runs_on_cpu() || slab.pool.is_managed()) return true;
-  std::call_once(slab.pinning, [&] {
-    if (backend.pin(slab.memory, slab.bytes)) slab.pinned_by = &backend;
-  });
-  return slab.pinned_by != nullptr;
+  if (backend.runs_on_cpu() || slab.pool.is_managed()) return;
+  const std::lock_guard guard(slab.pinning);
+  if (slab.pinned_by != nullptr || (slab.pin_was_refused && !needed)) return;
+  try {
+    backend.pin(slab.memory, slab.bytes);
+    slab.pinned_by = &backend;
+  } catch (const Error&) {
+    slab.pin_was_refused = true;
+    if (needed) throw;
+  }
 }
 
 bool Pool::has_draining() {

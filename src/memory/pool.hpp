@@ -45,9 +45,9 @@ class Pool {
   /// Frees such a block. Returns false, and changes nothing, if there is none.
   bool take_back(const void* memory, Device borrower, std::span<const Event> uses);
 
-  /// Readies a host block for a device's copies and kernels, and returns whether that worked. One
-  /// backend does it for all.
-  static bool pin(const Block& block, Backend& backend);
+  /// Readies a host block for a device's copies and kernels. One backend does it for all. If that
+  /// is refused, it throws when `needed`, and is otherwise not tried again until it is needed.
+  static void pin(const Block& block, Backend& backend, bool needed);
 
   /// Whether some freed block waits only for work that is on a stream.
   [[nodiscard]] bool has_draining();

@@ -74,10 +74,11 @@ void* Queue::allocate_pinned(std::size_t bytes) const {
   constexpr std::string_view call = "Queue::allocate_pinned";
   Pool& pool = Pool::of(Device{});
   Block& block = allocate_or_wait(pool, bytes, call);
-  if (!Pool::pin(block, backend_of(device()))) {
+  try {
+    Pool::pin(block, backend_of(device()), true);
+  } catch (const Error&) {
     pool.free(block);
-    throw_error(ErrorCode::out_of_memory, "{}: {} bytes could not be page-locked for {}", call,
-                bytes, device().id());
+    throw;
   }
   pool.lend(block, device());
   return hand_over(block, call);

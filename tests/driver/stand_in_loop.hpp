@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <runnel/queue.hpp>
 
 #include "stand_in.hpp"
@@ -13,8 +14,12 @@ struct Compiler;
 template <class Payload>
 struct runnel::detail::Erased<Payload, stand_in::Compiler> {
   static std::function<void()> bind(void** arguments) {
-    return [header = *static_cast<KernelHeader*>(arguments[1]),
-            payload = *static_cast<Payload*>(arguments[0])] {
+    // A driver copies bytes, and so holds none of the body's arrays.
+    struct alignas(Payload) Bytes {
+      std::byte all[sizeof(Payload)];
+    } payload;
+    std::memcpy(&payload, arguments[0], sizeof payload);
+    return [header = *static_cast<KernelHeader*>(arguments[1]), payload] {
       if (header.progress != nullptr) std::atomic_ref(*header.progress) = header.predecessor;
       Payload::run_range(&payload, 0, header.count);
     };

@@ -147,7 +147,10 @@ struct Trial {
 
 inline void expect_no_memory_in_use(rn::Device device) {
   // Work that a stage left behind holds its arrays for a moment.
-  while (device.counters().bytes_in_use > 0) std::this_thread::sleep_for(100us);
+  for (int turn = 0; turn < 50'000 && device.counters().bytes_in_use > 0; ++turn) {
+    std::this_thread::sleep_for(100us);
+  }
+  EXPECT_EQ(device.counters().bytes_in_use, 0U) << "on " << device.id();
 }
 
 constexpr int not_struck = 3;
@@ -156,25 +159,28 @@ constexpr int not_struck = 3;
 [[noreturn]] inline void run(const Trial& trial, std::initializer_list<rn::Device> devices) {
   for (const auto& stage : trial.stages) {
     const bool is_over = trial.has_struck() && !trial.lasts;
+    std::fprintf(stderr, "stage %td%s\n", &stage - trial.stages.data(),
+                 trial.has_struck() ? ", after the fault" : "");
     try {
       stage();
     } catch (const rn::Error& error) {
-      EXPECT_TRUE(trial.has_struck() && !is_over) << error.what();
-      EXPECT_NE(std::string_view(error.what()).find(trial.words), std::string_view::npos)
-          << error.what();
+      std::fprintf(stderr, "%s\n", error.what());
+      // A GPU is given up if it will not say whether its work has ended.
+      const bool is_lost = error.code() == rn::ErrorCode::device_lost;
+      EXPECT_TRUE(trial.has_struck() && (!is_over || is_lost));
+      EXPECT_NE(std::string_view(error.what()).find(trial.words), std::string_view::npos);
     }
   }
-  std::fputs("waiting for all memory to be given back\n", stderr);
   for (const rn::Device device : devices) expect_no_memory_in_use(device);
   leave_child(trial.has_struck() ? 0 : not_struck);
 }
 
 /// Calls `child(n)` in a fresh process for n = 1, 2 and so on, until it is `not_struck`, and
-/// returns that n. With a TEST_EFFORT below 1, it leaves some out.
+/// returns that n. With a TEST_EFFORT below 1, it leaves some out. TEST_FIRST_SEED is the first n.
 template <class Child>
 int for_every_place(const Child& child) {
   const int stride = std::max(1, 100 / scaled(100));
-  int n = 1;
+  int n = static_cast<int>(test_setting("TEST_FIRST_SEED", 1));
   for (bool struck = true; struck && !testing::Test::HasFailure(); n += stride) {
     const auto ends_well = [&](int status) {
       struck = status == 0;

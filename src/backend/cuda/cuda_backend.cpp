@@ -51,7 +51,9 @@ class CudaBackend final : public Backend {
   bool adopt(Stream& stream, NativeStream native) override {
     const Context::Scope scope(context_);
     CUcontext owner = nullptr;
-    if (api_.cuStreamGetCtx(native, &owner) != CUDA_SUCCESS || owner != context_.handle()) {
+    const CUresult result = api_.cuStreamGetCtx(native, &owner);
+    if (result != CUDA_ERROR_INVALID_HANDLE) context_.check(result, "Queue::borrow");
+    if (result != CUDA_SUCCESS || owner != context_.handle()) {
       throw_error(ErrorCode::invalid_argument,
                   "Queue::borrow: the stream does not belong to the primary context of {}",
                   context_.device().id());
@@ -105,10 +107,11 @@ class CudaBackend final : public Backend {
     return free;
   }
 
-  bool pin(void* memory, std::size_t bytes) override {
+  void pin(void* memory, std::size_t bytes) override {
     const Context::RelaxedScope scope(context_);
     constexpr unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
-    return api_.cuMemHostRegister(memory, bytes, flags) == CUDA_SUCCESS;
+    context_.check(api_.cuMemHostRegister(memory, bytes, flags),
+                   fmt::format("page-locking {} bytes", bytes).c_str());
   }
 
   void unpin(void* memory) noexcept override {
