@@ -84,7 +84,7 @@ TEST(Reduce, BeginsAbove32BitsAndGivesItsIdentityForNothing) {
   const rn::Queue queue;
   EXPECT_EQ(queue.reduce(rn::Box<>(far, far + 3), std::uint64_t{0}, rn::Sum{}, Rank{}).get(),
             3U * far + 3);
-  EXPECT_EQ(queue.reduce(0, std::uint64_t{7}, rn::Sum{}, Rank{}).get(), 7U);
+  EXPECT_EQ(queue.reduce(0, ~std::uint64_t{0}, rn::Min{}, Rank{}).get(), ~std::uint64_t{0});
 }
 
 struct Wave {
