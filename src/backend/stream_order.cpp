@@ -6,7 +6,7 @@
 namespace runnel::detail {
 namespace {
 
-using Kind = StreamOrder::StreamId::Kind;
+using StreamKind = StreamOrder::StreamId::Kind;
 using Counts = std::vector<std::uint64_t>;
 
 std::uint64_t& count_in(Counts& clock, std::size_t place) {
@@ -21,8 +21,9 @@ void merge(Counts& into, const Counts& other) {
   }
 }
 
-bool wait_unasked(Kind a, Kind b) {
-  return (a == Kind::legacy && b == Kind::blocking) || (a == Kind::blocking && b == Kind::legacy);
+bool wait_unasked(StreamKind a, StreamKind b) {
+  return (a == StreamKind::legacy && b == StreamKind::blocking) ||
+         (a == StreamKind::blocking && b == StreamKind::legacy);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 
 std::atomic<const Failure*> newest_failure = nullptr;
 
-std::pair<ErrorCode, std::string> describe(const std::exception_ptr& cause) {
+std::pair<ErrorCode, std::string> words_of(const std::exception_ptr& cause) {
   try {
     std::rethrow_exception(cause);
   } catch (const Error& error) {
@@ -34,7 +34,7 @@ Failure::Failure(ErrorCode code, std::string message, std::exception_ptr cause)
 
 const Failure& Failure::make(std::string_view operation, const std::exception_ptr& cause,
                              std::optional<ErrorCode> code) {
-  const auto [own_code, message] = describe(cause);
+  const auto [own_code, message] = words_of(cause);
   auto* failure =
       new Failure(code.value_or(own_code), fmt::format("{} failed: {}", operation, message), cause);
   failure->older_ = newest_failure.load();

@@ -49,7 +49,7 @@ struct Expand {
     return runs[run].first + (i - offsets[run]);
   }
 
-  View<const Run> runs;
+  View<const Stretch> runs;
   View<const Index> offsets;
 };
 
@@ -80,12 +80,12 @@ Offsets Builder::sample(const Array<Index>& values, const Offsets& at) const {
   return Offsets({found.begin(), found.end()});
 }
 
-Array<Index> Builder::expand(std::span<const Run> runs) const {
+Array<Index> Builder::expand(std::span<const Stretch> runs) const {
   std::vector<Index> starts = {0};
-  for (const Run& run : runs) starts.push_back(starts.back() + run.length);
+  for (const Stretch& run : runs) starts.push_back(starts.back() + run.length);
   const Offsets offsets(std::move(starts));
   return tabulate<Index>(offsets.total(),
-                         Expand{Array<Run>(runs, name_).read(), offsets.array.read()});
+                         Expand{Array<Stretch>(runs, name_).read(), offsets.array.read()});
 }
 
 Partition<> Builder::sets_of(const Array<Index>& values, const Offsets& offsets,

@@ -50,7 +50,7 @@ struct Offsets {
 };
 
 /// The numbers from `first` on, `length` of them.
-struct Run {
+struct Stretch {
   Index first, length;
 };
 
@@ -91,7 +91,7 @@ class Builder {
   /// The values at the offsets, which are themselves offsets. Waits.
   [[nodiscard]] Offsets sample(const Array<Index>& values, const Offsets& at) const;
   /// The numbers of one run after another.
-  [[nodiscard]] Array<Index> expand(std::span<const Run> runs) const;
+  [[nodiscard]] Array<Index> expand(std::span<const Stretch> runs) const;
   /// The set of each piece's values. Its points() are those values, sorted piece by piece.
   [[nodiscard]] Partition<> sets_of(const Array<Index>& values, const Offsets& offsets,
                                     const IndexSpace<>& within) const;

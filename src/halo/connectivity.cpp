@@ -21,7 +21,7 @@ struct RewriteRow {
     const Index piece = piece_at(rows, row);
     const Index first_owned = owned[piece];
     const Index past_owned = owned[piece + 1];
-    const Run run = relation.row(points[row]);
+    const Stretch run = relation.row(points[row]);
     const Index start = starts[row];
     for (Index j = 0; j < run.length; ++j) {
       const Index position = relation.position(run.first + j);

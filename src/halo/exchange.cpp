@@ -62,7 +62,7 @@ struct HaloState::Round {
   [[nodiscard]] PackedFields ghosts(const HaloPiece& piece, Access access) const {
     return fields(piece, piece.owned_count, piece.local_count, access);
   }
-  [[nodiscard]] Array<MailWord> cells(const Array<MailWord>& all, const Run& run) const {
+  [[nodiscard]] Array<MailWord> cells(const Array<MailWord>& all, const Stretch& run) const {
     if (all.size() == 0) return all;
     return all.slice(run.first * cell_words, (run.first + run.length) * cell_words);
   }
@@ -98,7 +98,7 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
   packed_.clear();
   for (std::size_t k = 0; k < pieces_.size(); ++k) {
     const HaloPiece& piece = pieces_[k];
-    const Run& given = round.route.given[k];
+    const Stretch& given = round.route.given[k];
     if (given.length == 0) continue;
     const CellList& put = round.route.put[k];
     const Array<MailWord>& mailbox = routes_.sites[routes_.site_of[k]].mailbox;
@@ -123,14 +123,14 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
 }
 
 void HaloState::cross_links(const Round& round, std::string_view name) const {
-  for (const Link& link : round.route.links) {
+  for (const DeviceLink& link : round.route.links) {
     const Site& from = routes_.sites[link.from];
     const auto packed = round.cells(from.mailbox, {0, round.route.cells_packed[link.from]});
     const auto freight = round.cells(link.freight, {0, link.cells.size()});
     const LoadFreight body{packed.read(), link.cells.read(), freight.overwrite(), round.cell_words};
     from.queue.parallel_for(freight.size(), body, {.name = name});
   }
-  for (const Link& link : round.route.links) {
+  for (const DeviceLink& link : round.route.links) {
     const Site& to = routes_.sites[link.to];
     to.queue.copy(round.cells(to.mailbox, {link.first_cell, link.cells.size()}),
                   round.cells(link.freight, {0, link.cells.size()}), {.name = name});
@@ -180,7 +180,7 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
   // A process that only sends must still see its messages off when it waits for its queue.
   if (transport_ && emptied_.empty()) {
     const Index site = routes_.site_of[first_active_];
-    ends_[site] = pieces_[first_active_].queue.single(Nothing{}, {name, {ends_[site], arrived}});
+    ends_[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends_[site], arrived}});
   }
 }
 

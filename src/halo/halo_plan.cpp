@@ -78,14 +78,15 @@ Partition<> surround(const Partition<>& own, const Surroundings& around, const R
 }
 
 /// The sets of every piece on a roster. A remote piece is built like any other, with no sources.
-struct Sets {
+struct PlanSets {
   IndexSpace<> all;
   Partition<> owned, sources, ghosts;
   PartitionReport report;
 };
 
-std::shared_ptr<HaloState> build(const Sets& sets, const Relation<>& relation, const Roster& roster,
-                                 const std::vector<Queue>& queues, const HaloOptions& options,
+std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relation,
+                                 const Roster& roster, const std::vector<Queue>& queues,
+                                 const HaloOptions& options,
                                  std::shared_ptr<HaloTransport> transport) {
   Builder builder(queues.front().device(), options.name, options.scratch);
   const PartitionOptions where = builder.options();
@@ -166,9 +167,9 @@ HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
   if (owned.size() == 0) return {};
   const PartitionOptions where = building_options(options);
   const Roster roster = roster_of(surroundings, owned.size());
-  Sets sets{.owned = surround(owned, surroundings, roster, &RemotePiece::owned),
-            .sources = surround(sources, surroundings, roster, nullptr),
-            .report = reached.report()};
+  PlanSets sets{.owned = surround(owned, surroundings, roster, &RemotePiece::owned),
+                .sources = surround(sources, surroundings, roster, nullptr),
+                .report = reached.report()};
   sets.all = union_of(sets.owned, where);
   sets.ghosts =
       intersect(surround(reached, surroundings, roster, &RemotePiece::ghosts), sets.all, where);

@@ -75,7 +75,7 @@ Neighbors::Neighbors(const Builder& builder, const Numbering& numbering)
   std::sort(to_owners.begin(), to_owners.end(),
             [](const Message& a, const Message& b) { return a.first_taken < b.first_taken; });
 
-  std::vector<Run> slots_by_send;
+  std::vector<Stretch> slots_by_send;
   for (const Message& message : to_owners) {
     slots_by_send.push_back({message.first_given, message.length});
   }

@@ -198,7 +198,7 @@ struct Restage {
   Index outward;
 };
 
-struct Nothing {
+struct EmptyBody {
   RUNNEL_FN void operator()() const {}
 };
 

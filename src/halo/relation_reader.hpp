@@ -41,7 +41,7 @@ struct RelationReader {
            (layout.begin <= point && point < layout.end && domain.contains(point));
   }
 
-  [[nodiscard]] RUNNEL_FN Run row(Index point) const {
+  [[nodiscard]] RUNNEL_FN Stretch row(Index point) const {
     if (kind == RelationKind::affine) return {point, 1};
     const Index i = point - layout.begin;
     if (kind == RelationKind::csr) {

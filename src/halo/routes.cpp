@@ -88,10 +88,10 @@ class RouteLayer {
 
   /// The cells of each piece's messages, where it is the `party` to them.
   [[nodiscard]] std::vector<CellList> lists_of(Index Message::*party) const {
-    std::vector<std::vector<Run>> runs(roster_.count);
+    std::vector<std::vector<Stretch>> runs(roster_.count);
     for (std::size_t i = 0; i < messages_.size(); ++i) {
       if (!roster_.is_here(messages_[i].*party)) continue;
-      std::vector<Run>& own = runs[messages_[i].*party - roster_.first];
+      std::vector<Stretch>& own = runs[messages_[i].*party - roster_.first];
       if (!own.empty() && own.back().first + own.back().length == cells_[i].first) {
         own.back().length += cells_[i].length;
       } else {
@@ -99,15 +99,15 @@ class RouteLayer {
       }
     }
 
-    std::vector<Run> scattered;
-    for (const std::vector<Run>& own : runs) {
+    std::vector<Stretch> scattered;
+    for (const std::vector<Stretch>& own : runs) {
       if (own.size() > 1) scattered.insert(scattered.end(), own.begin(), own.end());
     }
     const Array<Index> listed = builder_.expand(scattered);
     std::vector<CellList> lists(roster_.count);
     for (Index piece = 0, at = 0; piece < roster_.count; ++piece) {
       CellList& list = lists[piece];
-      for (const Run& run : runs[piece]) list.run = {run.first, list.run.length + run.length};
+      for (const Stretch& run : runs[piece]) list.run = {run.first, list.run.length + run.length};
       if (runs[piece].size() <= 1) continue;
       list.listed = builder_.placed(listed.slice(at, at + list.run.length),
                                     device_of(routes_, routes_.site_of[piece]));
@@ -139,8 +139,8 @@ class RouteLayer {
 
   void link(Index from, Index to, const std::vector<std::size_t>& carried, Route& route) {
     Index& used = route.cells_used[to];
-    Link link{.from = from, .to = to, .first_cell = used};
-    std::vector<Run> packed;
+    DeviceLink link{.from = from, .to = to, .first_cell = used};
+    std::vector<Stretch> packed;
     for (const std::size_t message : carried) {
       packed.push_back(cells_[message]);
       cells_[message].first = used;
@@ -157,7 +157,7 @@ class RouteLayer {
   const Routes& routes_;
   const Roster& roster_;
   const std::vector<Message>& messages_;
-  std::vector<Run>
+  std::vector<Stretch>
       cells_;  ///< Of each message: where it is packed, and in the end where it arrives.
 };
 

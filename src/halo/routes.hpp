@@ -41,7 +41,7 @@ struct Site {
   Array<MailWord> mailbox;
 };
 
-struct Link {
+struct DeviceLink {
   Index from, to;      ///< Sites.
   Array<Index> cells;  ///< Those of `from` that it carries.
   Index first_cell;    ///< Where they arrive in `to`.
@@ -50,15 +50,15 @@ struct Link {
 
 /// The cell of each of a piece's values.
 struct CellList {
-  Run run;              ///< Its length always counts. Its start does if there is no list,
+  Stretch run;          ///< Its length always counts. Its start does if there is no list,
   Array<Index> listed;  ///< which consecutive cells do without.
 };
 
 /// One direction of exchange.
 struct Route {
-  std::vector<Run> given;            ///< The part of the mailbox into which each piece packs.
+  std::vector<Stretch> given;        ///< The part of the mailbox into which each piece packs.
   std::vector<CellList> put, taken;  ///< By piece.
-  std::vector<Link> links;
+  std::vector<DeviceLink> links;
   std::vector<Index> cells_packed, cells_used;  ///< By site: before the links, and after.
   Manifest manifest;
 };

@@ -17,10 +17,10 @@ namespace runnel {
 namespace detail {
 namespace {
 
-using Sets = std::vector<LabelledSet>;
+using LabelledSets = std::vector<LabelledSet>;
 
 /// What every rank learns of every other.
-struct Census {
+struct PieceCensus {
   Index pieces, begin, end;
 };
 
@@ -33,10 +33,10 @@ class Planner {
   HaloPlan plan() {
     Surroundings surroundings{.transport = make_halo_transport(ranks_)};
     take_census();
-    const Sets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
-    const Sets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
-    const Sets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
-    const Sets answers = deliver_sets(ranks_, [&] { return answer(requests); });
+    const LabelledSets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
+    const LabelledSets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
+    const LabelledSets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
+    const LabelledSets answers = deliver_sets(ranks_, [&] { return answer(requests); });
 
     std::map<Index, RemotePiece> remote;
     const auto piece_of = [&](const LabelledSet& each) -> RemotePiece& {
@@ -57,7 +57,7 @@ class Planner {
   enum Claim : Index { owns, wants };
 
   void take_census() {
-    Census own{};
+    PieceCensus own{};
     together(ranks_, [&] {
       where_ = building_options(options_);
       mine_ = check_plan(owned_, sources_, options_);
@@ -65,7 +65,7 @@ class Planner {
     });
     const std::vector<Bytes> all = gather_all(ranks_, std::as_bytes(std::span(&own, 1)));
     for (int rank = 0; rank < ranks_.size(); ++rank) {
-      const Census each = values_of<Census>(all[rank]).front();
+      const PieceCensus each = values_of<PieceCensus>(all[rank]).front();
       if (rank < ranks_.rank()) first_id_ += each.pieces;
       if (each.begin == each.end) continue;
       range_ = range_.begin == range_.end
@@ -85,7 +85,7 @@ class Planner {
 
   /// The union of the sets that have the same key, by key.
   template <class Key>
-  [[nodiscard]] std::map<Key, IndexSpace<>> unite_by(const Sets& sets,
+  [[nodiscard]] std::map<Key, IndexSpace<>> unite_by(const LabelledSets& sets,
                                                      Key LabelledSet::*key) const {
     std::map<Key, std::vector<IndexSpace<>>> groups;
     for (const LabelledSet& each : sets) groups[each.*key].push_back(each.set);
@@ -96,13 +96,13 @@ class Planner {
     return unions;
   }
 
-  Sets tell_homes() {
+  LabelledSets tell_homes() {
     if (owned_.size() == 0) return {};
     const IndexSpace<> range = range_;
     reached_ = image_minus(relation_, sources_, range, owned_, where_);
     const IndexSpace<> wanted = subtract(union_of(reached_, where_), mine_, where_);
     const Partition<> homes = partition_equally(range, ranks_.size(), where_);
-    Sets told;
+    LabelledSets told;
     for (const Claim claim : {owns, wants}) {
       for_each_filled(intersect(homes, claim == owns ? mine_ : wanted, where_),
                       [&](Index home, const IndexSpace<>& set) {
@@ -112,7 +112,7 @@ class Planner {
     return told;
   }
 
-  [[nodiscard]] Sets name_owners(const Sets& at_home) const {
+  [[nodiscard]] LabelledSets name_owners(const LabelledSets& at_home) const {
     std::vector<IndexSpace<>> holdings;
     std::vector<int> holders;
     for (const LabelledSet& each : at_home) {
@@ -127,7 +127,7 @@ class Planner {
                   "make_halo_plan: pieces of different ranks overlap, but a point can have only "
                   "one owner");
     }
-    Sets named;
+    LabelledSets named;
     for (const LabelledSet& each : at_home) {
       if (each.label != wants) continue;
       for_each_filled(intersect(directory, each.set, where_),
@@ -140,9 +140,9 @@ class Planner {
 
   /// For each rank, the part of each of `pieces` that lies in that rank's set.
   template <class Rank>
-  [[nodiscard]] Sets share_out(const Partition<>& pieces,
-                               const std::map<Rank, IndexSpace<>>& by_rank) const {
-    Sets parts;
+  [[nodiscard]] LabelledSets share_out(const Partition<>& pieces,
+                                       const std::map<Rank, IndexSpace<>>& by_rank) const {
+    LabelledSets parts;
     for (const auto& entry : by_rank) {
       for_each_filled(intersect(pieces, entry.second, where_),
                       [&](Index k, const IndexSpace<>& set) {
@@ -152,10 +152,10 @@ class Planner {
     return parts;
   }
 
-  [[nodiscard]] Sets ask_owners(const Sets& owners) const {
+  [[nodiscard]] LabelledSets ask_owners(const LabelledSets& owners) const {
     return share_out(reached_, unite_by(owners, &LabelledSet::label));
   }
-  [[nodiscard]] Sets answer(const Sets& requests) const {
+  [[nodiscard]] LabelledSets answer(const LabelledSets& requests) const {
     return share_out(owned_, unite_by(requests, &LabelledSet::rank));
   }
 

@@ -12,7 +12,7 @@
 namespace runnel::detail {
 
 /// One step of a lane. Those that only wait have no operation, and are kept for their edges.
-struct Entry {
+struct ProfileEntry {
   Description description;
   Event event;
   SmallVector<Event, 1> after;
@@ -27,11 +27,11 @@ struct Entry {
 class Profile {
  public:
   /// The entries of each lane must ascend. Those submitted outside `window` lose their operation.
-  Profile(std::vector<Entry> entries, Interval window);
+  Profile(std::vector<ProfileEntry> entries, Interval window);
 
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::vector<ProfileEntry>& entries() const { return entries_; }
   /// The operations that this one was made to wait for, directly or through waits.
-  [[nodiscard]] std::vector<const Entry*> causes_of(const Entry& entry) const;
+  [[nodiscard]] std::vector<const ProfileEntry*> causes_of(const ProfileEntry& entry) const;
   /// The launches that never got their times.
   [[nodiscard]] std::uint64_t count_untimed() const;
   [[nodiscard]] std::vector<ProfileRecord> records() const;
@@ -40,11 +40,11 @@ class Profile {
   std::string why_not_tight;
 
  private:
-  [[nodiscard]] const Entry* find(Event event) const;
-  [[nodiscard]] const Entry* previous(const Entry& entry) const;
-  void settle(Entry& entry) const;
+  [[nodiscard]] const ProfileEntry* find(Event event) const;
+  [[nodiscard]] const ProfileEntry* previous(const ProfileEntry& entry) const;
+  void settle(ProfileEntry& entry) const;
 
-  std::vector<Entry> entries_;
+  std::vector<ProfileEntry> entries_;
   std::unordered_map<const Timeline*, std::vector<std::size_t>> lanes_;  // Places in entries_.
 };
 

@@ -40,8 +40,8 @@ bool may_launch_nothing(std::optional<Operation> operation) {
 
 bool does_something(const Work& work) { return !work.failed && work.kind != Command::Kind::none; }
 
-Entry entry_for(const Work& work, bool goes_to_gpu) {
-  Entry entry{work.describe(), work.event, {}, work.submitted};
+ProfileEntry entry_for(const Work& work, bool goes_to_gpu) {
+  ProfileEntry entry{work.describe(), work.event, {}, work.submitted};
   for (const Dependency& dependency : work.dependencies) entry.after.push_back(dependency.event);
   entry.thread = thread_id();
   entry.launched =
@@ -72,7 +72,7 @@ void Recorder::open(Session& session) {
 Profile Recorder::close(Session& session, Clock::time_point end) {
   await_handovers(session);
   flush_gpus();
-  std::vector<Entry> entries;
+  std::vector<ProfileEntry> entries;
   std::string why_not_tight;
   {
     const std::scoped_lock guard(mode_mutex_, lock_);
@@ -89,7 +89,7 @@ Profile Recorder::close(Session& session, Clock::time_point end) {
 
 void Recorder::abandon(Session& session) {
   const std::lock_guard mode_guard(mode_mutex_);
-  std::deque<Entry> unwanted;
+  std::deque<ProfileEntry> unwanted;
   {
     const std::lock_guard guard(lock_);
     std::erase(sessions_, &session);
@@ -138,7 +138,7 @@ void Recorder::await_handovers(const Session& session) {
   std::unique_lock lock(lock_);
   const std::uint64_t past = oldest_tag_ + entries_.size();
   for (std::uint64_t tag = std::max(session.first_tag, oldest_tag_); tag < past; ++tag) {
-    for (const Entry* entry = find(tag);
+    for (const ProfileEntry* entry = find(tag);
          entry != nullptr && entry->in_hand && has_reached(Stage::done, entry->event);
          entry = find(tag)) {
       lock.unlock();
@@ -148,7 +148,7 @@ void Recorder::await_handovers(const Session& session) {
   }
 }
 
-Entry* Recorder::find(std::uint64_t tag) {
+ProfileEntry* Recorder::find(std::uint64_t tag) {
   return tag - oldest_tag_ < entries_.size() ? &entries_[tag - oldest_tag_] : nullptr;
 }
 
@@ -162,7 +162,7 @@ void Recorder::make_room() {
 void Recorder::begin(Observation& observation) noexcept {
   const Work& first = *observation.works[0];
   const bool goes_to_gpu = observation.stream != nullptr;
-  Entry entry = entry_for(first, goes_to_gpu);
+  ProfileEntry entry = entry_for(first, goes_to_gpu);
   const Device device = entry.description.device;
   const bool uses_gpu = device.kind() == DeviceKind::cuda && does_something(first);
   const GpuTiming timing = uses_gpu ? gpu_timing() : GpuTiming::unstarted;
@@ -204,7 +204,7 @@ void Recorder::end(Observation& observation) noexcept {
   const bool threw = std::uncaught_exceptions() > observation.exceptions;
   const std::lock_guard guard(lock_);
   for (std::size_t index = 0; index < observation.works.size(); ++index) {
-    Entry* entry = find(*observation.first_tag + index);
+    ProfileEntry* entry = find(*observation.first_tag + index);
     if (entry == nullptr) continue;
     // The kernels of a graph that could not be launched will come again, one by one.
     if (threw && observation.works.size() > 1) *entry = {};
@@ -223,7 +223,7 @@ void Recorder::end(Observation& observation) noexcept {
 
 void Recorder::on_interval(std::uint64_t tag, Clock::time_point start, Clock::time_point end) {
   const std::lock_guard guard(lock_);
-  Entry* entry = find(tag);
+  ProfileEntry* entry = find(tag);
   if (entry == nullptr) return;
   const Interval known = entry->on_device.value_or(Interval{start, end});
   entry->on_device = {std::min(known.start, start), std::max(known.end, end)};

@@ -46,7 +46,7 @@ class Recorder final : Observer, TimingSink {
   void await_handovers(const Session& session);
   void register_exit_handler() const;
   // These need the lock.
-  Entry* find(std::uint64_t tag);
+  ProfileEntry* find(std::uint64_t tag);
   void make_room();
 
   std::mutex mode_mutex_;  // Guards this group, and is taken before the lock to change sessions_.
@@ -57,7 +57,7 @@ class Recorder final : Observer, TimingSink {
   SpinLock lock_;  // Guards the rest.
   std::vector<Session*> sessions_;
   std::size_t capacity_ = 0;
-  std::deque<Entry> entries_;
+  std::deque<ProfileEntry> entries_;
   std::uint64_t oldest_tag_ = 0;
   std::unordered_map<const Timeline*, std::uint64_t> last_numbers_;  // Since the last open().
 };

@@ -42,7 +42,7 @@ class TraceWriter {
         R"("traceEvents":[{{"ph":"M","pid":{},"name":"process_name","args":{{"name":"{}"}}}})",
         profile_.dropped, as_json(profile_.why_not_tight), process_,
         rank ? fmt::format("rank {}", *rank) : "Runnel"));
-    for (const Entry& entry : profile_.entries()) {
+    for (const ProfileEntry& entry : profile_.entries()) {
       if (entry.description.operation) write_operation(entry);
     }
     put("\n]}\n");
@@ -66,7 +66,7 @@ class TraceWriter {
               fmt::format(R"("name":"thread_name","args":{{"name":{}}})", as_json(name)));
   }
 
-  std::optional<Slice> host_slice(const Entry& entry) {
+  std::optional<Slice> host_slice(const ProfileEntry& entry) {
     if (!entry.on_host) return std::nullopt;
     if (threads_.insert(entry.thread).second)
       name_track(entry.thread, name_of_thread(entry.thread));
@@ -74,7 +74,7 @@ class TraceWriter {
   }
 
   /// The host's own work is on its thread's track alone.
-  std::optional<Slice> device_slice(const Entry& entry) {
+  std::optional<Slice> device_slice(const ProfileEntry& entry) {
     constexpr int past_thread_ids = 1 << 23;
     const Device device = entry.description.device;
     if (!entry.on_device || is_host(device)) return std::nullopt;
@@ -87,12 +87,12 @@ class TraceWriter {
     return Slice{stream->second, *entry.on_device};
   }
 
-  std::optional<Slice> main_slice(const Entry& entry) {
+  std::optional<Slice> main_slice(const ProfileEntry& entry) {
     const std::optional<Slice> slice = device_slice(entry);
     return slice ? slice : host_slice(entry);
   }
 
-  void write_operation(const Entry& entry) {
+  void write_operation(const ProfileEntry& entry) {
     const Description& what = entry.description;
     const std::string_view kind = name_of(*what.operation);
     std::string details =
@@ -108,10 +108,10 @@ class TraceWriter {
                             as_microseconds(slice->interval.start.time_since_epoch()),
                             as_microseconds(slice->interval.end - slice->interval.start), details));
     }
-    for (const Entry* cause : profile_.causes_of(entry)) write_arrow(*cause, entry);
+    for (const ProfileEntry* cause : profile_.causes_of(entry)) write_arrow(*cause, entry);
   }
 
-  void write_arrow(const Entry& cause, const Entry& effect) {
+  void write_arrow(const ProfileEntry& cause, const ProfileEntry& effect) {
     const std::optional<Slice> from = main_slice(cause);
     const std::optional<Slice> to = main_slice(effect);
     if (!from || !to) return;

@@ -24,19 +24,19 @@ constexpr std::size_t most_buffers = 128;
 constexpr std::size_t most_calls = std::size_t{1} << 20;
 constexpr std::size_t most_open_graphs = 1024;
 
-struct Activity {
+struct GpuActivity {
   std::uint32_t correlation;
   std::uint64_t node, start, end;
 };
 
 /// Later versions of each record only add fields at its end.
 template <class Record>
-Activity read_as(const CUpti_Activity& erased) {
+GpuActivity read_as(const CUpti_Activity& erased) {
   const auto& record = reinterpret_cast<const Record&>(erased);
   return {record.correlationId, record.graphNodeId, record.start, record.end};
 }
 
-std::optional<Activity> read(const CUpti_Activity& record) {
+std::optional<GpuActivity> read(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return read_as<CUpti_ActivityKernel9>(record);
@@ -120,7 +120,7 @@ class ActivityTrace {
     if (buffer == nullptr) return;
     CUpti_Activity* record = nullptr;
     while (cupti().cuptiActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS) {
-      if (const std::optional<Activity> activity = read(*record)) attribute(*activity);
+      if (const std::optional<GpuActivity> activity = read(*record)) attribute(*activity);
     }
     const std::lock_guard guard(buffers_lock_);
     spare_buffers_.push_back(buffer);
@@ -130,17 +130,17 @@ class ActivityTrace {
   CallLog calls;
 
  private:
-  void attribute(const Activity& activity) {
+  void attribute(const GpuActivity& activity) {
     const std::optional<CallLog::Call> call = calls.find(activity.correlation);
     if (!call) return;  // The program's own work, outside any operation.
     if (call->nodes == 1) return deliver(call->tag, activity);
 
     // A graph's kernels share one call, and their ids ascend in the order they were added.
     const std::lock_guard guard(graphs_mutex_);
-    std::vector<Activity>& kernels = open_graphs_[call->tag];
+    std::vector<GpuActivity>& kernels = open_graphs_[call->tag];
     kernels.push_back(activity);
     if (kernels.size() == call->nodes) {
-      std::ranges::sort(kernels, {}, &Activity::node);
+      std::ranges::sort(kernels, {}, &GpuActivity::node);
       for (std::uint32_t node = 0; node < call->nodes; ++node) {
         deliver(call->tag + node, kernels[node]);
       }
@@ -149,7 +149,7 @@ class ActivityTrace {
     if (open_graphs_.size() > most_open_graphs) open_graphs_.erase(open_graphs_.begin());
   }
 
-  void deliver(std::uint64_t tag, const Activity& activity) const {
+  void deliver(std::uint64_t tag, const GpuActivity& activity) const {
     if (activity.start == 0 || activity.end < activity.start) return sink.load()->on_lost(1);
     const auto time = [](std::uint64_t ns) {
       return Clock::time_point(std::chrono::nanoseconds(ns));
@@ -162,7 +162,7 @@ class ActivityTrace {
   std::size_t buffers_made_ = 0;
 
   std::mutex graphs_mutex_;  // Guards open_graphs_.
-  std::map<std::uint64_t, std::vector<Activity>> open_graphs_;
+  std::map<std::uint64_t, std::vector<GpuActivity>> open_graphs_;
 };
 
 std::uint64_t CUPTIAPI steady_nanoseconds() {

@@ -44,17 +44,17 @@ void read_any_copy(const void* erased, DriverCall& call) {
   call.waits = type != CU_MEMORYTYPE_DEVICE;
 }
 
-struct Known {
+struct KnownCall {
   std::string_view function;
   CallShape shape;
 };
 
 // clang-format off
-#define RUNNEL_CALL(kind, name) Known{#name, {Kind::kind, &read_handles<name##_params>}}
-#define RUNNEL_LAUNCH(name) Known{#name, {Kind::work, &read_handles<name##_params>, true}}
-#define RUNNEL_COPY(name) Known{#name, {Kind::work, &read_any_copy<name##_params>}}
+#define RUNNEL_CALL(kind, name) KnownCall{#name, {Kind::kind, &read_handles<name##_params>}}
+#define RUNNEL_LAUNCH(name) KnownCall{#name, {Kind::work, &read_handles<name##_params>, true}}
+#define RUNNEL_COPY(name) KnownCall{#name, {Kind::work, &read_any_copy<name##_params>}}
 
-constexpr Known known_functions[] = {
+constexpr KnownCall known_functions[] = {
     RUNNEL_LAUNCH(cuLaunchKernel), RUNNEL_LAUNCH(cuLaunchKernelEx),
     RUNNEL_LAUNCH(cuLaunchCooperativeKernel),
     RUNNEL_CALL(work, cuGraphLaunch), RUNNEL_CALL(work, cuLaunchHostFunc),
@@ -127,7 +127,7 @@ CallShape shape_of(std::string_view function) {
   // Both forms of a function take the same arguments.
   const bool per_thread = function.ends_with("_ptsz") || function.ends_with("_ptds");
   if (per_thread) function.remove_suffix(5);
-  const Known* known = std::ranges::find(known_functions, function, &Known::function);
+  const KnownCall* known = std::ranges::find(known_functions, function, &KnownCall::function);
   if (known == std::end(known_functions)) {
     return {is_harmless(function) ? Kind::harmless : Kind::unknown};
   }
