@@ -7,6 +7,7 @@ find_package(TBB QUIET)
 # Each folder adds its cases to this target.
 add_executable(runnel-bench harness/case.cpp harness/main.cpp)
 runnel_target_defaults(runnel-bench)
+set_target_properties(runnel-bench PROPERTIES UNITY_BUILD OFF)  # No case may affect another's code.
 set_source_files_properties(harness/main.cpp PROPERTIES COMPILE_OPTIONS -O1)  # It times nothing.
 target_include_directories(runnel-bench PRIVATE .)
 target_link_libraries(runnel-bench PRIVATE Runnel::runnel CLI11::CLI11 fmt::fmt

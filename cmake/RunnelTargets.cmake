@@ -10,7 +10,10 @@ endif()
 
 # Gives a target the project's warnings and sanitizers.
 function(runnel_target_defaults target)
-  set(host_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
+  if(NOT CMAKE_UNITY_BUILD)
+    list(APPEND host_flags -Wshadow)
+  endif()
   if(RUNNEL_WERROR)
     list(APPEND host_flags -Werror)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)

@@ -3,6 +3,7 @@
 if(NOT RUNNEL_SANITIZE MATCHES fuzzer-no-link)
   add_library(fuzz-sources OBJECT EXCLUDE_FROM_ALL bytes.cpp readers.cpp)
   runnel_target_defaults(fuzz-sources)
+  set_target_properties(fuzz-sources PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(fuzz-sources PRIVATE runnel_command_files)
   target_include_directories(fuzz-sources PRIVATE ${PROJECT_SOURCE_DIR}/src)
   return()

@@ -264,8 +264,8 @@ TEST_F(Ranks, DeviceMemoryGoesStraightToAnMpiThatTakesIt) {
   setenv("RUNNEL_GPU_AWARE_MPI", "on", 1);
   const HaloPlan plan = chain(ranks, 1000, {.queues = {emulated}});
   setenv("RUNNEL_GPU_AWARE_MPI", "perhaps", 1);
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "auto, on, off",
-                           [&] { chain(ranks, 1000, {}); }));
+  EXPECT_TRUE(
+      throws_error(ErrorCode::invalid_argument, "auto, on, off", [&] { chain(ranks, 1000, {}); }));
   unsetenv("RUNNEL_GPU_AWARE_MPI");
   const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
   plan.update(x).wait();

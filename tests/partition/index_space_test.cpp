@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "partition/setting.hpp"
 
@@ -49,7 +48,8 @@ void check_construction(int seed) {
   const Sketch sketch = dice.sketch(world, dice.one_in(3) ? 150'000 : 3000);
   const Model model = sketch.model();
   std::vector<Point<N>> points;
-  for (const Spot& spot : model | std::views::reverse) points.push_back(point_of<N>(spot));
+  for (const Spot& spot : model) points.push_back(point_of<N>(spot));
+  std::ranges::reverse(points);
   if (!points.empty()) points.push_back(points[0]);
 
   const IndexSpace<N> from_boxes = space_of<N>(sketch);
