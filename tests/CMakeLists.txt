@@ -40,6 +40,9 @@ function(runnel_add_test name)
     add_test(NAME ${name}.${device} COMMAND ${target})
     set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT RUNNEL_DEVICE=${device}
                                                       SKIP_RETURN_CODE 77 TIMEOUT 600)
+    if(device STREQUAL "cuda")
+      set_tests_properties(${name}.cuda PROPERTIES RUN_SERIAL ON)  # Some need the GPU to themselves.
+    endif()
   endforeach()
 endfunction()
 

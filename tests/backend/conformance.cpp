@@ -52,6 +52,7 @@ class Conformance : public testing::Test {
 
   Track make_track(StreamOptions options = {}) {
     auto* timeline = new Timeline(device);
+    timeline->publish();
     auto& streams = immortal<std::vector<std::unique_ptr<Stream>>>();
     return {*timeline, *streams.emplace_back(backend.make_stream(*timeline, options))};
   }

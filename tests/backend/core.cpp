@@ -19,6 +19,7 @@ using namespace rn::detail;
 
 TEST(Timeline, KeepsEachNumbersFirstFailureInAnyOrder) {
   Timeline& timeline = *new Timeline(rn::Device{});
+  timeline.publish();
   const Failure& a = Failure::make("a", std::make_exception_ptr(1));
   const Failure& b = Failure::make("b", std::make_exception_ptr(2));
   for (const int number : {7, 8, 3, 4}) timeline.fail(number, a);
@@ -37,6 +38,7 @@ TEST(Timeline, ResumesEachListenerOnceAtItsStage) {
     int calls = 0;
   } on_release, on_done;
   Timeline& timeline = *new Timeline(rn::Device{});
+  timeline.publish();
   ASSERT_TRUE(timeline.listen(Stage::released, 2, on_release));
   ASSERT_TRUE(timeline.listen(Stage::done, 2, on_done));
   timeline.release(1);

@@ -109,7 +109,11 @@ void* run_long_chain(void* chosen) {
 void run_long_chain_on_small_stacks(Fate fate) {
   pthread_attr_t small;
   pthread_attr_init(&small);
+#ifdef __SANITIZE_THREAD__
+  pthread_attr_setstacksize(&small, 2 << 20);  // It keeps about 1 MiB of its own there.
+#else
   pthread_attr_setstacksize(&small, 256 << 10);
+#endif
   ASSERT_EQ(pthread_setattr_default_np(&small), 0);  // For Runnel's own threads too.
   pthread_t thread{};
   ASSERT_EQ(pthread_create(&thread, &small, run_long_chain, &fate), 0);

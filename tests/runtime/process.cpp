@@ -97,12 +97,18 @@ void start_threads_only_when_needed() {
 
 TEST(ProcessDeathTest, NoThreadStartsBeforeItIsNeeded) { in_child(start_threads_only_when_needed); }
 
+bool is_forked = false;
+
+// A fork keeps the memory of the other threads without the threads, so all of it seems leaked.
+extern "C" int __lsan_is_turned_off() { return is_forked ? 1 : 0; }
+
 void fork_after_use() {
   const rn::Queue queue;
   const Words digits(1);
   append(queue, digits, 1).wait();
   const pid_t child = fork();
   if (child == 0) {
+    is_forked = true;
     const bool refused =
         throws_error(rn::ErrorCode::invalid_state, "forked", [&] { append(queue, digits, 2); });
     std::exit(refused ? 0 : 1);
