@@ -29,6 +29,16 @@ function(runnel_target_defaults target)
   endforeach()
 endfunction()
 
+# Makes a shared library export only Runnel's own names: the static CUDA runtime inside stays
+# private. Helper threads run until exit, so it must never be unloaded.
+function(runnel_library_defaults target)
+  runnel_target_defaults(${target})
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
+                                             SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
 # Adds .cpp files that hold loop bodies. nvcc compiles them where there is one, so that the bodies
 # can run on a GPU too.
 function(runnel_kernel_sources target)

@@ -30,18 +30,13 @@ add_subdirectory(profile)
 
 add_library(runnel SHARED)
 add_library(Runnel::runnel ALIAS runnel)
-runnel_target_defaults(runnel)
+runnel_library_defaults(runnel)
 target_link_libraries(runnel PRIVATE runnel_objects PUBLIC Threads::Threads)
 target_compile_features(runnel PUBLIC cxx_std_20)
 target_compile_options(runnel INTERFACE "${user_cuda_flags}")
 target_include_directories(runnel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# The static CUDA runtime inside stays private. Helper threads run until exit, so the library
-# must never be unloaded.
-target_link_options(runnel PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete
-                                   LINKER:-Bsymbolic-functions)
-set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION}
-                                        SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(runnel PRIVATE LINKER:-Bsymbolic-functions)
 
 if(RUNNEL_HAS_MPI)
   add_subdirectory(mpi)

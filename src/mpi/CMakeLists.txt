@@ -1,14 +1,12 @@
 # The only code that links MPI. It sees of the main library only what that exports.
 add_library(runnel_mpi SHARED collectives.cpp communicator.cpp)
 add_library(Runnel::mpi ALIAS runnel_mpi)
-runnel_target_defaults(runnel_mpi)
+runnel_library_defaults(runnel_mpi)
 target_sources(runnel_mpi PRIVATE engine.cpp gpu_awareness.cpp halo_plan.cpp halo_transport.cpp
                                   reductions.cpp verdict.cpp)
 target_include_directories(runnel_mpi PRIVATE ..)
 target_link_libraries(runnel_mpi PUBLIC Runnel::runnel MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-target_link_options(runnel_mpi PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIGIN"
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp partitioning_census.cpp

@@ -14,4 +14,4 @@ endif()
 # A symbol of CUDA's that the library exported would take the place of the program's own.
 add_test(NAME exports COMMAND ${CMAKE_NM} -D --defined-only $<TARGET_FILE:runnel>)
 set_tests_properties(exports PROPERTIES PASS_REGULAR_EXPRESSION "runnel"
-                                        FAIL_REGULAR_EXPRESSION " [A-Za-z] _*(cu|nvtx)")
+                                        FAIL_REGULAR_EXPRESSION " [A-Za-z] _*(cu|nvtx|ZNK?St|ZSt)")
