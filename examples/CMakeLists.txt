@@ -21,6 +21,16 @@ endfunction()
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
 
+# The README's program, as it stands there.
+set(readme ${PROJECT_SOURCE_DIR}/README.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
+file(READ ${readme} readme_text)
+string(REGEX MATCH "```cpp\n([^`]+)```" readme_block "${readme_text}")
+file(CONFIGURE OUTPUT readme.cpp CONTENT "@CMAKE_MATCH_1@" @ONLY)
+runnel_add_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp DEVICES host emulated auto)
+set_tests_properties(example.readme.host example.readme.emulated example.readme.auto
+                     PROPERTIES PASS_REGULAR_EXPRESSION "^2e-06\n$")
+
 add_subdirectory(hydro)
 add_subdirectory(managed_array)
 

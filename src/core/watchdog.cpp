@@ -67,6 +67,7 @@ struct Reason {
 Reason why_pending(Event event, const Note& note) {
   Timeline& timeline = *timeline_of(event);
   const std::uint64_t number = number_of(event);
+  timeline.poll_done(timeline.released());  // A GPU tells of its last command only if asked for it.
   if (timeline.poll_done(number)) return {"has just ended"};
   if (const std::uint64_t first = timeline.completed() + 1; first < number) {
     return {"is queued behind", timeline.at(first)};
