@@ -14,6 +14,10 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  # Lets Open MPI run in a container, on more ranks than cores. Other MPIs ignore these.
+  set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+      OMPI_MCA_odls_base_sigkill_timeout=0)
   add_subdirectory(tests)
   add_subdirectory(examples)
   if(NOT RUNNEL_SANITIZE)

@@ -1,17 +1,23 @@
-# runnel_add_example(NAME SOURCE DEVICES id...)
+# runnel_add_example(NAME SOURCE [RANKS count] DEVICES id...)
 #
 # Builds bin/example-NAME. An example checks its own result, so it is a test on each of DEVICES.
 function(runnel_add_example name source)
-  cmake_parse_arguments(PARSE_ARGV 2 example "" "" DEVICES)
+  cmake_parse_arguments(PARSE_ARGV 2 example "" RANKS DEVICES)
   set(target example-${name})
   add_executable(${target})
   runnel_kernel_sources(${target} ${source})
   runnel_target_defaults(${target})
   target_link_libraries(${target} PRIVATE Runnel::runnel)
+  set(command $<TARGET_FILE:${target}>)
+  if(example_RANKS)
+    list(PREPEND command ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG}
+                         ${example_RANKS})
+  endif()
   foreach(device IN LISTS example_DEVICES)
-    add_test(NAME example.${name}.${device} COMMAND ${target})
-    set_tests_properties(example.${name}.${device} PROPERTIES ENVIRONMENT RUNNEL_DEVICE=${device}
-                                                              TIMEOUT 600)
+    # Behind a shell, an uncaught refusal of the device is a status, and so can count as a skip.
+    add_test(NAME example.${name}.${device} COMMAND sh -c "\"$@\" || exit" sh ${command})
+    set_tests_properties(example.${name}.${device} PROPERTIES TIMEOUT 600
+                         ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
     if(device STREQUAL "cuda")
       set_tests_properties(example.${name}.cuda PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
     endif()
@@ -21,18 +27,9 @@ endfunction()
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
 
-# The README's program, as it stands there.
-set(readme ${PROJECT_SOURCE_DIR}/README.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
-file(READ ${readme} readme_text)
-string(REGEX MATCH "```cpp\n([^`]+)```" readme_block "${readme_text}")
-file(CONFIGURE OUTPUT readme.cpp CONTENT "@CMAKE_MATCH_1@" @ONLY)
-runnel_add_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp DEVICES host emulated auto)
-set_tests_properties(example.readme.host example.readme.emulated example.readme.auto
-                     PROPERTIES PASS_REGULAR_EXPRESSION "^2e-06\n$")
-
 add_subdirectory(hydro)
 add_subdirectory(managed_array)
+add_subdirectory(tutorial)
 
 add_library(launch-counter MODULE launch_counter.cpp)
 runnel_target_defaults(launch-counter)

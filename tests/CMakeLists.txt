@@ -9,11 +9,6 @@ target_compile_features(runnel_test_main PUBLIC cxx_std_20)
 target_include_directories(runnel_test_main PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(runnel_test_main PUBLIC GTest::gtest)
 
-# Lets Open MPI run in a container, and with more ranks than cores. Other MPIs ignore these.
-set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OMPI_MCA_odls_base_sigkill_timeout=0)
-
 # runnel_add_test(NAME [INTERNAL] [DEVICES id...] [SOURCES file...] [KERNEL_SOURCES file...])
 #
 # Builds bin/test-NAME and runs it once for each of DEVICES as RUNNEL_DEVICE, or just once if there
@@ -58,6 +53,7 @@ add_subdirectory(command)
 add_subdirectory(fuzz)
 add_subdirectory(halo)
 add_subdirectory(layers)
+add_subdirectory(package)
 add_subdirectory(foreign)
 add_subdirectory(profile)
 if(RUNNEL_HAS_MPI)

@@ -23,9 +23,6 @@ endforeach()
 set_source_files_properties(checks.cpp main.cpp pieces.cpp ranks.cpp vtk.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
-get_directory_property(launcher_settings DIRECTORY ${PROJECT_SOURCE_DIR}/tests
-                       DEFINITION launcher_settings)
-
 function(hydro_add_test name device)
   set(test example.hydro.${name}.${device})
   add_test(NAME ${test} COMMAND ${ARGN})

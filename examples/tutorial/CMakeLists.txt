@@ -1,0 +1,25 @@
+# The first program is the README's, as it stands there.
+set(readme ${PROJECT_SOURCE_DIR}/README.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
+file(READ ${readme} readme_text)
+string(REGEX MATCH "```cpp\n([^`]+)```" readme_block "${readme_text}")
+file(CONFIGURE OUTPUT readme.cpp CONTENT "@CMAKE_MATCH_1@" @ONLY)
+runnel_add_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp DEVICES host emulated cuda)
+set_tests_properties(example.readme.host example.readme.emulated example.readme.cuda
+                     PROPERTIES PASS_REGULAR_EXPRESSION "^2e-06\n$")
+
+foreach(name ghosts plugin replay)
+  runnel_add_example(${name} ${name}.cpp DEVICES host emulated cuda)
+endforeach()
+
+if(RUNNEL_HAS_CUDA)
+  runnel_add_example(existing-code existing_code.cu DEVICES cuda)
+endif()
+if(TARGET CUDA::cublas)
+  runnel_add_example(cublas cublas.cu DEVICES cuda)
+  target_link_libraries(example-cublas PRIVATE CUDA::cublas)
+endif()
+if(RUNNEL_HAS_MPI)
+  runnel_add_example(ranks ranks.cpp RANKS 3 DEVICES host emulated cuda)
+  target_link_libraries(example-ranks PRIVATE Runnel::mpi)
+endif()
