@@ -28,7 +28,7 @@ void prefetch_to_write(const void* memory) {
     const char* address = static_cast<const char*>(memory) + line * cache_line;
 #ifdef __x86_64__
     // Without -mprfchw the builtin fetches for reading, and the write must then ask again.
-    asm volatile("prefetchw %a0" : : "p"(address));
+    asm volatile("prefetchw (%0)" : : "r"(address));
 #else
     __builtin_prefetch(address, 1);
 #endif

@@ -65,6 +65,7 @@ class Program {
     for (const Outcome& outcome : outcomes_) {
       EXPECT_EQ(fails([&] { outcome.event.wait(); }), outcome.failed);
     }
+    gate_.trigger();  // Dropping it open would be a failure, whose record is kept for good.
   }
 
  private:

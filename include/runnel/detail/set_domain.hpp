@@ -32,7 +32,8 @@ struct SetDomain {
       for (; rank < past; ++rank) body(point(rank));
       return;
     }
-    for (Count entry = table.entry_of(rank); rank < past; ++entry) {
+    Count entry = table.entry_of(rank);
+    while (rank < past) {
       const Chunk chunk = table.chunk(entry);
       const Key base = table.first_key(entry);
       const Key from = chunk.select(rank - table.points_before(entry));
@@ -41,6 +42,7 @@ struct SetDomain {
           body(point(base + at));
         }
       });
+      ++entry;
     }
   }
 
