@@ -21,6 +21,8 @@ function(runnel_add_test name)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   if(test_KERNEL_SOURCES)
     runnel_kernel_sources(${target} ${test_KERNEL_SOURCES})
+    set_property(SOURCE ${test_KERNEL_SOURCES} APPEND PROPERTY COMPILE_OPTIONS
+                 $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   endif()
   if(test_INTERNAL)
     target_link_libraries(${target} PRIVATE runnel_test_main runnel_objects)

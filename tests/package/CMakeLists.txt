@@ -20,8 +20,10 @@ function(expect_refusal name call words)
        "#include <runnel/queue.hpp>\nvoid misuse(runnel::Queue queue) { queue.${call}; }\n")
   add_test(NAME refusal.${name} COMMAND ${check_syntax} ${name}.cpp)
   set_tests_properties(refusal.${name} PROPERTIES ENVIRONMENT LC_ALL=C
-                       PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*${words}"
-                       FAIL_REGULAR_EXPRESSION "error: .*error: ")
+                       PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*${words}")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # clang adds an error for the call.
+    set_tests_properties(refusal.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
+  endif()
 endfunction()
 
 expect_refusal(loop "parallel_for(3, [] {})" "parallel_for: the body must")

@@ -3,8 +3,8 @@ runnel_add_test(runtime DEVICES host emulated cuda
           replay.cpp soak.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
 # At -O1, g++ takes an empty member of CUB's for an uninitialised one.
-set_source_files_properties(algorithms.cpp PROPERTIES COMPILE_OPTIONS
-                            $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
+set_property(SOURCE algorithms.cpp APPEND PROPERTY COMPILE_OPTIONS
+             $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
 
 runnel_add_test(host SOURCES host_pool.cpp)
 add_test(NAME host.one_worker COMMAND test-host)
