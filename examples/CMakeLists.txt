@@ -1,3 +1,17 @@
+# runnel_test_example(NAME DEVICE command...)
+#
+# Adds the test example.NAME.DEVICE, which runs the command with that RUNNEL_DEVICE.
+function(runnel_test_example name device)
+  set(test example.${name}.${device})
+  # Behind a shell, an uncaught refusal of the device is a status, and so can count as a skip.
+  add_test(NAME ${test} COMMAND sh -c "\"$@\" || exit" sh ${ARGN})
+  set_tests_properties(${test} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
+  if(device STREQUAL "cuda")
+    set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
+  endif()
+endfunction()
+
 # runnel_add_example(NAME SOURCE [RANKS count] DEVICES id...)
 #
 # Builds bin/example-NAME. An example checks its own result, so it is a test on each of DEVICES.
@@ -14,13 +28,7 @@ function(runnel_add_example name source)
                          ${example_RANKS})
   endif()
   foreach(device IN LISTS example_DEVICES)
-    # Behind a shell, an uncaught refusal of the device is a status, and so can count as a skip.
-    add_test(NAME example.${name}.${device} COMMAND sh -c "\"$@\" || exit" sh ${command})
-    set_tests_properties(example.${name}.${device} PROPERTIES TIMEOUT 600
-                         ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
-    if(device STREQUAL "cuda")
-      set_tests_properties(example.${name}.cuda PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
-    endif()
+    runnel_test_example(${name} ${device} ${command})
   endforeach()
 endfunction()
 

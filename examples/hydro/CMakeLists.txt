@@ -16,6 +16,7 @@ add_executable(example-hydro main.cpp vtk.cpp)
 add_executable(test-hydro checks.cpp)
 target_link_libraries(example-hydro PRIVATE hydro_ranks)
 target_link_libraries(test-hydro PRIVATE hydro_ranks)
+target_include_directories(test-hydro PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 foreach(target hydro hydro_ranks example-hydro test-hydro)
   runnel_target_defaults(${target})
 endforeach()
@@ -23,32 +24,23 @@ endforeach()
 set_source_files_properties(checks.cpp main.cpp pieces.cpp ranks.cpp vtk.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
-function(hydro_add_test name device)
-  set(test example.hydro.${name}.${device})
-  add_test(NAME ${test} COMMAND ${ARGN})
-  set_tests_properties(${test} PROPERTIES TIMEOUT 600
-                       ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
-  if(device STREQUAL "cuda")
-    set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "RUNNEL_DEVICE")
-  endif()
-endfunction()
-
 foreach(device host emulated cuda)
-  hydro_add_test(blast ${device} example-hydro --zones 32 --pieces 2 --vtk blast-${device}.vtk)
-  hydro_add_test(checks ${device} test-hydro)
+  runnel_test_example(hydro.blast ${device} $<TARGET_FILE:example-hydro>
+                      --zones 32 --pieces 2 --vtk blast-${device}.vtk)
+  runnel_test_example(hydro.checks ${device} $<TARGET_FILE:test-hydro>)
 endforeach()
 
 if(RUNNEL_HAS_MPI)
   set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
-  hydro_add_test(blast.2 host ${launch} 2 $<TARGET_FILE:example-hydro> --zones 16)
-  hydro_add_test(checks.3 host ${launch} 3 $<TARGET_FILE:test-hydro>)
-  hydro_add_test(checks.2 emulated ${launch} 2 $<TARGET_FILE:test-hydro>)
-  hydro_add_test(checks.2 cuda ${launch} 2 $<TARGET_FILE:test-hydro>)
+  runnel_test_example(hydro.blast.2 host ${launch} 2 $<TARGET_FILE:example-hydro> --zones 16)
+  runnel_test_example(hydro.checks.3 host ${launch} 3 $<TARGET_FILE:test-hydro>)
+  runnel_test_example(hydro.checks.2 emulated ${launch} 2 $<TARGET_FILE:test-hydro>)
+  runnel_test_example(hydro.checks.2 cuda ${launch} 2 $<TARGET_FILE:test-hydro>)
 endif()
 
 function(hydro_add_refusal name status message)
-  hydro_add_test(${name} host sh -c "\"$@\" || echo status $?" sh $<TARGET_FILE:example-hydro>
-                 ${ARGN})
+  runnel_test_example(hydro.${name} host sh -c "\"$@\" || echo status $?" sh
+                      $<TARGET_FILE:example-hydro> ${ARGN})
   set_tests_properties(example.hydro.${name}.host PROPERTIES
                        PASS_REGULAR_EXPRESSION "hydro: ${message}.*status ${status}")
 endfunction()

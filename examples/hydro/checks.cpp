@@ -8,6 +8,7 @@
 
 #include "sedov.hpp"
 #include "simulation.hpp"
+#include "support/missing_device.hpp"
 
 namespace hydro {
 namespace {
@@ -82,13 +83,7 @@ void steps_are_replayed_and_stay_on_the_device(const rn::Queue& queue, int piece
 }  // namespace hydro
 
 int main() {
-  try {
-    runnel::default_device();
-  } catch (const runnel::Error& error) {
-    if (error.code() != runnel::ErrorCode::unsupported) throw;
-    std::printf("Skipped: %s\n", error.what());
-    return 77;
-  }
+  if (device_is_missing()) return skipped_status;
   const auto ranks = hydro::join_ranks();
   try {
     const runnel::Queue queue;

@@ -4,20 +4,12 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <string_view>
 
-#include "runnel/device.hpp"
-#include "runnel/error.hpp"
+#include "support/missing_device.hpp"
 
 int main(int argc, char** argv) {
-  try {
-    runnel::default_device();
-  } catch (const runnel::Error& error) {
-    if (error.code() != runnel::ErrorCode::unsupported) throw;
-    std::printf("Skipped: %s\n", error.what());
-    return 77;
-  }
+  if (device_is_missing()) return skipped_status;
 
   const bool multiple = std::count(argv, argv + argc, std::string_view("--multiple")) > 0;
   int provided = 0;
