@@ -10,26 +10,15 @@
 #include "core/errors.hpp"
 #include "core/known_settings.hpp"
 #include "core/waiting.hpp"
-#include "core/watchdog.hpp"
 #include "runnel/version.hpp"
 
 namespace runnel::detail {
 namespace {
 
-/// Returns when all that is left waits for something that only the program could do.
 void finish_runnable_work() {
   // A loop whose body calls exit() will never end, and whoever runs it looks busy.
   if (is_forked_child() || this_thread_state().in_loop_body) return;
-  Backoff backoff(std::chrono::microseconds(100));
-  Watchdog watchdog;
-  // One quiet survey could miss work that passed from one timeline to another behind its back.
-  for (std::uint64_t progress = Timeline::never;; backoff.pause()) {
-    const Activity activity = survey_activity();
-    const bool quiet = !activity.on_devices && !activity.on_host;
-    if (quiet && activity.progress == progress) break;
-    watchdog.check(activity.busy);
-    progress = quiet ? activity.progress : Timeline::never;
-  }
+  await_runnable_work(std::chrono::microseconds(100));
   Failure::report_unseen();
 }
 

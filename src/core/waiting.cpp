@@ -137,4 +137,18 @@ Activity survey_activity() {
   return activity;
 }
 
+bool await_runnable_work(Clock::duration busy_for, const std::function<bool()>& gives_up) {
+  Watchdog watchdog;
+  // One quiet survey could miss work that passed from one timeline to another behind its back.
+  std::uint64_t quiet_at = Timeline::never;
+  for (Backoff backoff(busy_for);; backoff.pause()) {
+    const Activity activity = survey_activity();
+    const bool quiet = !activity.on_devices && !activity.on_host;
+    if (quiet && activity.progress == quiet_at) return true;
+    watchdog.check(activity.busy);
+    quiet_at = quiet ? activity.progress : Timeline::never;
+    if (!quiet && gives_up && gives_up()) return false;
+  }
+}
+
 }  // namespace runnel::detail

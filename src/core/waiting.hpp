@@ -1,6 +1,8 @@
 // Blocking a thread on an event, and finding out what holds an event up.
 #pragma once
 
+#include <functional>
+
 #include "core/timeline.hpp"
 
 namespace runnel::detail {
@@ -63,5 +65,9 @@ struct Activity {
   Event busy;                  ///< One such operation, if there is any.
 };
 Activity survey_activity();
+
+/// Returns once all that is left waits for something that only the program could do. While there is
+/// other work it asks `gives_up`, and returns false if that says so. It sleeps after `busy_for`.
+bool await_runnable_work(Clock::duration busy_for, const std::function<bool()>& gives_up = {});
 
 }  // namespace runnel::detail

@@ -1,7 +1,6 @@
 #include "profile/kokkos/fence.hpp"
 
 #include "core/waiting.hpp"
-#include "core/watchdog.hpp"
 
 namespace runnel::detail::kokkos {
 
@@ -26,17 +25,8 @@ bool Fence::has_overdue_task() {
 }
 
 void Fence::wait(Event latest) {
-  Watchdog watchdog;
-  // One quiet survey could miss work that passed from one timeline to another behind its back.
-  std::uint64_t quiet_at = Timeline::never;
-  for (Backoff backoff(std::chrono::milliseconds(4));; backoff.pause()) {
-    const Activity activity = survey_activity();
-    const bool quiet = !activity.on_devices && !activity.on_host;
-    if (quiet && activity.progress == quiet_at) return;
-    watchdog.check(activity.busy);
-    quiet_at = quiet ? activity.progress : Timeline::never;
-    if (!quiet && has_overdue_task()) break;
-  }
+  constexpr std::chrono::milliseconds busy_for{4};
+  if (await_runnable_work(busy_for, [this] { return has_overdue_task(); })) return;
   const Timeline* timeline = timeline_of(latest);
   if (timeline != nullptr && timeline->source() != nullptr &&
       has_reached(Stage::released, latest)) {
