@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mpi/collectives.hpp"
+#include "mpi/partitioning_shares.hpp"
 #include "runnel/index_space.hpp"
 
 namespace runnel::detail {
@@ -23,10 +24,7 @@ std::vector<LabelledSet> deliver_sets(const mpi::Communicator& ranks, const Choo
   together(ranks, [&] {
     std::map<int, Bytes> by_rank;
     for (const LabelledSet& each : choose()) {
-      const Bytes set = each.set.to_bytes();
-      const Index header[] = {each.label, std::ssize(set)};
-      append_values<Index>(by_rank[each.rank], header);
-      append_values<std::byte>(by_rank[each.rank], set);
+      append_share(by_rank[each.rank], {each.label, SetAccess::raw(each.set)});
     }
     for (auto& [rank, bytes] : by_rank) parcels.push_back({rank, std::move(bytes)});
   });
@@ -35,12 +33,10 @@ std::vector<LabelledSet> deliver_sets(const mpi::Communicator& ranks, const Choo
   std::vector<LabelledSet> arrived;
   together(ranks, [&] {
     for (const Parcel& parcel : parcels) {
-      for (std::span<const std::byte> rest = parcel.bytes; !rest.empty();) {
-        const std::vector<Index> header = values_of<Index>(rest.first(2 * sizeof(Index)));
-        rest = rest.subspan(2 * sizeof(Index));
-        arrived.push_back(
-            {parcel.rank, header[0], IndexSpace<>::from_bytes(rest.first(header[1]))});
-        rest = rest.subspan(header[1]);
+      std::vector<Share> shares;
+      read_letter(1, parcel.bytes, shares);
+      for (const Share& share : shares) {
+        arrived.push_back({parcel.rank, share.number, SetAccess::wrap<IndexSpace<>>(share.set)});
       }
     }
   });

@@ -13,15 +13,6 @@ struct Label {
   std::uint64_t bytes;
 };
 
-void read_letter(int dimensions, std::span<const std::byte> letter, std::vector<Share>& shares) {
-  while (!letter.empty()) {
-    const Label label = values_of<Label>(letter.first(sizeof(Label)))[0];
-    shares.push_back(
-        {label.number, set_of_bytes(dimensions, letter.subspan(sizeof(Label), label.bytes))});
-    letter = letter.subspan(sizeof(Label) + label.bytes);
-  }
-}
-
 /// Halving keeps the cost near linear however many ranks contribute to a piece.
 RawSets unite_layers(int dimensions, std::span<std::vector<RawSets>> layers) {
   if (layers.size() == 1) return list_sets(dimensions, std::exchange(layers[0], {}));
@@ -33,6 +24,22 @@ RawSets unite_layers(int dimensions, std::span<std::vector<RawSets>> layers) {
 
 }  // namespace
 
+void append_share(Bytes& letter, const Share& share) {
+  const Bytes bytes = set_bytes(share.set);
+  const Label label{share.number, bytes.size()};
+  append_values<Label>(letter, {&label, 1});
+  append_values<std::byte>(letter, bytes);
+}
+
+void read_letter(int dimensions, std::span<const std::byte> letter, std::vector<Share>& shares) {
+  while (!letter.empty()) {
+    const Label label = values_of<Label>(letter.first(sizeof(Label)))[0];
+    shares.push_back(
+        {label.number, set_of_bytes(dimensions, letter.subspan(sizeof(Label), label.bytes))});
+    letter = letter.subspan(sizeof(Label) + label.bytes);
+  }
+}
+
 void Outbox::post(const NumberedSets& pieces, const std::function<int(Index)>& rank_of) {
   const std::vector<Index> volumes = piece_volumes(pieces.sets);
   for (Index piece = 0; piece < pieces.sets.count; ++piece) {
@@ -41,12 +48,9 @@ void Outbox::post(const NumberedSets& pieces, const std::function<int(Index)>& r
     const int rank = rank_of(share.number);
     if (rank == own_rank_) {
       kept_.push_back(share);
-      continue;
+    } else {
+      append_share(letters_[rank], share);
     }
-    const Bytes bytes = set_bytes(share.set);
-    const Label label{share.number, bytes.size()};
-    append_values<Label>(letters_[rank], {&label, 1});
-    append_values<std::byte>(letters_[rank], bytes);
   }
 }
 

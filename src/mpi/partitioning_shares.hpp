@@ -17,6 +17,11 @@ struct Share {
   RawSets set;
 };
 
+/// A letter is one compressed share after another. Writing waits for the set.
+void append_share(Bytes& letter, const Share& share);
+/// Adds a letter's shares to the list, in their order.
+void read_letter(int dimensions, std::span<const std::byte> letter, std::vector<Share>& shares);
+
 /// Pieces, with their ascending numbers.
 struct NumberedSets {
   std::vector<Index> numbers;
