@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runnel/array.hpp"
+#include "runnel/detail/bits.hpp"
 #include "runnel/partition.hpp"
 #include "runnel/queue.hpp"
 
@@ -16,15 +17,7 @@ namespace runnel::detail {
 /// The first index from `begin` up to `end` whose value is at least `wanted`, or else `end`.
 template <class Values>
 RUNNEL_FN Index first_at_least(const Values& values, Index begin, Index end, Index wanted) {
-  while (begin < end) {
-    const Index middle = begin + (end - begin) / 2;
-    if (values[middle] < wanted) {
-      begin = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  return begin;
+  return bisect(begin, end, [&](Index i) { return values[i] < wanted; });
 }
 
 /// The piece to which an element belongs.

@@ -37,11 +37,7 @@ void read_any_copy(const void* erased, DriverCall& call) {
   } else {
     target = arguments.pCopy->dstDevice;
   }
-  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  unsigned type = 0;
-  void* value = &type;
-  driver().cuPointerGetAttributes(1, &attribute, &value, target);
-  call.waits = type != CU_MEMORYTYPE_DEVICE;
+  call.waits = driver().memory_type(target) != CU_MEMORYTYPE_DEVICE;
 }
 
 struct KnownCall {

@@ -119,8 +119,12 @@ class CudaBackend final : public Backend {
     api_.cuMemHostUnregister(memory);
   }
 
-  bool copy_may_block(const void* address) override { return memory_type(address) == 0; }
-  bool holds(const void* address) override { return memory_type(address) == CU_MEMORYTYPE_DEVICE; }
+  bool copy_may_block(const void* address) override {
+    return api_.memory_type(device_address(address)) == 0;
+  }
+  bool holds(const void* address) override {
+    return api_.memory_type(device_address(address)) == CU_MEMORYTYPE_DEVICE;
+  }
 
   bool can_address_pinned() override {
     return has(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM);
@@ -153,15 +157,6 @@ class CudaBackend final : public Backend {
     int value = 0;
     api_.cuDeviceGetAttribute(&value, attribute, handle());
     return value != 0;
-  }
-
-  unsigned memory_type(const void* address) const {
-    // Unlike its singular form, this gives zero for pageable memory, and needs no context.
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void* value = &type;
-    api_.cuPointerGetAttributes(1, &attribute, &value, device_address(address));
-    return type;
   }
 
   const Driver& api_ = driver();

@@ -88,6 +88,15 @@ std::string Driver::describe(CUresult result) const {
   return fmt::format("{} ({})", meaning, name);
 }
 
+unsigned Driver::memory_type(CUdeviceptr address) const {
+  // The singular form of this call refuses pageable memory, and needs a context.
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  void* value = &type;
+  cuPointerGetAttributes(1, &attribute, &value, address);
+  return type;
+}
+
 #if CUDA_VERSION >= 12030
 bool Driver::can_overlap_in_graphs() const { return cuGraphAddDependencies != nullptr; }
 
