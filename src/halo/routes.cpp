@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <string>
 #include <utility>
 
 #include "runnel/error.hpp"
@@ -167,7 +168,8 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
   const Offsets offsets(shared.offsets());
   const Index sends = neighbors.sends.total();
   if (sends > 0 && offsets.total() > std::numeric_limits<Index>::max() / sends) {
-    throw Error(ErrorCode::unsupported, "HaloPlan: there are too many ghosts for one process");
+    throw Error(ErrorCode::unsupported, "HaloPlan: " + std::to_string(sends) +
+                                            " ghosts are too many for one process; use more ranks");
   }
   const Array<Index> positions = numbering.positions_of(builder, shared.points());
   const auto unsorted =

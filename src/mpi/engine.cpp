@@ -56,8 +56,9 @@ bool Engine::may_call_mpi() const {
 }
 
 void Engine::require_running() const {
-  if (finished_)
-    throw Error(ErrorCode::invalid_state, "an exchange was submitted after MPI_Finalize");
+  if (!finished_) return;
+  throw Error(ErrorCode::invalid_state,
+              "an exchange or an all-reduce was submitted after MPI_Finalize; finalise MPI last");
 }
 
 void Engine::enlist(const std::shared_ptr<Channel>& channel) {

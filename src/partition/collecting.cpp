@@ -128,9 +128,10 @@ void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool singl
     } else if (end - begin > 1) {
       step = std::max<Count>(1, (end - begin) / divide_up(size, list.capacity()));
     } else {
-      throw_error(ErrorCode::out_of_memory,
-                  "partitioning: one point gives {} runs, and the scratch holds {}", size,
-                  list.capacity());
+      throw_error(
+          ErrorCode::out_of_memory,
+          "partitioning: one point gives {} runs, and the scratch holds {}; give a larger one",
+          size, list.capacity());
     }
   }
 }

@@ -102,8 +102,8 @@ std::vector<ScratchEstimate> estimate_at(Device device, Bytes wanted) {
 std::vector<ScratchEstimate> estimate_by_field(const RawSets& space, const RawRelation& colors,
                                                Index count) {
   if (count < 0) {
-    throw_error(ErrorCode::invalid_argument, "by_field_scratch: the number of colours is {}",
-                count);
+    throw_error(ErrorCode::invalid_argument,
+                "by_field_scratch: the number of colours is {}, which is negative", count);
   }
   return estimate_over(colors, space, space, [&](Count rows, Count /*entries*/) {
     const Known known(space, rows);

@@ -60,7 +60,8 @@ std::byte* Workspace::take_bytes(std::size_t bytes) {
   const bool surely_fits = given_ == nullptr && used_ + bytes <= least_scratch;
   if (!surely_fits && bytes > available()) {
     throw_error(ErrorCode::out_of_memory,
-                "partitioning: a step needs {} bytes of scratch on {}, where {} of {} are left",
+                "partitioning: a step needs {} bytes of scratch on {}, where {} of {} are left; "
+                "give a larger scratch, or free memory there",
                 bytes, device_.id(), available(), capacity_);
   }
   std::byte* data = given_ != nullptr

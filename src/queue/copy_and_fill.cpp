@@ -102,8 +102,10 @@ Event Queue::copy_arrays(const RawArray& to, const RawArray& from,
                        to.size() * static_cast<Index>(to.element_bytes())};
   if (body.to.state == body.from.state && body.to.first < body.from.first + body.from.count &&
       body.from.first < body.to.first + body.to.count) {
-    throw Error(ErrorCode::invalid_argument, "copy: the source and the target overlap in array '" +
-                                                 std::string(to.name()) + "'");
+    throw Error(ErrorCode::invalid_argument,
+                "copy: the source and the target overlap in " + describe_array(to.name()) +
+                    ", where they begin at " + std::to_string(body.from.first) + " and " +
+                    std::to_string(body.to.first) + "; give disjoint slices");
   }
   const Event event = for_each_chunk(Operation::copy, body, options);
   if (body.bytes > 0 && moves_are_watched()) {

@@ -77,7 +77,8 @@ void QueueState::send_off(const Placement& placement) {
 void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Device location) {
   if (only_thread_ != nullptr && only_thread_ != &this_thread_state()) {
     throw_error(ErrorCode::invalid_state,
-                "a queue on a thread's own default stream serves only the thread that borrowed it");
+                "a queue on a thread's own default stream serves only the thread that borrowed it; "
+                "borrow one on each thread");
   }
   backend_of(device_).check_borrowed(*borrowed_);  // NOLINT(bugprone-unchecked-optional-access)
   Work earlier;

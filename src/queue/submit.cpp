@@ -1,5 +1,7 @@
 #include "queue/submit.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/errors.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
@@ -78,7 +80,10 @@ Index box_volume(const Index* begin, const Index* end, int dimensions) {
     Index extent = 0;
     if (__builtin_sub_overflow(end[axis], begin[axis], &extent) ||
         __builtin_mul_overflow(volume, extent, &volume)) {
-      throw_error(ErrorCode::invalid_argument, "a loop's box must have fewer than 2^63 points");
+      throw_error(
+          ErrorCode::invalid_argument,
+          "a loop's box must have fewer than 2^63 points, and this one goes from ({}) to ({})",
+          fmt::join(begin, begin + dimensions, ", "), fmt::join(end, end + dimensions, ", "));
     }
   }
   return volume;

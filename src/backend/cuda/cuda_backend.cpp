@@ -55,7 +55,8 @@ class CudaBackend final : public Backend {
     if (result != CUDA_ERROR_INVALID_HANDLE) context_.check(result, "Queue::borrow");
     if (result != CUDA_SUCCESS || owner != context_.handle()) {
       throw_error(ErrorCode::invalid_argument,
-                  "Queue::borrow: the stream does not belong to the primary context of {}",
+                  "Queue::borrow: the stream does not belong to the primary context of {}; "
+                  "give the device on which it was created",
                   context_.device().id());
     }
     static_cast<CudaStream&>(stream).adopt(native);
