@@ -81,8 +81,8 @@ Status run(const Arguments& arguments, const Ranks& ranks) {
 
 int main(int count, char** words) {
   using namespace runnel::command;
-  std::unique_ptr<Ranks>
-      ranks;  // It outlives the complaint, since a launcher may end all ranks once one has left.
+  // It outlives the complaint, since a launcher may end all ranks once one has left.
+  std::unique_ptr<Ranks> ranks;
   try {
     ranks = join_ranks();
     if (ranks->rank() != 0) std::cout.setstate(std::ios::failbit);  // Where the help goes.

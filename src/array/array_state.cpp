@@ -12,7 +12,7 @@ namespace {
 struct ReplicatedArrays {
   ReplicatedArrays() { set_reclaimer(ArrayState::drop_redundant_copy); }
 
-  SpinLock lock;
+  SpinLock lock;  // Guards the rest, and the arrays' links.
   ArrayState* oldest = nullptr;
   ArrayState* newest = nullptr;
 };

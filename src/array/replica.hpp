@@ -71,9 +71,9 @@ class Replica : public Recycled {
   const std::size_t bytes_;
   const std::string_view name_;
   const Memory memory_;
-  std::atomic<bool> mapped_;
-  std::atomic<int> holders_ = 1;
-  std::atomic<Block*> block_ = nullptr;
+  std::atomic<bool> mapped_;             // Set once GPUs can address the block.
+  std::atomic<int> holders_ = 1;         // The one that brings it to zero deletes this.
+  std::atomic<Block*> block_ = nullptr;  // Set by the first of those that race to take memory.
   Claim claim_;
 };
 

@@ -49,7 +49,7 @@ class Transaction {
   void refuse_conflicts() const;
   void unlock();
 
-  SmallVector<Use, 16> uses_;  // Distinct, by array, and each array's reads first.
+  Uses uses_;  // Distinct, by array, and each array's reads first.
   const Device device_;
   Placements transfers_;
 };

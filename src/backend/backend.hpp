@@ -34,8 +34,8 @@ class Command {
   void* to = nullptr;
   const void* from = nullptr;
   Index count = 0;
-  std::uint16_t block_size =
-      0;  ///< Threads in a block of a GPU's kernel; 0 lets the device choose.
+  /// Threads in a block of a GPU's kernel; 0 lets the device choose.
+  std::uint16_t block_size = 0;
   Kind kind = Kind::none;
   bool watched = false;  ///< By a profiler or a check.
 

@@ -36,7 +36,7 @@ class Counters {
  private:
   static constexpr auto relaxed = std::memory_order_relaxed;
 
-  std::atomic<Tally*> tallies_ = nullptr;
+  std::atomic<Tally*> tallies_ = nullptr;  // A list that only grows.
 };
 
 Counters& counters_of(Device device);

@@ -31,7 +31,7 @@ class Failure {
   ErrorCode code_;
   std::string message_;
   std::exception_ptr cause_;
-  mutable std::atomic<bool> harmful_ = false, seen_ = false;
+  mutable std::atomic<bool> harmful_ = false, seen_ = false;  // Seen is raised or printed.
   const Failure* older_ = nullptr;
 };
 

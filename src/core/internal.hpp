@@ -66,7 +66,7 @@ inline bool is_host(Device device) { return device.kind() == DeviceKind::host; }
 template <class T>
 T& per_device(Device device) {
   static std::array<std::atomic<T*>, device_slots> instances;
-  static std::array<std::mutex, device_slots> making;
+  static std::array<std::mutex, device_slots> making;  // Held while one is made.
   std::atomic<T*>& instance = instances[slot_of(device)];
   if (T* made = instance.load(std::memory_order_acquire)) return *made;
   const std::lock_guard guard(making[slot_of(device)]);

@@ -50,7 +50,7 @@ class ReferenceCount {
   const void* const owner_ = __builtin_thread_pointer();
   std::atomic<std::int64_t> shared_ = one;  // It starts with one reference.
   std::atomic<std::int64_t> own_ = 0;
-  std::atomic<bool> changing_ = false;
+  std::atomic<bool> changing_ = false;   // While the owner may be writing own_.
   std::uint16_t uses_until_bias_ = 256;  // The owner's. It wraps, so a second bias is far off.
 };
 

@@ -12,7 +12,7 @@ std::atomic<Timeline*> newest_timeline = nullptr;
 std::atomic<std::size_t> timeline_count = 0;
 
 struct IdleManualTimelines {
-  SpinLock lock;
+  SpinLock lock;  // Guards timelines.
   std::vector<Timeline*> timelines;
 };
 

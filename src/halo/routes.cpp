@@ -158,8 +158,8 @@ class RouteLayer {
   const Routes& routes_;
   const Roster& roster_;
   const std::vector<Message>& messages_;
-  std::vector<Stretch>
-      cells_;  ///< Of each message: where it is packed, and in the end where it arrives.
+  /// Of each message: where it is packed, and in the end where it arrives.
+  std::vector<Stretch> cells_;
 };
 
 /// Fills in `routes.sums`, and returns the sends in the order in which they are added.

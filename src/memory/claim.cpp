@@ -7,7 +7,7 @@ namespace runnel::detail {
 struct Claim::List {
   explicit List(Device /*device*/) {}
 
-  SpinLock lock;
+  SpinLock lock;  // Guards the rest, and the claims' links.
   Claim* newest = nullptr;
   std::size_t bytes = 0;
 };

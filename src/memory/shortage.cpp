@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::atomic<Reclaimer> installed_reclaimer = nullptr;
-std::atomic<int> shortages = 0;
+std::atomic<int> shortages = 0;  // The Shortage objects that are alive.
 
 /// Tells how long it is since any timeline moved.
 class Stillness {

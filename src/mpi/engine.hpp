@@ -67,6 +67,7 @@ class Engine {
 
   bool multiple_ = false;
   std::thread::id main_thread_;
+  // Written under the lock: whether any channel has work, and whether MPI_Finalize has drained all.
   std::atomic<bool> busy_ = false, finished_ = false;
 
   std::mutex mutex_;  ///< Guards the channels and the next two.
@@ -75,7 +76,7 @@ class Engine {
   std::condition_variable wake_helper_;
   std::thread helper_;
 
-  std::mutex stranded_mutex_;
+  std::mutex stranded_mutex_;  ///< Guards the next. Channels take it under the other.
   std::vector<std::shared_ptr<const void>> stranded_;
 };
 

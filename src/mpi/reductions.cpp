@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "core/sync.hpp"
 #include "core/watchdog.hpp"
 #include "halo/remote.hpp"
 #include "mpi/calls.hpp"
@@ -43,7 +44,7 @@ struct Combiner {
 
 /// Kept for the life of MPI, under the engine's lock.
 Combiner combiner_of(const Reduction& reduction) {
-  static auto& known = *new std::map<std::pair<MPI_User_function*, std::size_t>, Combiner>();
+  auto& known = immortal<std::map<std::pair<MPI_User_function*, std::size_t>, Combiner>>();
   const std::pair key(reduction.combine, reduction.element_bytes);
   if (const auto found = known.find(key); found != known.end()) return found->second;
   Combiner made{};

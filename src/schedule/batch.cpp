@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t most_nodes = 1024;
 
 struct SpareBatches {
-  std::mutex mutex;
+  std::mutex mutex;  // Guards batches.
   std::vector<Batch*> batches;
 };
 

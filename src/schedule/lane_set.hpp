@@ -63,7 +63,7 @@ class LaneSet {
   const Device device_;
   const Purpose purpose_;
   const Priority priority_;
-  std::atomic<bool> crowded_ = false;
+  std::atomic<bool> crowded_ = false;  // Written under the lock; tells submitters to pause.
 
   SpinLock lock_;  // Guards the rest, and the lanes' memberships. It is taken before a lane's.
   std::vector<Lane*> streams_;

@@ -26,8 +26,9 @@ class Launcher {
   [[noreturn]] void run();
 
   RunQueue lanes_;
+  // Set before a last look at lanes_. The poster that clears it starts or wakes the thread.
   alignas(cache_line) std::atomic<bool> asleep_ = true;
-  std::atomic<int> callers_cpu_ = -1;
+  std::atomic<int> callers_cpu_ = -1;  // Negative until the thread is asked to move.
   std::once_flag started_;
   Bell bell_;
 };

@@ -21,7 +21,7 @@ struct ReplayState {
 
 namespace {
 thread_local ReplayState* recording = nullptr;
-}
+}  // namespace
 
 bool is_recording() { return recording != nullptr; }
 

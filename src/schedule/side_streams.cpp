@@ -9,7 +9,7 @@ namespace {
 struct SpareSideStreams {
   explicit SpareSideStreams(Device /*device*/) {}
 
-  std::mutex mutex;
+  std::mutex mutex;  // Guards streams.
   std::vector<std::unique_ptr<SideStream>> streams;
 };
 

@@ -25,8 +25,8 @@ struct SparseMatrix {
   std::vector<Index> offsets = {0};
   std::vector<std::int32_t> columns;
   std::vector<double> values;
-  std::optional<Excerpt>
-      excerpt;  ///< Its rows still count from 0, and its columns are the whole's.
+  /// Its rows still count from 0, and its columns are the whole's.
+  std::optional<Excerpt> excerpt;
 
   [[nodiscard]] Index all_rows() const { return excerpt ? excerpt->all_rows : rows(); }
   [[nodiscard]] Index all_entries() const { return excerpt ? excerpt->all_entries : entries(); }

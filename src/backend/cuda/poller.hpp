@@ -20,8 +20,8 @@ class Poller {
 
   std::once_flag started_;
   Bell bell_;
-  std::atomic<bool> asleep_ = false;
-  SpinLock lock_;  // Guards arrivals_.
+  std::atomic<bool> asleep_ = false;  // Set before a last look at arrivals_, so none is missed.
+  SpinLock lock_;                     // Guards arrivals_.
   std::vector<Timeline*> arrivals_;
 };
 

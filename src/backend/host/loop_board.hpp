@@ -50,8 +50,8 @@ class SharedLoop {
   std::vector<Part> parts_;
   std::atomic<bool> failed_ = false;  // Whoever sets it writes exception_.
 
-  alignas(cache_line) std::atomic<Index> chunks_left_ = 0;
-  alignas(cache_line) std::atomic<bool> taken_ = false;
+  alignas(cache_line) std::atomic<Index> chunks_left_ = 0;  // At zero, no helper is in the body.
+  alignas(cache_line) std::atomic<bool> taken_ = false;     // Whoever sets it opens and closes.
   std::exception_ptr exception_;
 };
 

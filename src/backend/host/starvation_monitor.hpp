@@ -65,7 +65,7 @@ class StarvationMonitor {
   Pool& pool_;
   const int cores_;
   std::once_flag started_;
-  std::atomic<bool> armed_ = false;
+  std::atomic<bool> armed_ = false;  // Whoever sets it wakes the thread.
   Bell bell_;
   std::mutex mutex_;  // Guards threads_.
   std::vector<Watched*> threads_;
