@@ -1,10 +1,8 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
-#include "core/sync.hpp"
 #include "runnel/device.hpp"
 
 namespace runnel::detail {

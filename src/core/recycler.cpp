@@ -7,7 +7,6 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
 #endif
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>

@@ -1,7 +1,6 @@
 // What the host can ask of a set.
 
 #include <algorithm>
-#include <limits>
 
 #include "core/errors.hpp"
 #include "index/state.hpp"

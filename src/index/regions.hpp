@@ -1,7 +1,6 @@
 // The algebra of boxes, and how boxes and runs of keys turn into each other.
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>

@@ -1,6 +1,5 @@
 #include "index/sets.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "index/table_writer.hpp"

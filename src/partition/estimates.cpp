@@ -1,7 +1,6 @@
 // The scratch in which an operation is one tile. These mirror the shares that its steps take.
 
 #include <algorithm>
-#include <limits>
 
 #include "core/errors.hpp"
 #include "partition/collecting.hpp"

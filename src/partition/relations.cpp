@@ -1,6 +1,5 @@
 // Checks fields and relations as they are made.
 
-#include <cstdlib>
 #include <utility>
 
 #include "core/errors.hpp"

@@ -1,6 +1,5 @@
 #include "schedule/watch.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 #include "backend/cuda/nvtx.hpp"

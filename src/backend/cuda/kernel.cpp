@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/errors.hpp"
 #include "core/process.hpp"
 
 namespace runnel::detail {

@@ -1,6 +1,7 @@
 #include "backend/emulated/emulated_stream.hpp"
 
 #include <thread>
+#include <utility>
 
 #include "backend/emulated/faults.hpp"
 #include "backend/host/execute.hpp"

@@ -2,6 +2,7 @@
 
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "core/cores.hpp"
 #include "core/known_settings.hpp"
