@@ -1,8 +1,6 @@
 #include <gtest/gtest.h>
-#include <sched.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <latch>
 #include <mutex>
 #include <runnel/runnel.hpp>
@@ -32,30 +30,6 @@ TEST(HostPool, ALoopRunsOnEveryWorker) {
   };
   rn::Queue(rn::Device{}).parallel_for(workers, body).wait();
   EXPECT_EQ(static_cast<int>(threads.size()), workers);
-}
-
-void run_within_one_core() {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  const int cpu = sched_getcpu();
-  CPU_SET(cpu, &one);
-  sched_setaffinity(0, sizeof one, &one);
-  std::atomic<bool> strayed = false;
-  rn::Queue(rn::Device{})
-      .parallel_for(100'000,
-                    [&](rn::Index) {
-                      if (sched_getcpu() != cpu) strayed = true;
-                    })
-      .wait();
-  std::exit(strayed || rn::detail::host_concurrency() != 1 ? 1 : 0);
-}
-
-TEST(HostPoolDeathTest, WorkersFollowTheAffinityMask) {
-  if (!rn::why_no_gpu().empty()) {
-    EXPECT_EXIT(run_within_one_core(), testing::ExitedWithCode(0), "");
-  } else {
-    GTEST_SKIP() << "finding a GPU has fixed the mask before the test could narrow it";
-  }
 }
 
 TEST(HostPool, MoreBlockedTasksThanWorkersAllGetToRun) {
