@@ -134,6 +134,8 @@ TEST(WrongCall, IsRefusedWithItsCause) {
     return throws_error(rn::ErrorCode::invalid_argument, words, call);
   };
   EXPECT_TRUE(refused("negative", [&] { queue.parallel_for(-1, [](rn::Index) {}); }));
+  EXPECT_TRUE(
+      refused("negative", [&] { queue.reduce(-1, 0, rn::Sum{}, [](rn::Index) { return 1; }); }));
   EXPECT_TRUE(refused("block size", [&] { append(queue, values, 1, {.block_size = 48}); }));
   EXPECT_TRUE(refused("'values' has 8", [&] { sum_into(queue, values, Words(1)); }));
   EXPECT_TRUE(refused("extent", [&] { queue.copy(values, Words(7)); }));

@@ -81,6 +81,28 @@ TEST(RunawayProducer, IsHeldBack) {
   }
 }
 
+/// A kernel that takes far longer to run than to submit.
+rn::Event dawdle(const rn::Queue& queue, const Words& to, const Words& from) {
+  if (queue.device().kind() == rn::DeviceKind::cuda) return mix(queue, to, from, Mode::update, 8);
+  return queue.single([] {
+    const auto end = std::chrono::steady_clock::now() + 10us;
+    while (std::chrono::steady_clock::now() < end) continue;
+  });
+}
+
+TEST(RunawayProducer, OfKernelsIsHeldBack) {
+  for (const rn::Submission submission : {rn::Submission::instant, rn::Submission::worker}) {
+    const rn::Queue queue(rn::default_device(), {.submission = submission});
+    const Words to(1);
+    const Words from(1);
+    dawdle(queue, to, from).wait();
+    std::vector<rn::Event> events(12'000);
+    for (rn::Event& event : events) event = dawdle(queue, to, from);
+    EXPECT_TRUE(events[events.size() / 2].done());
+    queue.wait();
+  }
+}
+
 enum class Fate { runs, fails, is_dropped };
 
 void* run_long_chain(void* chosen) {

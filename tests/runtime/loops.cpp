@@ -65,11 +65,12 @@ struct NoteLast {
 
 TEST(Loop, CountsPast32BitsAreExact) {
   const rn::Queue queue;
-  if (queue.device().kind() == rn::DeviceKind::emulated) GTEST_SKIP() << "it runs the host's code";
-  if (scaled(10) < 10 && queue.device() == rn::Device{})
-    GTEST_SKIP() << "it cannot be made shorter";
+  const rn::DeviceKind kind = queue.device().kind();
+  if (scaled(10) < 10 && kind != rn::DeviceKind::cuda) GTEST_SKIP() << "it cannot be made shorter";
   constexpr Index stride = Index{1} << 30;
   for (const Index count : {Index{1} << 31, (Index{1} << 32) + 1, Index{5'000'000'000}}) {
+    // Only the way to the host's loops differs there, and one count covers that.
+    if (kind == rn::DeviceKind::emulated && count != 4 * stride + 1) continue;
     const rn::Array<Index> total(1);
     queue.parallel_for(count, NoteLast{total.write()});
     const Index noted = (count - 1) / stride + 1;

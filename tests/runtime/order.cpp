@@ -1,9 +1,12 @@
+#include <algorithm>
 #include <atomic>
+#include <functional>
 #include <future>
 #include <runnel/runnel.hpp>
 #include <thread>
 
 #include "runtime/every_mode.hpp"
+#include "support/effort.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -98,6 +101,22 @@ TEST_P(Order, EightThreadsShareAQueueAndAnArray) {
   EXPECT_EQ(digits.host_read()[0], 8U * (300 + 30 * 1000));
 }
 
+// A submission that took its places one by one could be ahead of another in one array and behind it
+// in the other, and neither would ever start.
+TEST_P(Order, ThreadsMayNameTheSameArraysInOppositeOrders) {
+  const Words others(1);
+  const auto submit = [](const Words& first, const Words& second) {
+    const rn::Queue own = make_queue();
+    for (int i = 0; i < 200; ++i) {
+      mix(own, first, second, Mode::update, 1);
+      own.host_task([to = first.write(), from = second.write()] { to[0] = from[0]; });
+    }
+    EXPECT_TRUE(own.mark().wait_for(60s));
+  };
+  const std::jthread forwards(submit, digits, others);
+  submit(others, digits);
+}
+
 TEST_P(Order, AHostTaskMaySubmitAndWaitOnAnotherQueue) {
   queue.host_task([this, other = make_queue()] { append(other, digits, 5).wait(); }).wait();
   EXPECT_EQ(digits.host_read()[0], 5U);
@@ -121,14 +140,25 @@ TEST_P(Order, ABodysCapturesAreGoneOnceItsEventIsDone) {
   EXPECT_EQ(captured.use_count(), 1);
 }
 
-TEST(InOrder, AnEmptyLoopKeepsItsPlace) {
+TEST(InOrder, EmptyOperationsKeepTheirPlace) {
   const rn::Queue queue;
-  rn::UserEvent gate;
-  mix(queue, Words(0), Words(1), Mode::update, 1, {.after = gate.event()});
-  const rn::Event next = queue.host_task([] {});
-  EXPECT_FALSE(next.wait_for(5ms));
-  gate.trigger();
-  next.wait();
+  const Words none(0);
+  const Words one(1);
+  using Submit = std::function<rn::Event(const rn::LaunchOptions&)>;
+  for (const Submit& submit : std::initializer_list<Submit>{
+           [&](const auto& options) { return mix(queue, none, one, Mode::update, 1, options); },
+           [&](const auto& options) { return sum_into(queue, one, none, options); },
+           [&](const auto& options) { return queue.fill(none, 1, options); },
+           [&](const auto& options) { return queue.copy(none, Words(), options); },
+           [&](const auto& options) { return queue.copy(nullptr, nullptr, 0, options); }}) {
+    rn::UserEvent gate;
+    submit({.after = gate.event()});
+    const rn::Event empty = submit({});
+    const rn::Event next = queue.host_task([] {});
+    EXPECT_FALSE(next.wait_for(5ms) || empty.done());
+    gate.trigger();
+    next.wait();
+  }
 }
 
 TEST(InOrder, ParkedWorkIsCountedAndTheQueueThenReturnsToTheFastPath) {
@@ -212,6 +242,36 @@ TEST(Dataflow, StackedDiamondsRunInOrder) {
   gate.trigger();
   top.wait();
   EXPECT_EQ(done, 20'000);
+}
+
+TEST(Dataflow, StackedDiamondsOfKernelsFollowTheirArrays) {
+  const rn::Queue queue = dataflow_queue();
+  const std::array<Words, 2> tips{Words(2), Words(2)};
+  rn::UserEvent gate;
+  queue.fill(tips[0], 0, {.after = gate.event()});
+  std::array<Word, 2> expected{};
+  const int levels = scaled(10'000);
+  for (int level = 0; level < levels; ++level) {
+    for (const int side : {0, 1}) {
+      mix(queue, tips[1 - level % 2].slice(side, side + 1), tips[level % 2], Mode::overwrite,
+          1 + side);
+    }
+    expected = {mixed(Mode::overwrite, 0, expected[1], 1),
+                mixed(Mode::overwrite, 0, expected[0], 2)};
+  }
+  gate.trigger();
+  EXPECT_TRUE(std::ranges::equal(tips[levels % 2].host_read(), expected));
+}
+
+TEST(Borrowed, SubmittingWaitsForWhatTheStreamCannotWaitFor) {
+  const rn::Queue borrowed = rn::Queue::borrow(nullptr, rn::default_device());
+  const Words digits(1);
+  append(borrowed, digits, 1);
+  const rn::Event slow =
+      rn::Queue(rn::Device{}).host_task([] { std::this_thread::sleep_for(10ms); });
+  append(borrowed, digits, 2, {.after = slow});
+  EXPECT_TRUE(slow.done());
+  EXPECT_EQ(digits.host_read()[0], 12U);
 }
 
 TEST(Borrowed, WorkBehindAnOpenUserEventIsRefusedAndChangesNothing) {

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <future>
 #include <runnel/runnel.hpp>
 #include <thread>
@@ -99,6 +100,66 @@ TEST_P(Replay, LetsWorkGoWhenAnyThreadNeedsIt) {
     });
     ASSERT_EQ(digits.host_read()[0], expected);
   }
+}
+
+/// Counts in pinned memory, so that the host can watch without a call that would let held work go.
+class Tally {
+ public:
+  explicit Tally(const rn::Queue& queue) : queue_(queue) {
+    add();
+    const auto access = count.host_write();
+    cell_ = access.data();
+  }
+
+  rn::Event add() {
+    ++added_;
+    return mix(queue_, count, zero_, Mode::add_atomically, 1);
+  }
+
+  [[nodiscard]] bool catches_up() const {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+    const auto is_level = [&] { return std::atomic_ref(*cell_) == added_; };
+    while (!is_level() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    return is_level();
+  }
+
+  const Words count{1, "count", rn::Memory::pinned};
+
+ private:
+  const rn::Queue queue_;
+  const Words zero_{1};
+  Word* cell_ = nullptr;
+  Word added_ = 0;
+};
+
+TEST_P(Replay, StartsHeldWorkThoughNobodyWaitsForIt) {
+  Tally tally(queue);
+  replay([&] { tally.add(); });
+  EXPECT_TRUE(tally.catches_up()) << "when the step is left";
+  const auto thrower = [&] {
+    tally.add();
+    throw std::runtime_error("stop");
+  };
+  EXPECT_THROW(replay(thrower), std::runtime_error);
+  EXPECT_TRUE(tally.catches_up()) << "when the step throws";
+
+  const rn::Queue other = make_queue();
+  const auto expect_start = [&](const char* when, const auto& call) {
+    queue.wait();
+    replay([&] {
+      call(tally.add());
+      EXPECT_TRUE(tally.catches_up()) << when;
+    });
+  };
+  expect_start("when polled once", [](rn::Event held) { (void)held.done(); });
+  expect_start("when its data is opened",
+               [&](rn::Event) { std::thread([&] { tally.count.host_read(); }).join(); });
+  expect_start("when another thread's kernel depends on it", [&](rn::Event held) {
+    std::thread([&] { append(other, digits, 1, {.after = held}); }).join();
+  });
+  expect_start("at a host task", [&](rn::Event) { queue.host_task([] {}); });
+  expect_start("at a task", [&](rn::Event) { other.task([](rn::Task&) {}); });
+  other.wait();
 }
 
 TEST_P(Replay, SendsWhatItHasWhenTheStepThrows) {
