@@ -114,6 +114,7 @@ TEST(DeviceAccess, OrdersTheCallersLaunchesWithOtherWork) {
     const auto to = target.device_write(mine);
     mix_directly(device(), to.data(), from.data(), 100);
     EXPECT_ERROR(invalid_state, "holds it open", target.host_read());
+    EXPECT_ERROR(invalid_state, "holds it open", add(other, source.write(), 1));
   }
   add(other, source.write(), 100);
   add(other, target.write(), 10);
@@ -123,13 +124,19 @@ TEST(DeviceAccess, OrdersTheCallersLaunchesWithOtherWork) {
 TEST(DeviceAccess, HoldsBackOtherThreadsUntilTheLaunchesEnd) {
   const Numbers numbers(Values(100, 1));
   rn::Future<Index> total;
+  Values seen;
+  std::jthread reader;
   {
     const auto access = numbers.device_write(rn::Queue::borrow(nullptr, device()));
     std::thread([&] { total = sum(rn::Queue(), numbers.read()); }).join();
+    reader = std::jthread([&] { seen = values_of(numbers); });
+    std::this_thread::sleep_for(10ms);
     EXPECT_FALSE(total.event().done());
     mix_directly(device(), access.data(), access.data(), 100);
   }
   EXPECT_EQ(total.get(), 400);
+  reader.join();
+  EXPECT_EQ(seen, Values(100, 4));
 }
 
 TEST(DeviceAccess, RefusesWhatItCannotOrder) {

@@ -1,9 +1,11 @@
 // A device that is full. The limit is read once, so these tests have a program of their own.
+#include <atomic>
 #include <cstdlib>
 #include <random>
 #include <thread>
 
 #include "array/support.hpp"
+#include "runnel/memory.hpp"
 
 namespace array_test {
 namespace {
@@ -40,6 +42,25 @@ TEST_F(FullDevice, PendingBlocksAreWaitedFor) {
   other.free(block);
   queue.free(queue.allocate(3 * mebibyte));
   EXPECT_TRUE(running.done());
+}
+
+TEST_F(FullDevice, AShortageParksTheWorkAndNotItsSubmitter) {
+  const rn::Queue other;
+  auto* flag = static_cast<int*>(other.allocate_pinned(sizeof(int)));
+  *flag = 0;
+  // The driver may wait for running kernels when it loads another, or takes memory back.
+  const Numbers small(1);
+  count_up(queue, small.overwrite(), 0).wait();
+  rn::trim_memory(device());
+  void* hog = other.allocate(3 * mebibyte);
+  const rn::Event running = run_until_set(other, flag);
+  other.free(hog);
+  const Numbers numbers(3 * quarter);
+  EXPECT_TRUE(is_held(count_up(queue, numbers.overwrite(), 0)));
+  EXPECT_FALSE(running.done());
+  std::atomic_ref(*flag).store(1);
+  EXPECT_EQ(values_of(numbers.slice(0, 10)), counting(10));
+  other.free(flag);
 }
 
 TEST_F(FullDevice, RedundantCopiesMakeRoomAndComeBackWhenNeeded) {

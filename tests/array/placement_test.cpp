@@ -123,6 +123,21 @@ TEST(Resize, KeepsTheFirstRowsAndZeroesNewOnes) {
   EXPECT_ERROR(invalid_state, "holds it open", grown.resize(4));
 }
 
+TEST(Resize, FollowsAPendingWriterAndSparesAPendingReader) {
+  Numbers numbers(100);
+  rn::UserEvent writer, reader;
+  count_up(rn::Queue(), numbers.overwrite(), 0, {.after = writer.event()});
+  const auto total = sum(rn::Queue(), numbers.read(), {.after = reader.event()});
+  numbers.resize(50);
+  const rn::Event later = add(rn::Queue(), numbers.write(), 1);
+  EXPECT_TRUE(is_held(later));
+  writer.trigger();
+  (void)later.wait_for(10ms);  // It has the chance to spoil what the reader is to see.
+  reader.trigger();
+  EXPECT_EQ(total.get(), 4950);
+  EXPECT_EQ(values_of(numbers), counting(50, 1));
+}
+
 class OneCopy : public testing::TestWithParam<rn::Memory> {};
 
 TEST_P(OneCopy, IsUsedInPlaceByEveryDevice) {

@@ -27,6 +27,18 @@ TEST(Array, TakesMemoryOnlyWhereItIsUsed) {
   EXPECT_EQ(traffic.in(), 0);
 }
 
+TEST(Array, TakesMemoryOnlyOnceItsWorkIsReleased) {
+  const Numbers numbers(1000);
+  const auto allocations = device().counters().allocations;
+  rn::UserEvent gate;
+  const rn::Event held = count_up(rn::Queue(), numbers.overwrite(), 0, {.after = gate.event()});
+  EXPECT_TRUE(is_held(held));
+  EXPECT_EQ(device().counters().allocations, allocations);
+  gate.trigger();
+  held.wait();
+  EXPECT_EQ(device().counters().allocations, allocations + 1);
+}
+
 TEST(Array, RefusesBadExtentsAndSlices) {
   EXPECT_ERROR(invalid_argument, "negative extent -1", Numbers(-1, "x"));
   EXPECT_ERROR(invalid_argument, "2^63", rn::Array<int, 2>({Index{1} << 40, Index{1} << 40}));
@@ -201,6 +213,20 @@ TEST(Order, AnArrayCapturedForReadingAndWritingCountsAsWritten) {
   EXPECT_TRUE(is_held(total.event()));
   gate.trigger();
   EXPECT_EQ(total.get(), 40);
+}
+
+TEST(Order, AnArrayCapturedForReadingAndThenOverwritingIsBothReadAndWritten) {
+  const Numbers numbers(counting(10)), copy(10);
+  rn::UserEvent gate;
+  const rn::Queue queue;
+  queue.depend_on(gate.event());
+  copy_pairs(queue, {{{numbers.read(), copy.overwrite()},
+                      {Numbers(Values(10, 7)).read(), numbers.overwrite()}}});
+  const auto total = sum(rn::Queue(), numbers.read());
+  EXPECT_TRUE(is_held(total.event()));
+  gate.trigger();
+  EXPECT_EQ(total.get(), 70);
+  EXPECT_EQ(values_of(copy), counting(10));
 }
 
 TEST(Failure, DataReportsItUntilOverwritten) {

@@ -161,6 +161,15 @@ TEST_F(Hooks, SubmitAheadOfTheLaunchWithoutCallingHooks) {
   queue.free(memory);
 }
 
+TEST_F(Hooks, MayUseTheLaunchsOwnArraysWhichItTakesOnlyAfterTheThird) {
+  probe->action = [&](char hook, rn::Launch& launch) {
+    add(launch.queue(), numbers.write(), 1).wait();
+    EXPECT_EQ(values_of(numbers)[0], hook == 'd' ? 3 * 3 + 3 + 1 : hook - 'a' + 1);
+  };
+  mix(queue, numbers.write(), numbers.read());
+  EXPECT_EQ(probe->calls, "abcd");
+}
+
 TEST_F(Hooks, SubmitAheadOfTheLaunchThoughTheLastPluginHasGone) {
   rn::UserEvent gate;
   probe->action = [&](char hook, rn::Launch& launch) {

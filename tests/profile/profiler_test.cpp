@@ -105,6 +105,20 @@ TEST(Profiler, RecordsTransfersWithTheirArrayAndSize) {
   EXPECT_LE(transfer.on_device.value().end, named(records, "double").on_device.value().start);
 }
 
+TEST(Profiler, RecordsTheZeroingOfEachRangeAsItIsFirstUsed) {
+  const Array<int> values(1000, "heights");
+  for (const Index end : {100, 300}) {
+    Profiler profiler;
+    Queue().parallel_for(end, Double{values.slice(0, end).write()}, {.name = "double"});
+    const Records records = profiler.finish();
+    const ProfileRecord zeroing = named(records, "zeroing array 'heights'");
+    EXPECT_EQ(zeroing.operation, Operation::fill);
+    EXPECT_EQ(zeroing.bytes, end == 100 ? 400U : 800U);
+    EXPECT_LE(zeroing.submitted, zeroing.on_device.value().start);
+    EXPECT_LE(zeroing.on_device.value().end, named(records, "double").on_device.value().start);
+  }
+}
+
 TEST(Profiler, WaitsOnlyForItsOwnWork) {
   const Queue stuck, queue;
   UserEvent gate;
