@@ -125,6 +125,17 @@ TEST(Extremes, AFewTargetsInAVastSpaceAreReachedAgainAndAgain) {
   }
 }
 
+TEST(Extremes, TwoColoursAlternateOverAMillionPoints) {
+  constexpr Index half = 500'000;
+  std::vector<std::int32_t> values(2 * half);
+  for (Index i = 1; i < 2 * half; i += 2) values[i] = 1;
+  const IndexSpace<> points = Box<>{0, 2 * half};
+  const auto pieces = partition_by_field(points, Field{placed(values)}, 2);
+  EXPECT_EQ(pieces.volumes(), (std::vector{half, half}));
+  EXPECT_EQ(pieces[1].rank(2 * half - 1), half - 1);
+  EXPECT_TRUE(union_of(pieces) == points);
+}
+
 TEST(Extremes, AHundredThousandColoursAlternate) {
   constexpr Index colors = 100'000;
   std::vector<std::int32_t> values(3 * colors);

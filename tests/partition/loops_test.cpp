@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "partition/setting.hpp"
 #include "runnel/atomic.hpp"
@@ -71,6 +73,20 @@ TEST(SetLoops, FollowAPendingSetThatHasBeenDropped) {
   EXPECT_EQ(sum.get(), 0 + 2 + 3);
 }
 
+TEST(SetLoops, OverAnEmptySetKeepTheirPlaceAndGiveTheIdentity) {
+  const Queue queue;
+  for (const IndexSpace<>& empty : {IndexSpace<>(), resident(IndexSpace<>())}) {
+    UserEvent gate;
+    const Future<Index> sum =
+        queue.reduce(empty, Index{0}, Sum{}, Itself{}, {.after = gate.event()});
+    const Event loop = queue.parallel_for(empty, PlaceByRank<1>{empty.view(), {}, {}});
+    EXPECT_FALSE(loop.wait_for(std::chrono::milliseconds(5)));
+    gate.trigger();
+    loop.wait();
+    EXPECT_EQ(sum.get(), 0);
+  }
+}
+
 TEST(SetLoops, FailWithTheirSet) {
   UserEvent gate;
   const IndexSpace<> set = unite(IndexSpace<>(), IndexSpace<>(), {.after = gate.event()});
@@ -87,6 +103,30 @@ TEST(SetLoops, LeaveTheSetOnItsDevice) {
   const auto before = default_device().counters().bytes_copied_out;
   EXPECT_EQ(Queue().reduce(set, Index{0}, Sum{}, CountMembers<1>{set.view()}).get(), 50'000);
   EXPECT_LT(default_device().counters().bytes_copied_out - before, 1000U);
+}
+
+struct PointSlowly {
+  View<int> pointer;
+  int target;
+  RUNNEL_FN void operator()() const {
+#ifdef __CUDA_ARCH__
+    for (int nap = 0; nap < 40; ++nap) __nanosleep(500'000);
+#else
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+#endif
+    pointer[0] = target;
+  }
+};
+
+TEST(PartitionOrder, AnImageSeesAFillThatIsStillRunning) {
+  const Array<int> pointer = placed<int>({0});
+  const Partition<> source({IndexSpace<>(Box<>{0, 1})});
+  // In the first round, loading the image's kernels may wait for the fill.
+  for (const int target : {1, 2}) {
+    Queue().single(PointSlowly{pointer.write(), target});
+    EXPECT_TRUE(
+        same(image(pointers(Field{pointer}), source, IndexSpace<>(Box<>{0, 3})), {{{target}}}));
+  }
 }
 
 struct Stripes {

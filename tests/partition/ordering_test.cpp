@@ -89,5 +89,34 @@ TEST(PartitionOrder, AFieldLiesWhereItWasLastWrittenWhateverTheHostHasRead) {
   EXPECT_EQ(partition_by_field(four(), Field{colors}, 2).report().path, PartitionPath::host);
 }
 
+TEST(PartitionOrder, AFieldLiesAtTheCallWhereItsLastPendingWriterOrPrefetchPutsIt) {
+  const Device device = on_host() ? find_device("emulated") : default_device();
+  const Array<int> colors(4);
+  UserEvent gate;
+  const auto partition = [&] { return partition_by_field(four(), Field{colors}, 2); };
+  Queue(device).fill(colors, 1, {.after = gate.event()});
+  const Partition<> written = partition();
+  Queue(Device{}).fill(colors, 0);
+  const Partition<> rewritten = partition();
+  colors.prefetch(device);
+  const Partition<> prefetched = partition();
+  gate.trigger();
+  EXPECT_EQ(written.report().path, PartitionPath::device);
+  EXPECT_EQ(rewritten.report().path, PartitionPath::host);
+  EXPECT_EQ(prefetched.report().path, PartitionPath::device);
+}
+
+TEST(PartitionOrder, APendingSetLiesWhereItIsPlannedToBe) {
+  const Device device = on_host() ? find_device("emulated") : default_device();
+  for (const bool to_host : {false, true}) {
+    UserEvent gate;
+    const Partition<> pending = partition_equally(
+        four(), 2, {.after = gate.event(), .device = device, .results_on_host = to_host});
+    const Partition<> united = unite(pending, pending);
+    gate.trigger();
+    EXPECT_EQ(united.report().path, to_host ? PartitionPath::host : PartitionPath::device);
+  }
+}
+
 }  // namespace
 }  // namespace runnel::test
