@@ -6,6 +6,7 @@
 #include <future>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "halo/model.hpp"
 #include "runnel/mpi.hpp"
@@ -195,6 +196,21 @@ TEST_F(Ranks, PlansMatchWhicheverIsReadyFirst) {
   EXPECT_EQ(to_vector(y[0]).back(), source + 100);
 }
 
+TEST_F(Ranks, ExchangesOfOnePlanMatchInTheOrderSubmittedWhicheverIsReadyFirst) {
+  const HaloPlan plan =
+      chain(ranks, 5, {.queues = {Queue(queue.device(), {.order = Order::dataflow})}});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  const auto y = fill<Index>(plan, [](Index piece, Index) { return piece + 100; });
+  UserEvent gate;
+  plan.update(x, {.after = is_last() ? gate.event() : Event()});
+  (void)plan.update(y).wait_for(std::chrono::milliseconds(20));
+  gate.trigger();
+  const int source = std::min(ranks.rank() + 1, ranks.size() - 1);
+  EXPECT_EQ(to_vector(x[0]).back(), source);
+  EXPECT_EQ(to_vector(y[0]).back(), source + 100);
+  plan.pieces()[0].queue.wait();
+}
+
 TEST_F(Ranks, AnyNumberOfExchangesMayWaitBehindAUserEvent) {
   const HaloPlan plan = chain(ranks, 5, {.queues = {queue}});
   const auto x = fill<Index>(plan, [](Index piece, Index) { return piece == 0 ? 0 : 1; });
@@ -229,6 +245,22 @@ TEST_F(Ranks, UnderThreadMultipleMessagesMoveWhileTheMainThreadIsElsewhere) {
   gate.trigger();
   EXPECT_EQ(last.get_future().get(), std::min(ranks.rank() + 1, ranks.size() - 1));
   queue.wait();
+}
+
+TEST_F(Ranks, BelowThreadMultipleOnlyTheMainThreadMovesMessagesAndPollingIsEnough) {
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level == MPI_THREAD_MULTIPLE) GTEST_SKIP() << "MPI_THREAD_MULTIPLE was asked for";
+  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  UserEvent gate;
+  const Event exchanged = plan.update(x, {.after = gate.event()});
+  std::thread([&] {
+    gate.trigger();
+    EXPECT_TRUE(!exchanged.wait_for(std::chrono::milliseconds(20)) || is_last());
+  }).join();
+  while (!exchanged.done()) std::this_thread::yield();
+  EXPECT_EQ(to_vector(x[0]).back(), std::min(ranks.rank() + 1, ranks.size() - 1));
 }
 
 TEST_F(Ranks, APlanMayBeDroppedWhileItsExchangeIsPending) {
