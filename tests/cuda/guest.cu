@@ -4,9 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <runnel/partitioning.hpp>
 #include <runnel/queue.hpp>
+#include <runnel/replay.hpp>
 #include <sstream>
 #include <thread>
+#include <vector>
 
 #include "cuda/gate.cuh"
 #include "support/child.hpp"
@@ -99,6 +102,30 @@ void fault() {
 
 TEST(GuestDeathTest, AFaultWakesEveryWaiterAndTheHostGoesOn) { in_child(fault); }
 
+void fault_under_sleeping_waiters() {
+  const rn::Queue queue, other;
+  const rn::Array<int> values(10);
+  rn::UserEvent gate;
+  const rn::Event wild = queue.single(Append{nullptr, 1}, {.after = gate.event()});
+  queue.fill(values, 1);
+  const rn::Future<int> total = other.reduce(10, 0, rn::Sum{}, One{}, {.after = wild});
+  std::vector<std::jthread> waiters;
+  const auto expect_loss = [&](auto call) {
+    waiters.emplace_back(
+        [call] { EXPECT_TRUE(throws_error(rn::ErrorCode::device_lost, "cuda:0", call)); });
+  };
+  expect_loss([&] { wild.wait(); });
+  expect_loss([&] { queue.wait(); });
+  expect_loss([&] { values.host_read(); });
+  expect_loss([&] { (void)total.get(); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  gate.trigger();
+}
+
+TEST(GuestDeathTest, AFaultWakesThreadsThatAreAsleepAlready) {
+  in_child(fault_under_sleeping_waiters);
+}
+
 bool has_loaded_cupti() {
   std::ostringstream maps;
   maps << std::ifstream("/proc/self/maps").rdbuf();
@@ -156,6 +183,16 @@ TEST_F(Guest, ABorrowedStreamKeepsProgramOrder) {
   }
 }
 
+TEST_F(Guest, ABorrowedQueueIsInstantWhateverTheSetting) {
+  setenv("RUNNEL_SUBMISSION", "worker", 1);
+  const rn::Queue queue = rn::Queue::borrow(stream, rn::default_device());
+  unsetenv("RUNNEL_SUBMISSION");
+  std::thread::id launcher;
+  queue.task([&](rn::Task&) { launcher = std::this_thread::get_id(); });
+  EXPECT_EQ(launcher, std::this_thread::get_id());
+  queue.wait();
+}
+
 TEST_F(Guest, AnImportedEventStandsForItsWorkAtThatTime) {
   cudaEvent_t native = nullptr;
   cudaEventCreateWithFlags(&native, cudaEventDisableTiming);
@@ -178,6 +215,31 @@ TEST_F(Guest, LeavesTheCallersGraphCaptureValid) {
   cudaGraph_t graph = nullptr;
   EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
   cudaGraphDestroy(graph);
+}
+
+TEST_F(Guest, ReplaysPartitionsAndRunsStreamTasksDuringACaptureWithoutAContextFence) {
+  const rn::Queue queue(rn::default_device(), {.submission = rn::Submission::worker});
+  const rn::DeviceCounters before = queue.device().counters();
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  append_slowly<<<1, 1, 0, stream>>>(value, 1);
+  const rn::Array<int> colors(1000), copy(1000);
+  rn::Replay replay;
+  for (int step = 0; step < 10; ++step) {
+    replay([&] {
+      queue.fill(copy, step % 2);
+      queue.copy(colors, copy);
+    });
+    queue.wait();
+  }
+  queue.task([](rn::Task&) {}, {.completion = rn::Completion::stream}).wait();
+  const rn::IndexSpace<> all = rn::Box<>(0, 1000);
+  EXPECT_TRUE(rn::partition_by_field(all, rn::Field<int>(colors), 2)[1] == all);
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  const rn::DeviceCounters after = queue.device().counters();
+  EXPECT_GT(after.replayed_launches, before.replayed_launches);
+  EXPECT_EQ(after.device_wide_waits, before.device_wide_waits);
 }
 
 }  // namespace

@@ -169,6 +169,20 @@ TEST(Observed, SuccessorPassesAnUnrelatedKernelThatAContextFenceAwaits) {
   }
 }
 
+TEST(Observed, DoesNotSeeWhatAnotherThreadLaunches) {
+  load_kernels();
+  const Queue queue;
+  const auto stream = make_stream();
+  const Flag open;
+  const TaskOptions observed{.completion = Completion::observed};
+  queue.task([](Task&) {}, observed).wait();
+  const auto launch = [&] { hold<<<1, 1, 0, stream.get()>>>(open.get()); };
+  queue.task([&](Task&) { std::thread(launch).join(); }, observed).wait();
+  EXPECT_EQ(cudaStreamQuery(stream.get()), cudaErrorNotReady);
+  *open.get() = 1;
+  EXPECT_CUDA(cudaDeviceSynchronize());
+}
+
 TEST(Observed, FallsBackToTheContextForACallItDoesNotKnow) {
   int* managed = nullptr;
   EXPECT_CUDA(cudaMallocManaged(&managed, sizeof(int)));
@@ -205,6 +219,19 @@ TEST(Context, IsFencedFromTheHostForAnOldDriver) {
     queue.wait();
     EXPECT_EQ(*ran.get(), 1);
   });
+}
+
+TEST(Context, FailsWithARemedyDuringTheCallersCaptureAndWorksAfterIt) {
+  const Queue queue;
+  const auto stream = make_stream();
+  EXPECT_CUDA(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeRelaxed));
+  queue.task([](Task&) {});
+  EXPECT_PRED_FORMAT2(IsSubstring, "use Completion::stream",
+                      message_of(ErrorCode::task_failed, [&] { queue.wait(); }));
+  cudaGraph_t graph = nullptr;
+  if (cudaStreamEndCapture(stream.get(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+  cudaGetLastError();  // The fence may have spoilt the capture.
+  EXPECT_NO_THROW(queue.task([](Task&) {}).wait());
 }
 
 TEST(Context, EndsOnItsStreamAloneAfterAPromise) {
