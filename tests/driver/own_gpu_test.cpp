@@ -189,6 +189,30 @@ TEST(Streams, OneInOrderQueueMakesOne) {
   });
 }
 
+// Over hours the two clocks drift apart, and a float of milliseconds grows coarse.
+TEST(TimesByEvents, FollowTheHostsClockAgainOnceTheGpusIsHoursAhead) {
+  as_local_rank(0, [] {
+    const auto launch = [](const rn::Queue& queue) {
+      stand_in::parallel_for(queue, 1, [](rn::Index) {});
+    };
+    rn::Profiler profiler;
+    const rn::Queue first;
+    launch(first);
+    stand_in::advance_gpu_clock(10h);
+    std::this_thread::sleep_for(1s);  // The clocks are compared once a second.
+    // A comparison that is interrupted is tried again at a later launch.
+    for (const rn::Queue& queue : std::vector<rn::Queue>(8)) {
+      launch(queue);
+      std::this_thread::sleep_for(60ms);
+    }
+    const rn::ProfileRecord last = profiler.finish().back();
+    ASSERT_TRUE(last.on_device);
+    EXPECT_LE(last.submitted, last.on_device->start);
+    EXPECT_LE(last.on_device->start, last.on_device->end);
+    EXPECT_LE(last.on_device->end, std::chrono::steady_clock::now());
+  });
+}
+
 TEST(DriverFaults, AContextThatCannotBeMadeIsAnErrorAndMayBeTriedAgain) {
   as_local_rank(2, [] {
     stand_in::fail_call(1, CUDA_ERROR_OUT_OF_MEMORY, "cuDevicePrimaryCtxRetain");

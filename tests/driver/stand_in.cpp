@@ -17,7 +17,9 @@ struct CUctx_st {
   int gpu;
 };
 struct CUstream_st : CUctx_st {};
-struct CUevent_st : CUctx_st {};
+struct CUevent_st : CUctx_st {
+  std::chrono::steady_clock::time_point stamp = {};
+};
 struct CUgraphNode_st {
   std::size_t place;
 };
@@ -50,6 +52,7 @@ struct Machine {
   std::map<CUdeviceptr, Allocation> memory;
   std::vector<Call> calls;
   bool busy = false;
+  std::chrono::nanoseconds clock_lead{};
   int calls_to_failure = 0;
   CUresult failure = CUDA_SUCCESS;
   std::string failing_function;
@@ -132,7 +135,12 @@ void model_streams(Driver& api) {
     return give(event, &machine().events.emplace_back(CUevent_st{*current()}));
   };
   api.cuEventRecord = [](CUevent event, CUstream stream) {
+    event->stamp = std::chrono::steady_clock::now() + machine().clock_lead;
     return event->gpu == gpu_of(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  };
+  api.cuEventElapsedTime = [](float* milliseconds, CUevent start, CUevent end) {
+    return give(milliseconds,
+                std::chrono::duration<float, std::milli>(end->stamp - start->stamp).count());
   };
   const auto query = [](auto) { return machine().busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; };
   api.cuStreamQuery = query;
@@ -329,6 +337,11 @@ void fail_call(int n, CUresult result, std::string_view function) {
 bool has_failed_a_call() {
   const std::lock_guard guard(machine().mutex);
   return machine().failure != CUDA_SUCCESS && machine().calls_to_failure == 0;
+}
+
+void advance_gpu_clock(std::chrono::nanoseconds lead) {
+  const std::lock_guard guard(machine().mutex);
+  machine().clock_lead += lead;
 }
 
 void set_busy(bool busy) {

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <functional>
 #include <set>
 #include <string>
@@ -43,6 +44,8 @@ bool has_failed_a_call();
 
 /// While busy, queries say that streams and events have not finished.
 void set_busy(bool busy);
+/// Puts the clock that stamps events further ahead of the host's.
+void advance_gpu_clock(std::chrono::nanoseconds lead);
 
 /// What a CUfunction points to: it copies a launch's arguments, and gives the work.
 using Kernel = std::function<void()> (*)(void** arguments);
