@@ -161,6 +161,34 @@ TEST(GpuTimes, AreAllThereAfterALongChain) {
   EXPECT_EQ(profiler.dropped(), 0U);
 }
 
+TEST(GpuTimes, OutlastAProfilerThatEndsWhileAnotherThreadIsBlockedInACopy) {
+  load_kernels();
+  const Queue queue;
+  const Flag open, entered, taken;
+  const auto cell = device_int(7);
+  const auto stream = make_stream();
+  queue.single(Spin{1, taken.get()}).wait();
+  int copied = 0;
+  {
+    Profiler first;
+    hold<<<1, 1, 0, stream.get()>>>(open.get());
+    const std::jthread copier([&] {
+      *entered.get() = 1;
+      EXPECT_CUDA(cudaMemcpyAsync(&copied, cell.get(), sizeof copied, cudaMemcpyDeviceToHost,
+                                  stream.get()));
+      EXPECT_CUDA(cudaStreamSynchronize(stream.get()));
+    });
+    ASSERT_TRUE(entered.await(5s));
+    std::this_thread::sleep_for(20ms);
+    first.finish();
+    *open.get() = 1;
+  }
+  EXPECT_EQ(copied, 7);
+  Profiler second;
+  queue.single(Spin{1000, taken.get()}, {.name = "later"});
+  expect_true_length(named(second.finish(), "later"), taken);
+}
+
 void expect_timing_by_events() {
   const Queue queue;
   const Flag taken[2];

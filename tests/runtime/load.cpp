@@ -131,7 +131,7 @@ void* run_long_chain(void* chosen) {
 void run_long_chain_on_small_stacks(Fate fate) {
   pthread_attr_t small;
   pthread_attr_init(&small);
-#ifdef __SANITIZE_THREAD__
+#ifdef TEST_SANITIZES_THREAD
   pthread_attr_setstacksize(&small, 2 << 20);  // It keeps about 1 MiB of its own there.
 #else
   pthread_attr_setstacksize(&small, 256 << 10);

@@ -178,6 +178,35 @@ class Soaker {
   Clock::time_point next_failures_;
 };
 
+std::chrono::duration<double> soak_length() {
+  return std::chrono::duration<double>(test_setting("TEST_SOAK_SECONDS", 2));
+}
+
+std::vector<Soaker> make_soakers(Commons& commons) {
+  std::vector<Soaker> soakers;
+  for (unsigned seed = 0; seed < 8; ++seed) soakers.emplace_back(commons, seed);
+  return soakers;
+}
+
+// CUPTI is started and stopped for each profiler, while the other threads are in the driver.
+TEST(Soak, ProfilersComeAndGoWhileOtherThreadsWork) {
+  const auto end = Clock::now() + std::chrono::ceil<Clock::duration>(soak_length() / 4);
+  Commons commons;
+  std::vector<Soaker> soakers = make_soakers(commons);
+  std::vector<std::jthread> threads;
+  for (Soaker& soaker : soakers) threads.emplace_back(&Soaker::run_until, &soaker, end);
+  const Words digits(1);
+  int profilers = 0;
+  do {
+    rn::Profiler profiler;
+    ++profilers;
+    append(commons.queue, digits, 1, {.name = "seen"});
+    ASSERT_EQ(std::ranges::count(profiler.finish(), "seen", &rn::ProfileRecord::name), 1);
+    std::this_thread::sleep_for(1ms);
+  } while (Clock::now() < end);
+  std::printf("%d profilers beside %ld rounds\n", profilers, commons.rounds.load());
+}
+
 struct Footprint {
   double heap, resident, device;  ///< In MiB.
 };
@@ -190,14 +219,12 @@ Footprint measure_footprint() {
           static_cast<double>(rn::default_device().counters().bytes_in_use) / mebibyte};
 }
 
-// TEST_SOAK_SECONDS says for how long.
 TEST(Soak, EightThreadsMixEverythingWithExactResultsAndLevelMemory) {
   constexpr int periods = 10;
-  const std::chrono::duration<double> length(test_setting("TEST_SOAK_SECONDS", 2));
+  const auto length = soak_length();
   const auto period_length = std::chrono::ceil<Clock::duration>(length / periods);
   Commons commons;
-  std::vector<Soaker> soakers;
-  for (unsigned seed = 0; seed < 8; ++seed) soakers.emplace_back(commons, seed);
+  std::vector<Soaker> soakers = make_soakers(commons);
 
   std::vector<Footprint> footprints;
   for (int period = 1; period <= periods && !HasFailure(); ++period) {

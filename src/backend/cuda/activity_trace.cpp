@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/call_gate.hpp"
 #include "backend/cuda/cupti.hpp"
 #include "backend/cuda/driver_calls.hpp"
 #include "backend/gpu_timing.hpp"
@@ -23,6 +24,7 @@ constexpr std::size_t buffer_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_buffers = 128;
 constexpr std::size_t most_calls = std::size_t{1} << 20;
 constexpr std::size_t most_open_graphs = 1024;
+constexpr std::chrono::milliseconds gate_patience(50);
 
 struct GpuActivity {
   std::uint32_t correlation;
@@ -128,6 +130,7 @@ class ActivityTrace {
 
   std::atomic<TimingSink*> sink = nullptr;
   CallLog calls;
+  bool is_on = false;  ///< For the thread that starts and stops it.
 
  private:
   void attribute(const GpuActivity& activity) {
@@ -191,9 +194,14 @@ void note_correlation(std::uint32_t id) noexcept {
 std::string why_no_activity_library() { return cupti().why_none; }
 
 std::optional<std::string> start_activity_trace(TimingSink& sink) {
+  ActivityTrace& trace = ActivityTrace::instance();
+  trace.sink = &sink;
+  if (trace.is_on) return std::nullopt;
   if (auto why_not = report_driver_calls(Interest::timing)) return why_not;
   const Cupti& api = cupti();
-  ActivityTrace::instance().sink = &sink;
+  // No traced call may escape the gate's count, so those that it has not seen get time to end.
+  (void)CallGate::instance().shut(gate_patience);
+  let_earlier_calls_end();
   CUptiResult result = api.cuptiActivityRegisterTimestampCallback(steady_nanoseconds);
   if (result == CUPTI_SUCCESS) {
     result = api.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done);
@@ -201,7 +209,9 @@ std::optional<std::string> start_activity_trace(TimingSink& sink) {
   for (const CUpti_ActivityKind kind : traced_kinds) {
     if (result == CUPTI_SUCCESS) result = api.cuptiActivityEnable(kind);
   }
-  if (result == CUPTI_SUCCESS) return std::nullopt;
+  CallGate::instance().open();
+  trace.is_on = result == CUPTI_SUCCESS;
+  if (trace.is_on) return std::nullopt;
   stop_activity_trace();
   return api.describe(result);
 }
@@ -215,8 +225,15 @@ void flush_activity_trace() {
 }
 
 void stop_activity_trace() {
+  ActivityTrace& trace = ActivityTrace::instance();
+  trace.calls.clear();
+  // CUPTI 13.0 crashes if a kind is disabled while another thread is in a launch or a copy. If one
+  // stays there, tracing stays on until the next stop, and its records match no operation.
+  CallGate& gate = CallGate::instance();
+  if (!gate.shut(gate_patience)) return gate.open();
   for (const CUpti_ActivityKind kind : traced_kinds) cupti().cuptiActivityDisable(kind);
-  ActivityTrace::instance().calls.clear();
+  gate.retire();
+  trace.is_on = false;
   stop_reporting_driver_calls(Interest::timing);
 }
 

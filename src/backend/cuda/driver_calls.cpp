@@ -2,8 +2,10 @@
 
 #include <bitset>
 #include <mutex>
+#include <thread>
 #include <vector>
 
+#include "backend/call_gate.hpp"
 #include "backend/cuda/activity_trace.hpp"
 #include "backend/cuda/call_table.hpp"
 #include "backend/cuda/cupti.hpp"
@@ -58,7 +60,10 @@ class Subscription {
     interests_[static_cast<int>(interest)] = wanted;
     result = enable_callbacks(former);
     if (result != CUPTI_SUCCESS) interests_[static_cast<int>(interest)] = false;
-    if (interests_.none()) api.cuptiUnsubscribe(subscriber_);
+    if (interests_.none()) {
+      let_earlier_calls_end();  // A call that began with a subscriber may crash without it.
+      api.cuptiUnsubscribe(subscriber_);
+    }
     return result == CUPTI_SUCCESS ? std::nullopt : std::optional(api.describe(result));
   }
 
@@ -91,8 +96,13 @@ class Subscription {
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
     const auto& data = *static_cast<const CUpti_CallbackData*>(erased);
     const CallShape& shape = static_cast<const Subscription*>(self)->shapes_[id];
-    if (data.callbackSite == CUPTI_API_ENTER && may_enqueue(shape.kind)) {
-      note_correlation(data.correlationId);
+    if (may_enqueue(shape.kind)) {
+      if (data.callbackSite == CUPTI_API_ENTER) {
+        CallGate::instance().enter();
+        note_correlation(data.correlationId);
+      } else {
+        CallGate::instance().leave();
+      }
     }
     if (CallWatcher* watcher = CallWatcher::current()) show(*watcher, shape, data);
   }
@@ -112,5 +122,7 @@ std::optional<std::string> report_driver_calls(Interest interest) {
 void stop_reporting_driver_calls(Interest interest) {
   immortal<Subscription>().change(interest, false);
 }
+
+void let_earlier_calls_end() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
 
 }  // namespace runnel::detail

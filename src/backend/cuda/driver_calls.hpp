@@ -59,12 +59,17 @@ class CallWatcher {
   const int depth_ = Context::OwnCalls::depth();
 };
 
-/// Each reported call costs time, so only those that something needs are.
+/// Each reported call costs time, so only those that something needs are. Each interest includes
+/// the calls that may enqueue work, and those pass through the CallGate.
 enum class Interest { fencing, checking, timing };
 
 /// Loads CUPTI and has it report calls from now on. Returns why it cannot, if it cannot.
 std::optional<std::string> report_driver_calls(Interest interest);
 /// With no interest left, CUPTI is free for other tools.
 void stop_reporting_driver_calls(Interest interest);
+
+/// Pauses for far longer than a launch takes, since CUPTI cannot say when the calls that began
+/// before a change of interests have ended.
+void let_earlier_calls_end();
 
 }  // namespace runnel::detail

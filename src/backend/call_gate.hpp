@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "core/sync.hpp"
+
+namespace runnel::detail {
+
+/// Holds threads back at the start of their calls, so that something can be changed between calls.
+/// There is one in a process. It notes nothing until it is first shut or opened.
+class CallGate {
+ public:
+  static CallGate& instance() { return immortal<CallGate>(); }
+
+  /// Waits while another thread has the gate shut. Calls may nest.
+  void enter();
+  /// Does nothing on a thread that has not entered.
+  void leave();
+
+  // One thread at a time calls the rest.
+
+  /// Waits for the calls under way, and returns whether they all ended. It waits only so long,
+  /// since one of them may be blocked by work that a held thread has yet to submit.
+  [[nodiscard]] bool shut(Clock::duration patience);
+  void open() { state_ = State::open; }
+  /// Lets every held thread go, and then notes nothing. Calls under way need not leave.
+  void retire();
+
+ private:
+  enum class State { retired, open, shut };
+
+  bool try_enter();
+  bool is_empty();
+
+  std::atomic<State> state_ = State::retired;
+  std::atomic<int> held_ = 0;
+  SpinLock lock_;  // Guards the rest, and is held to shut or retire the gate.
+  const void* keeper_ = nullptr;
+  std::uint64_t period_ = 1;  // Each retirement begins a new one.
+  int callers_ = 0;           // The threads in a call of this period.
+};
+
+}  // namespace runnel::detail
