@@ -8,7 +8,7 @@
 
 #include "array/range_map.hpp"
 #include "array/replica.hpp"
-#include "core/reference_count.hpp"
+#include "runnel/detail/reference_count.hpp"
 
 namespace runnel::detail {
 
@@ -22,7 +22,7 @@ struct Loan {
   std::optional<Event> returned = {};  ///< Written under both locks.
 };
 
-class ArrayState : public Recycled {
+class ArrayState : public Recycled, private ReferenceCount {
  public:
   /// It starts with one reference.
   ArrayState(std::size_t element_bytes, Index count, std::string_view name, Memory memory);
@@ -30,9 +30,13 @@ class ArrayState : public Recycled {
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState();
 
-  void retain() { references_.retain(); }
+  /// The two directions of RawView::state, which is all that a user's code sees of this.
+  static ArrayState* of(ReferenceCount* count) { return static_cast<ArrayState*>(count); }
+  ReferenceCount* references() { return this; }
+
+  using ReferenceCount::retain;
   void release() noexcept {
-    if (references_.release()) destroy();
+    if (ReferenceCount::release()) destroy();
   }
   /// The same for a handle. The last one to go ends a loan, and waits for that.
   void retain_handle() {
@@ -100,7 +104,6 @@ class ArrayState : public Recycled {
   Replica& add_replica(Device site);
   void enrol();
 
-  ReferenceCount references_;
   const Memory memory_;
   std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;

@@ -10,19 +10,21 @@ class Capture {
  public:
   using Views = SmallVector<RawView*, 16>;
 
-  explicit Capture(Views& views);
+  explicit Capture(Views& list) : views(list) { current_ = this; }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture() { current_ = outer_; }
 
+  Views& views;
+
  private:
-  Views*& current_;  // This thread's.
-  Views* const outer_;
+  Capture*& current_ = current_capture;
+  Capture* const outer_ = current_;
 };
 
 inline Use use_of(RawView& view) {
-  return {view.state, view.first, view.first + view.count, static_cast<Access>(view.access),
-          &view.data};
+  return {ArrayState::of(view.state), view.first, view.first + view.count,
+          static_cast<Access>(view.access), &view.data};
 }
 
 }  // namespace runnel::detail

@@ -81,11 +81,11 @@ RawView RawArray::view(Access access) const {
   RawView view;
   if (count_ == 0) return view;
   state_->check_may(access);
-  view.state = state_;
+  view.state = state_->references();
   view.first = first_;
   view.count = count_;
   view.access = static_cast<std::uint64_t>(access);
-  view_created(view);
+  view_created(view, current_capture);
   return view;
 }
 

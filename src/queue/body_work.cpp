@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <memory>
 #include <utility>
 
 #include "array/capture.hpp"
@@ -77,7 +76,7 @@ void BodyWork::capture(const Request& request, Device location, Uses& uses) {
   const bool takes_references = is_loop(operation()) && location.kind() != DeviceKind::cuda;
   for (RawView* view : views) {
     uses.push_back(use_of(*view));
-    if (takes_references) keep(*std::exchange(view->state, nullptr));
+    if (takes_references) keep(*ArrayState::of(std::exchange(view->state, nullptr)));
   }
   if (request.result != nullptr) {
     uses.push_back(use_of(*request.result, Access::overwrite, &to));

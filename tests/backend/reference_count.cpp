@@ -1,4 +1,4 @@
-#include "core/reference_count.hpp"
+#include "runnel/detail/reference_count.hpp"
 
 #include <gtest/gtest.h>
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runnel/config.hpp"
+#include "runnel/detail/reference_count.hpp"
 #include "runnel/device.hpp"
 #include "runnel/event.hpp"
 #include "runnel/memory.hpp"
@@ -23,9 +24,14 @@ struct RawView;
 
 enum class Access : std::uint8_t { read, write, overwrite, write_shared };
 
+class Capture;
+
+/// Not null while this thread copies a body to find its views.
+RUNNEL_API extern __thread Capture* current_capture;
+
 /// Each view with a state holds a reference to it, and reports itself while a body is captured.
-RUNNEL_API void view_created(RawView& view);
-RUNNEL_API void view_destroyed(RawView& view) noexcept;
+RUNNEL_API void view_created(RawView& view, Capture* capture);
+RUNNEL_API void view_destroyed(RawView& view, Capture* capture) noexcept;
 [[noreturn]] RUNNEL_API void throw_unbound(const RawView& view);
 [[noreturn]] RUNNEL_API void throw_out_of_bounds(Index index, Index extent, int axis);
 
@@ -42,8 +48,8 @@ struct RawView {
   RUNNEL_FN ~RawView() { release(); }
 
   void* data = nullptr;  ///< The first element; null until a submission binds the view.
-  /// Null in an empty view, and in a loop's body, where copying a view must cost nothing.
-  ArrayState* state = nullptr;
+  /// The ArrayState. Null in an empty view, and in a loop's body, where a copy must cost nothing.
+  ReferenceCount* state = nullptr;
   Index first = 0, count = 0;  ///< In elements of the whole array.
   /// As wide as the other fields, so that a view has no padding and compares bytewise.
   std::uint64_t access = 0;
@@ -56,13 +62,23 @@ struct RawView {
     count = other.count;
     access = other.access;
 #ifndef __CUDA_ARCH__
-    if (state != nullptr) view_created(*this);
+    if (state != nullptr) count_created();
 #endif
   }
   RUNNEL_FN void release() {
 #ifndef __CUDA_ARCH__
-    if (state != nullptr) view_destroyed(*this);
+    if (state != nullptr) count_destroyed();
 #endif
+  }
+
+  // These live in the user's binary, where calls and thread-locals are cheap. They are not inlined,
+  // so that a fibre which moves between threads does not go on taking itself for the first.
+  [[gnu::noinline]] void count_created() {
+    if (current_capture != nullptr || !state->try_change(1)) view_created(*this, current_capture);
+  }
+  [[gnu::noinline]] void count_destroyed() noexcept {
+    if (current_capture != nullptr || !state->try_change(-1))
+      view_destroyed(*this, current_capture);
   }
 };
 

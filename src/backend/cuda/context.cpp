@@ -7,7 +7,7 @@
 #include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
-#include "core/reference_count.hpp"
+#include "runnel/detail/reference_count.hpp"
 
 namespace runnel::detail {
 namespace {
