@@ -1,4 +1,6 @@
 // Arrays over the caller's memory.
+#include <cstdio>
+
 #include "array/tracked_work.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
@@ -12,11 +14,7 @@ void ArrayState::borrow(const void* data, bool writable, Device where, Event rea
     throw_error(ErrorCode::invalid_argument, "borrow: the pointer is null, with {} elements",
                 count_);
   }
-  if (count_ > 0 && !is_host(where) && backend_of(where).copy_may_block(data)) {
-    throw_error(ErrorCode::invalid_argument,
-                "borrow: {} is pageable memory, not memory of {}; borrow it on the host", data,
-                where.id());
-  }
+  if (count_ > 0 && !is_host(where)) backend_of(where).check_lent(data);
   loan_.reset(new Loan{where, writable});  // NOLINT(modernize-make-unique): it is an aggregate.
   replica_on(where).borrow(data);
   ranges.at(0).record(Access::overwrite, where, where, ready);
@@ -44,8 +42,20 @@ Event ArrayState::give_back() {
 }
 
 void ArrayState::end_loan() noexcept {
-  // An open access is a handle too, so nothing is left that could refuse this.
-  if (!is_forked_child()) await_quietly(Stage::done, give_back());
+  if (is_forked_child()) return;
+  try {
+    await_quietly(Stage::done, give_back());
+  } catch (const Error& error) {
+    std::fprintf(stderr, "runnel: the memory that %s borrowed may be out of date: %s\n",
+                 describe_array(name()).c_str(), error.what());
+    // The caller may free it next, so nothing may go on using it.
+    const std::lock_guard giving_back(loan_->giving_back);
+    std::unique_lock guard(lock);
+    loan_->returned.emplace();
+    const SmallVector<Event, 8> uses = last_uses();
+    guard.unlock();
+    for (const Event use : uses) await_quietly(Stage::done, use);
+  }
 }
 
 void ArrayState::refuse_write() const {

@@ -154,6 +154,8 @@ class Backend {
   virtual void unpin(void* /*memory*/) noexcept {}
   /// Whether enqueueing a copy to or from this address could block the calling thread.
   [[nodiscard]] virtual bool copy_may_block(const void* /*address*/) { return false; }
+  /// Throws unless the device can use the caller's memory at this address in place.
+  virtual void check_lent(const void* /*address*/) {}
   /// Whether the address is in this device's own memory.
   [[nodiscard]] virtual bool holds(const void* address) = 0;
 

@@ -27,6 +27,7 @@ class Program {
 
   [[nodiscard]] std::vector<std::function<void()>> stages() const {
     return {
+        [this] { drop_a_loan(); },  // First, so that it has to make its own lanes.
         [this] { use_queue({}); },
         [this] { use_queue({.order = rn::Order::dataflow, .submission = rn::Submission::worker}); },
         [this] { overwrite_behind_a_slow_writer(); },
@@ -114,6 +115,22 @@ class Program {
     array.device_read(queue);
     array.give_back().wait();
     EXPECT_EQ(std::ranges::count(own, 6), size);
+  }
+
+  /// No error can be thrown there, but the memory must be out of use afterwards.
+  void drop_a_loan() const {
+    const rn::Queue queue(other_);
+    const auto free = [&](void* memory) { queue.free(memory); };
+    const std::unique_ptr<void, decltype(free)> plain(queue.allocate(sizeof(int)), free);
+    rn::Event written;
+    {
+      const auto array = Numbers::borrow(static_cast<int*>(plain.get()), 1, other_, queue.mark());
+      written = rn::Queue(rn::Device{}).host_task([values = array.overwrite()] {
+        std::this_thread::sleep_for(1ms);
+        values[0] = 1;
+      });
+    }
+    EXPECT_TRUE(written.done());
   }
 
   void use_plain_memory() const {

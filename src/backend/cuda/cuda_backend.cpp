@@ -123,6 +123,14 @@ class CudaBackend final : public Backend {
   bool copy_may_block(const void* address) override {
     return api_.memory_type(device_address(address)) == 0;
   }
+  void check_lent(const void* address) override {
+    CUresult result = CUDA_SUCCESS;
+    if (api_.memory_type(device_address(address), &result) != 0) return;
+    context_.check(result, "looking up borrowed memory");
+    throw_error(ErrorCode::invalid_argument,
+                "borrow: {} is pageable memory, not memory of {}; borrow it on the host", address,
+                context_.device().id());
+  }
   bool holds(const void* address) override {
     return api_.memory_type(device_address(address)) == CU_MEMORYTYPE_DEVICE;
   }

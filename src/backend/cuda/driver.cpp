@@ -88,12 +88,13 @@ std::string Driver::describe(CUresult result) const {
   return fmt::format("{} ({})", meaning, name);
 }
 
-unsigned Driver::memory_type(CUdeviceptr address) const {
+unsigned Driver::memory_type(CUdeviceptr address, CUresult* result) const {
   // The singular form of this call refuses pageable memory, and needs a context.
   CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
   unsigned type = 0;
   void* value = &type;
-  cuPointerGetAttributes(1, &attribute, &value, address);
+  const CUresult status = cuPointerGetAttributes(1, &attribute, &value, address);
+  if (result != nullptr) *result = status;
   return type;
 }
 

@@ -83,8 +83,8 @@ struct Driver {
 #undef RUNNEL_DECLARE
 
   [[nodiscard]] std::string describe(CUresult result) const;
-  /// A CUmemorytype, or zero for pageable memory. It needs no context.
-  [[nodiscard]] unsigned memory_type(CUdeviceptr address) const;
+  /// A CUmemorytype, or zero for pageable memory and on failure. It needs no context.
+  [[nodiscard]] unsigned memory_type(CUdeviceptr address, CUresult* result = nullptr) const;
 
   /// An edge across which the second kernel may start early, as an overlapped launch does.
   [[nodiscard]] bool can_overlap_in_graphs() const;
