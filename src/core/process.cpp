@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -45,11 +47,16 @@ void enter_runtime_slowly() {
 void finish_work_before_exit_handlers() { std::atexit(finish_runnable_work); }
 
 void start_helper_thread(const char* name, std::function<void()> run) {
-  std::thread([name, run = std::move(run)] {
-    pthread_setname_np(pthread_self(), name);
-    pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
-    run();
-  }).detach();
+  try {
+    std::thread([name, run = std::move(run)] {
+      pthread_setname_np(pthread_self(), name);
+      pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
+      run();
+    }).detach();
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), std::string("cannot start the thread ") + name +
+                                              "; raise the limit on threads (ulimit -u, pids.max)");
+  }
 }
 
 }  // namespace runnel::detail

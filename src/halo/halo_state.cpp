@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/process.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -36,7 +37,12 @@ HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes rou
 }
 
 HaloState::~HaloState() {
-  if (transport_) transport_->close(emptied_);
+  if (!transport_) return;
+  if (is_forked_child()) {
+    std::construct_at(&transport_);  // Leaks it, since its end would call MPI.
+  } else {
+    transport_->close(emptied_);
+  }
 }
 
 HaloPlan HaloState::wrap(std::shared_ptr<HaloState> state) {

@@ -1,4 +1,6 @@
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cmath>
@@ -273,6 +275,22 @@ TEST_F(Ranks, APlanMayBeDroppedWhileItsExchangeIsPending) {
   }
   end.wait();
   EXPECT_EQ(to_vector(x[0]).back(), std::min(ranks.rank() + 1, ranks.size() - 1));
+}
+
+TEST_F(Ranks, AForkedChildMayDropAPlan) {
+  HaloPlan plan = chain(ranks, 10, {});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  plan.update(x).wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    plan = {};
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  plan.update(x).wait();
 }
 
 TEST_F(Ranks, ExchangesRunInAReplayAndOnABorrowedQueue) {
