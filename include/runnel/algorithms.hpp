@@ -32,20 +32,21 @@ Event exclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& fro
                                   options);
 }
 
-/// Sorts in place, keeping equal keys in their order. `less` must be a strict weak order.
-template <class Key, class Order = Less, class Compiler = detail::Compiler>
-Event sort(const Queue& queue, const Array<Key>& keys, const Order& less = {},
+/// Sorts in place, keeping equal keys in their order. `less` must be a strict weak order, and is
+/// `<` by default.
+template <class Key, class Compare = detail::Less, class Compiler = detail::Compiler>
+Event sort(const Queue& queue, const Array<Key>& keys, const Compare& less = {},
            const LaunchOptions& options = {}) {
-  using Sort = detail::Sort<Key, detail::Nothing, Order, Compiler>;
+  using Sort = detail::Sort<Key, detail::Nothing, Compare, Compiler>;
   return detail::submit_algorithm(queue, Sort{keys.write(), {}, less}, options);
 }
 
 /// The same, moving each value with its key. The arrays must have the same size, and be disjoint.
-template <class Key, class Value, class Order = Less, class Compiler = detail::Compiler>
+template <class Key, class Value, class Compare = detail::Less, class Compiler = detail::Compiler>
 Event sort_by_key(const Queue& queue, const Array<Key>& keys, const Array<Value>& values,
-                  const Order& less = {}, const LaunchOptions& options = {}) {
+                  const Compare& less = {}, const LaunchOptions& options = {}) {
   detail::check_sort(detail::raw(keys), detail::raw(values));
-  using Sort = detail::Sort<Key, Value, Order, Compiler>;
+  using Sort = detail::Sort<Key, Value, Compare, Compiler>;
   return detail::submit_algorithm(queue, Sort{keys.write(), values.write(), less}, options);
 }
 

@@ -144,9 +144,11 @@ class Array {
   detail::RawArray raw_;
 };
 
+namespace detail {
 template <class T, int N>
-const detail::RawArray& detail::raw(const Array<T, N>& array) {
+const RawArray& raw(const Array<T, N>& array) {
   return array.raw_;
 }
+}  // namespace detail
 
 }  // namespace runnel

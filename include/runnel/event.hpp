@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "runnel/config.hpp"
+#include "runnel/detail/clock.hpp"
 #include "runnel/device.hpp"
 
 namespace runnel {

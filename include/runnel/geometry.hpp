@@ -63,6 +63,7 @@ RUNNEL_FN constexpr Index coordinate(const Coordinates<N>& point, int axis) {
 }  // namespace detail
 }  // namespace runnel
 
+/// @cond
 template <int N>
 struct std::tuple_size<runnel::Coordinates<N>> : std::integral_constant<std::size_t, N> {};
 
@@ -70,3 +71,4 @@ template <std::size_t Axis, int N>
 struct std::tuple_element<Axis, runnel::Coordinates<N>> {
   using type = runnel::Index;
 };
+/// @endcond

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <iterator>
 #include <memory>
-#include <ranges>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -107,9 +107,8 @@ class HaloArrays {
   template <class T, int N>
   HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
   /// From a vector, a span or any other contiguous range of Arrays.
-  template <std::ranges::contiguous_range Range>
-  HaloArrays(const Range& arrays)
-      : HaloArrays(std::ranges::data(arrays), std::ranges::size(arrays)) {}
+  template <class Range, class = decltype(detail::raw(*std::data(std::declval<const Range&>())))>
+  HaloArrays(const Range& arrays) : HaloArrays(std::data(arrays), std::size(arrays)) {}
 
  private:
   friend class detail::HaloState;

@@ -1,9 +1,9 @@
 // Moves elements between arrays through indices or through an index space.
 //
-// Each call returns at once, and is ordered by its arrays, its index space and `options.after`. An
-// index or point outside its array is never followed: the event fails with `invalid_argument`,
-// naming the first, and so do later reads of `to`. `to` must share no element with the other
-// arrays.
+// Each call returns at once, belongs to no queue, and is ordered by its arrays, its index space and
+// `options.after`. An index or point outside its array is never followed: the event fails with
+// `invalid_argument`, naming the first, and so do later reads of `to`. `to` must share no element
+// with the other arrays.
 #pragma once
 
 #include <optional>

@@ -21,7 +21,7 @@ class RUNNEL_API Launch {
   Launch& operator=(const Launch&) = delete;
   ~Launch() = default;
 
-  /// The same in all four hooks, and different for each submission.
+  /// The same in every hook, and different for each submission.
   [[nodiscard]] std::uint64_t id() const;
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] Operation operation() const;
@@ -57,8 +57,10 @@ class RUNNEL_API Plugin {
 RUNNEL_API void add_plugin(std::shared_ptr<Plugin> plugin);
 RUNNEL_API void remove_plugin(const std::shared_ptr<Plugin>& plugin);
 
+namespace detail {
 /// It changes whenever a plugin must be compiled again.
 constexpr std::uint32_t plugin_interface_version = 1;
+}  // namespace detail
 
 }  // namespace runnel
 
@@ -66,7 +68,7 @@ constexpr std::uint32_t plugin_interface_version = 1;
 /// is made at the first submission, and is destroyed at exit once runnable work has finished.
 #define RUNNEL_EXPORT_PLUGIN(Type)                                                       \
   extern "C" RUNNEL_API std::uint32_t runnel_plugin_interface_version() {                \
-    return runnel::plugin_interface_version;                                             \
+    return runnel::detail::plugin_interface_version;                                     \
   }                                                                                      \
   extern "C" RUNNEL_API void runnel_make_plugin(std::shared_ptr<runnel::Plugin>& made) { \
     made = std::make_shared<Type>();                                                     \

@@ -6,8 +6,8 @@
 
 namespace runnel {
 
-/// Names a stretch of the program for a Kokkos Tools connector, until it is destroyed. Regions
-/// nest. Without a tool it does nothing.
+/// Names a stretch of the program for profiling tools, until it is destroyed. Regions nest. At
+/// present only a Kokkos Tools connector is told.
 class RUNNEL_API ProfileRegion {
  public:
   /// Throws `invalid_argument` if the tool that KOKKOS_TOOLS_LIBS names cannot be loaded.

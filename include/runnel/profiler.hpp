@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "runnel/config.hpp"
+#include "runnel/detail/clock.hpp"
 #include "runnel/device.hpp"
 #include "runnel/operation.hpp"
 
@@ -46,7 +46,7 @@ class RUNNEL_API Profiler {
   explicit Profiler(std::string_view trace_file);
   Profiler(Profiler&&) noexcept;
   Profiler& operator=(Profiler&&) noexcept;
-  /// Waits for nothing.
+  /// Waits for no work, so a trace lacks what has not ended.
   ~Profiler();
 
   /// Waits for the recorded work, and gives it in the order submitted. Failed work is not thrown

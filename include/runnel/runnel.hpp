@@ -1,4 +1,4 @@
-// All of Runnel, apart from runnel/algorithms.hpp, which is slow to compile under nvcc.
+// All of Runnel, apart from MPI and runnel/algorithms.hpp, which is slow to compile under nvcc.
 #pragma once
 
 #include "runnel/array.hpp"

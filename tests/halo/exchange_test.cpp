@@ -95,7 +95,7 @@ TEST(HaloExchange, UpdateCopiesOwnersToGhostsInArraysOfAnyTypes) {
     const auto e = values_for<Box<>>(plan, [&] { return Box<>(number(), number()); });
     const auto [a1, b1, c1, d1, e1] =
         std::tuple(arrays_of(a), arrays_of(b), arrays_of(c), arrays_of(d), arrays_of(e));
-    plan.update({a1, b1, c1, d1, e1});
+    plan.update(std::vector<HaloArrays>{a1, b1, c1, d1, e1});
     EXPECT_EQ(values_of(a1), updated(model, a));
     EXPECT_EQ(values_of(b1), updated(model, b));
     EXPECT_EQ(values_of(c1), updated(model, c));

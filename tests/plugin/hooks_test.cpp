@@ -84,7 +84,7 @@ TEST_F(Hooks, SeeEveryKindOfOperationOnce) {
   const rn::Queue on_cpu(peer(), {.name = "watched"});  // nvcc does not compile this file.
   expect(Operation::scan,
          [&] { return rn::inclusive_scan(on_cpu, other, other, rn::Sum{}, {"it"}); });
-  expect(Operation::sort, [&] { return rn::sort(on_cpu, other, rn::Less{}, {"it"}); });
+  expect(Operation::sort, [&] { return rn::sort(on_cpu, other, {}, {"it"}); });
 
   const rn::IndexSpace<> all(rn::Box<>(0, 100));
   const rn::Field<int> field(numbers);

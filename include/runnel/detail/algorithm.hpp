@@ -22,11 +22,6 @@ RUNNEL_API void call_with_device_current(Device device, void (*call)(void*), voi
 RUNNEL_API Event submit_stream_task(const Queue& queue, const Request& request,
                                     const LaunchOptions& options);
 
-/// Where the nth of some nearly equal slices begins.
-constexpr Index slice_start(Index count, Index slices, Index nth) {
-  return count / slices * nth + count % slices * nth / slices;
-}
-
 /// Calls `body(slice)` for each, on the host's cores.
 template <class Body>
 void for_each_slice(Index slices, const Body& body) {

@@ -25,4 +25,9 @@ void host_loop(Index count, const Body& body) {
       &body);
 }
 
+/// Where the nth of some nearly equal slices begins.
+constexpr Index slice_start(Index count, Index slices, Index nth) {
+  return count / slices * nth + count % slices * nth / slices;
+}
+
 }  // namespace runnel::detail

@@ -92,9 +92,7 @@ struct ReducePayload {
     constexpr Index most_slices = sizeof(T) <= 64 ? 1024 : 64;
     const Index wanted = count / 256 < 64 ? 64 : count / 256;
     const Index slices = wanted < most_slices ? wanted : most_slices;
-    const auto start_of = [=](Index slice) {
-      return count / slices * slice + count % slices * slice / slices;
-    };
+    const auto start_of = [=](Index slice) { return slice_start(count, slices, slice); };
     alignas(T) std::byte storage[most_slices * sizeof(T)];
     T* const partials = reinterpret_cast<T*>(storage);
     host_loop(slices, [&](Index first, Index past) {

@@ -10,7 +10,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #endif
 
-namespace runnel {
+namespace runnel::detail {
 
 /// The default order of a sort. With it, a GPU sorts numbers by radix.
 struct Less {
@@ -19,8 +19,6 @@ struct Less {
     return a < b;
   }
 };
-
-namespace detail {
 
 template <class T, class... Types>
 constexpr bool is_one_of = (std::is_same_v<T, Types> || ...);
@@ -117,5 +115,4 @@ struct Sort {
   Order less;
 };
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail
