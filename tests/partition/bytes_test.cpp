@@ -33,6 +33,42 @@ std::vector<Box<2>> tall_columns(Index count) {
   return boxes;
 }
 
+using Words = std::vector<std::uint64_t>;
+
+template <int N>
+IndexSpace<N> read_words(const Words& words) {
+  return IndexSpace<N>::from_bytes(std::as_bytes(std::span(words)));
+}
+
+// Users have such bytes in their files, so these must never be edited.
+TEST(SetBytes, OfVersionOneAreRead) {
+  constexpr std::uint64_t version_one = 0x1'534c4e52, table = 1ULL << 32, top = 1ULL << 63;
+  // clang-format off
+  const Words box = {version_one, 2, 1, 0,  0, 0, 0, 0, 0, 0, 0, 0,
+                     0, 0, ~0ULL, 2, 1, 1, 3, 5};
+  const Words plane = {version_one, table + 2, 2, 1,  0, 0, ~2ULL, 7, 1, 1, 97, 9,
+                       0, 0, 0, 0,  0, 3, 1, 0,  0x00c7'0003'0000};
+  Words line = {version_one, table + 1, 5, 1090,  0, 0, 0, top, 1, 1, 1, top - 1,
+                0x7fff'ffffffff, 0, 0, 0,
+                0x8000'00000000, 2, 1, 0x2'0001'00000000,
+                0x8000'00000001, 249, 2, 0x3'00000000,
+                0x8000'00000003, 131'321, 2, 0x2'00000000,
+                0, 164'089, 1090, 0,
+                0xfffb'fff7, 0x0025'005a'0000'0003};
+  // clang-format on
+  line.insert(line.end(), 1024, 0x5555'5555'5555'5555);
+  for (std::uint64_t word = 0; word < 64; ++word) {
+    line.push_back(0x0180'0100'0080'0000 + word * 0x0200'0200'0200'0200);
+  }
+
+  EXPECT_TRUE(read_words<2>(box) == IndexSpace<2>(Box<2>({-1, 2}, {3, 5})));
+  const std::vector<Point<2>> points = {{{-3, 7}}, {{-2, 8}}, {{96, 8}}};
+  EXPECT_TRUE(read_words<2>(plane) == IndexSpace<2>::from_points(points));
+  std::vector<Box<>> runs = {{-9, -8}, {-5, -4}, {3, 40}, {90, 300}, {1 << 16, 3 << 16}};
+  for (Index at = 3 << 16; at < 4 << 16; at += 2) runs.emplace_back(at, at + 1);
+  EXPECT_TRUE(read_words<1>(line) == IndexSpace<>::from_boxes(runs));
+}
+
 TEST(SetBytes, KeepAnyNumberOfDisjointBoxesAsBoxes) {
   for (const Index count : {1, 65, 4097}) {
     const std::vector<std::byte> bytes = listing(tall_columns(count));
