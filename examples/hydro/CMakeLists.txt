@@ -12,7 +12,7 @@ else()
   target_link_libraries(hydro_ranks PUBLIC hydro)
 endif()
 
-add_executable(example-hydro main.cpp vtk.cpp)
+add_executable(example-hydro main.cpp output.cpp vtk.cpp)
 add_executable(test-hydro checks.cpp)
 target_link_libraries(example-hydro PRIVATE hydro_ranks)
 target_link_libraries(test-hydro PRIVATE hydro_ranks)
@@ -21,7 +21,7 @@ foreach(target hydro hydro_ranks example-hydro test-hydro)
   runnel_target_defaults(${target})
 endforeach()
 # No time goes on this code, and it would take longer to optimise than to run.
-set_source_files_properties(checks.cpp main.cpp pieces.cpp ranks.cpp vtk.cpp
+set_source_files_properties(checks.cpp main.cpp output.cpp pieces.cpp ranks.cpp vtk.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(device host emulated cuda)
@@ -50,3 +50,9 @@ hydro_add_refusal(missing_value 2 "--pieces needs a value" --pieces)
 hydro_add_refusal(bad_count 2 "--zones takes a whole number from 8 to 20000, not '9x'" --zones 9x)
 hydro_add_refusal(bad_time 2 "--time takes a number from 0 to 1.2, not 'nan'" --time nan)
 hydro_add_refusal(bad_file 1 "cannot write missing/blast.vtk" --vtk missing/blast.vtk)
+hydro_add_refusal(folder 1 "cannot write .: it is not a plain file" --vtk .)
+
+# The limit on a file's size stands for a full disk.
+runnel_test_example(hydro.keeps_file host sh -c [[
+  echo old >kept.vtk && trap '' XFSZ && ulimit -f 1 && ! "$0" --zones 8 --vtk kept.vtk &&
+    test "$(cat kept.vtk*)" = old]] $<TARGET_FILE:example-hydro>)

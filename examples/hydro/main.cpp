@@ -1,17 +1,15 @@
 // The Sedov blast by Lagrangian hydrodynamics, on any device and any number of ranks.
 // docs/hydro.md is its guide.
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
-#include <fstream>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 
+#include "output.hpp"
 #include "sedov.hpp"
 #include "simulation.hpp"
 #include "vtk.hpp"
@@ -97,13 +95,8 @@ int run(const Options& options, const Ranks& ranks) {
     return 0;
   }
   const rn::Queue queue;
-  std::ofstream file;
-  const auto check_file = [&] {
-    if (!file)
-      throw std::runtime_error("cannot write " + options.vtk + ": " + std::strerror(errno));
-  };
-  if (leads && !options.vtk.empty()) file.open(options.vtk);
-  check_file();
+  const bool writes = leads && !options.vtk.empty();
+  if (writes) check_writable(options.vtk);
 
   const Problem problem = sedov_problem(options.zones, options.time);
   const int pieces = options.pieces * ranks.size();
@@ -120,10 +113,8 @@ int run(const Options& options, const Ranks& ranks) {
   std::printf("%ld steps to time %g took %.3g s on %s (zones: %zu, pieces: %d, ranks: %d).\n",
               simulation.clock().steps, problem.end_time, elapsed.count(),
               queue.device().id().c_str(), colors.size(), pieces, ranks.size());
-  if (file.is_open()) {
-    write_vtk(file, problem, flow, colors);
-    file.close();
-    check_file();
+  if (writes) {
+    replace_file(options.vtk, [&](std::ostream& file) { write_vtk(file, problem, flow, colors); });
   }
   return report(problem, flow, box_side / options.zones) ? 0 : 1;
 }
