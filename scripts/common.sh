@@ -55,6 +55,7 @@ has_package() {
     libgtest-dev) has_header gtest/gtest.h ;;
     libtbb-dev) has_header tbb/version.h ;;
     python3-scipy) /usr/bin/python3 -c 'import scipy' 2>/dev/null ;;
+    python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     *) has_command "$1" ;;
   esac
 }

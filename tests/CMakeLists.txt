@@ -3,6 +3,14 @@ find_package(GTest REQUIRED)
 # Assertions take far longer to optimise than to run. The GPU's code is optimised in any case.
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
+# Compilers do not agree on how to say which sanitizers are on.
+string(REPLACE "," ";" sanitizers "${RUNNEL_SANITIZE}")
+foreach(sanitizer IN LISTS sanitizers)
+  string(MAKE_C_IDENTIFIER "TEST_SANITIZES_${sanitizer}" macro)
+  string(TOUPPER ${macro} macro)
+  add_compile_definitions(${macro})
+endforeach()
+
 add_library(runnel_test_main OBJECT support/main.cpp)
 runnel_target_defaults(runnel_test_main)
 target_compile_features(runnel_test_main PUBLIC cxx_std_20)
@@ -56,6 +64,7 @@ add_subdirectory(fuzz)
 add_subdirectory(halo)
 add_subdirectory(layers)
 add_subdirectory(package)
+add_subdirectory(docs)
 add_subdirectory(foreign)
 add_subdirectory(profile)
 if(RUNNEL_HAS_MPI)

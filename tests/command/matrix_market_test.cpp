@@ -75,7 +75,7 @@ TEST_F(MatrixMarket, NamesTheLineAndTheCauseOfAFault) {
 }
 
 TEST_F(MatrixMarket, CountsMirroredEntriesAgainstMemory) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(TEST_SANITIZES_ADDRESS) || defined(TEST_SANITIZES_THREAD)
   GTEST_SKIP() << "a sanitizer cannot run under a limit on memory";
 #endif
   const auto within_a_gigabyte = [&](const char* kind) {
