@@ -11,6 +11,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
   libcli11-dev nlohmann-json3-dev zlib1g-dev 'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
 test_packages=(libgtest-dev 'libtbb-dev?')
+clang_packages=(clang-14 libclang-rt-14-dev)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
@@ -54,6 +55,8 @@ has_package() {
     openmpi-bin) has_command mpiexec ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libtbb-dev) has_header tbb/version.h ;;
+    libclang-rt-14-dev)
+      [[ -f $(clang-14 -print-file-name="libclang_rt.tsan-$(uname -m).a" 2>/dev/null) ]] ;;
     python3-scipy) /usr/bin/python3 -c 'import scipy' 2>/dev/null ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     *) has_command "$1" ;;
