@@ -161,6 +161,28 @@ TEST(GpuTimes, AreAllThereAfterALongChain) {
   EXPECT_EQ(profiler.dropped(), 0U);
 }
 
+TEST(GpuTimes, AreCollectedWhileOtherThreadsLaunch) {
+  const Queue queue;
+  const auto ignored = device_int(0);
+  queue.single(Spin{0, ignored.get()}).wait();
+  const Profiler outer;
+  std::vector<std::jthread> launchers;
+  for (int thread = 0; thread < 4; ++thread) {
+    launchers.emplace_back([&](const std::stop_token& stop) {
+      const auto stream = make_stream();
+      while (!stop.stop_requested()) {
+        for (int i = 0; i < 20; ++i) spin<<<1, 1, 0, stream.get()>>>(Spin{0, ignored.get()});
+        EXPECT_CUDA(cudaStreamSynchronize(stream.get()));
+      }
+    });
+  }
+  for (int round = 0; round < 2000; ++round) {
+    Profiler inner;
+    queue.single(Spin{0, ignored.get()}, {.name = "own"});
+    ASSERT_TRUE(named(inner.finish(), "own").on_device) << "in round " << round;
+  }
+}
+
 TEST(GpuTimes, OutlastAProfilerThatEndsWhileAnotherThreadIsBlockedInACopy) {
   load_kernels();
   const Queue queue;
@@ -171,6 +193,7 @@ TEST(GpuTimes, OutlastAProfilerThatEndsWhileAnotherThreadIsBlockedInACopy) {
   int copied = 0;
   {
     Profiler first;
+    queue.single(Spin{1000, taken.get()}, {.name = "earlier"}).wait();
     hold<<<1, 1, 0, stream.get()>>>(open.get());
     const std::jthread copier([&] {
       *entered.get() = 1;
@@ -180,8 +203,9 @@ TEST(GpuTimes, OutlastAProfilerThatEndsWhileAnotherThreadIsBlockedInACopy) {
     });
     ASSERT_TRUE(entered.await(5s));
     std::this_thread::sleep_for(20ms);
-    first.finish();
+    const Records records = first.finish();
     *open.get() = 1;
+    expect_true_length(named(records, "earlier"), taken);
   }
   EXPECT_EQ(copied, 7);
   Profiler second;

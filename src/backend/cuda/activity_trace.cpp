@@ -218,7 +218,11 @@ std::optional<std::string> start_activity_trace(TimingSink& sink) {
 
 void flush_activity_trace() {
   // Unless forced, CUPTI withholds a whole buffer for one unrelated kernel that is still running.
-  cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  // But CUPTI 13.0 crashes if that takes the buffer in which another thread's call is writing.
+  CallGate& gate = CallGate::instance();
+  const bool may_force = gate.shut(gate_patience);
+  cupti().cuptiActivityFlushAll(may_force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  gate.open();
   std::size_t dropped = 0;
   cupti().cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
   if (dropped > 0) ActivityTrace::instance().sink.load()->on_lost(dropped);
