@@ -1,7 +1,11 @@
 runnel_add_test(runtime DEVICES host emulated cuda
-  SOURCES devices.cpp failure.cpp heap.cpp load.cpp order.cpp process.cpp random_program.cpp
+  SOURCES devices.cpp failure.cpp load.cpp order.cpp process.cpp random_program.cpp
           replay.cpp soak.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
+# It defines operator new, which clang's ThreadSanitizer does not allow.
+if(NOT RUNNEL_SANITIZE MATCHES thread)
+  target_sources(test-runtime PRIVATE heap.cpp)
+endif()
 # At -O1, g++ takes an empty member of CUB's for an uninitialised one.
 set_property(SOURCE algorithms.cpp APPEND PROPERTY COMPILE_OPTIONS
              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
