@@ -1,7 +1,7 @@
 #include "backend/host/starvation_monitor.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
