@@ -1,7 +1,7 @@
 #include "core/recycler.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>  // Its macros do nothing without the sanitizer.
 #else
 #define ASAN_POISON_MEMORY_REGION(address, bytes)
 #define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
@@ -21,7 +21,9 @@ namespace {
 
 constexpr std::size_t smallest = cache_line;
 constexpr int classes = 11;  // 64 bytes to 64 KiB, which holds the largest kernel argument.
-constexpr std::size_t arena_bytes = std::size_t{32} << 20;
+// Each class has a part of the arena to itself, or one backlog would leave the others on the heap.
+constexpr std::size_t own_bytes = std::size_t{2} << 20, shared_bytes = std::size_t{32} << 20;
+constexpr std::size_t arena_bytes = classes * own_bytes + shared_bytes;
 constexpr std::align_val_t alignment{cache_line};
 
 int class_of(std::size_t bytes) {
@@ -63,7 +65,14 @@ class Depot {
     }
     Chain fresh{};
     const std::size_t bytes = bytes_of(size_class);
-    for (; fresh.length < batch_of(size_class) && used_ + bytes <= arena_bytes; used_ += bytes) {
+    for (; fresh.length < batch_of(size_class); used_ += bytes) {
+      if (own_used_[size_class] < own_bytes) {
+        own_used_[size_class] += bytes;
+      } else if (shared_used_ + bytes <= shared_bytes) {
+        shared_used_ += bytes;
+      } else {
+        break;
+      }
       fresh.push(arena_ + used_);
     }
     return fresh;
@@ -80,7 +89,8 @@ class Depot {
   // Its pages cost nothing until they are touched.
   std::byte* const arena_ = static_cast<std::byte*>(::operator new(arena_bytes, alignment));
   alignas(cache_line) SpinLock lock_;  // Guards the rest.
-  std::size_t used_ = 0;
+  std::size_t used_ = 0, shared_used_ = 0;
+  std::array<std::size_t, classes> own_used_{};
   std::array<FreeBlock*, classes> chains_{};
 };
 

@@ -2,7 +2,8 @@ runnel_add_test(runtime DEVICES host emulated cuda
   SOURCES devices.cpp failure.cpp load.cpp order.cpp process.cpp random_program.cpp
           replay.cpp soak.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
-# It defines operator new, which clang's ThreadSanitizer does not allow.
+# It comes last, so that it meets the recycled blocks as the tests of load have left them. It
+# defines operator new, which clang's ThreadSanitizer does not allow.
 if(NOT RUNNEL_SANITIZE MATCHES thread)
   target_sources(test-runtime PRIVATE heap.cpp)
 endif()
