@@ -53,7 +53,7 @@ void Poller::run() {
     } else if (watched.empty()) {
       bell_.sleep(epoch);
     } else {
-      bell_.sleep(epoch, std::min<Clock::duration>(quiet / 32, 2ms));
+      bell_.sleep(epoch, std::min<Clock::duration>(quiet / 32, 8ms));
     }
   }
 }
