@@ -4,7 +4,7 @@
 // whatever else it needs; `each_run(cell, visit)`, by which one thread encodes a light cell; and
 // `bitmap(cell, team)`, which gives a heavy one's bits, drawing them in the team's own if need be.
 // `sieve(cell, team, visit)` is a quicker way to a heavy cell's points, or else returns false. So
-// is `merge(cell, team, points, offsets)`, which lists them once they are counted.
+// is `merge(cell, points, offsets)`, by which one thread lists them once they are counted.
 #pragma once
 
 #include <cstdint>
@@ -31,9 +31,7 @@ struct Sieved {
 };
 
 struct WithoutShortcuts {
-  template <class Team>
-  RUNNEL_FN static bool merge(const CellHead& /*cell*/, const Team& /*team*/, unsigned /*points*/,
-                              Half* /*offsets*/) {
+  RUNNEL_FN static bool merge(const CellHead& /*cell*/, unsigned /*points*/, Half* /*offsets*/) {
     return false;
   }
   template <class Team, class Visit>
@@ -173,7 +171,8 @@ struct WriteHeavy : BitmapKernel {
     team.sync();
     auto* halves = reinterpret_cast<Half*>(payload);
     if (tally.encoding() == Encoding::offsets) {
-      if (cells.merge(cell, team, tally.points, halves) || write_sieved(cell, team, halves)) return;
+      if (Team::width == 1 && cells.merge(cell, tally.points, halves)) return;
+      if (write_sieved(cell, team, halves)) return;
     }
     const Word* bits = cells.bitmap(cell, team);
     if (tally.encoding() == Encoding::offsets) {

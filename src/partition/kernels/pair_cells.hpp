@@ -2,7 +2,6 @@
 #pragma once
 
 #include "partition/kernels/building.hpp"
-#include "partition/kernels/list_union.hpp"
 #include "partition/kernels/pairing.hpp"
 
 namespace runnel::detail {
@@ -102,6 +101,37 @@ RUNNEL_FN void apply_chunk(const Chunk& chunk, const Team& team) {
   team.sync();
 }
 
+/// Writes the union of two lists of offsets, which has so many points. It works from both ends,
+/// since each step has to wait for the one before it.
+RUNNEL_FN inline void merge_offsets(const Chunk& left, const Chunk& right, unsigned points,
+                                    Half* out) {
+  // Given a comparison, the compiler would branch on it, and be wrong half the time.
+  const auto at_most = [](Word x, Word y) { return (x - y - 1) >> 63; };
+  const Half* a = left.halves();
+  const Half* b = right.halves();
+  const Half* a_end = a + left.points;
+  const Half* b_end = b + right.points;
+  Half* out_end = out + points;
+  while (a_end - a > 1 && b_end - b > 1) {
+    for (auto steps = lesser(a_end - a, b_end - b) / 2; steps > 0; --steps) {
+      const unsigned a_low = *a, b_low = *b, a_high = a_end[-1], b_high = b_end[-1];
+      *out++ = static_cast<std::uint16_t>(lesser(a_low, b_low));
+      *--out_end = static_cast<std::uint16_t>(greater(a_high, b_high));
+      a += at_most(a_low, b_low);
+      b += at_most(b_low, a_low);
+      a_end -= at_most(b_high, a_high);
+      b_end -= at_most(a_high, b_high);
+    }
+  }
+  while (out < out_end) {
+    const unsigned a_low = a < a_end ? *a : chunk_keys;
+    const unsigned b_low = b < b_end ? *b : chunk_keys;
+    *out++ = static_cast<std::uint16_t>(lesser(a_low, b_low));
+    a += at_most(a_low, b_low);
+    b += at_most(b_low, a_low);
+  }
+}
+
 struct PairCells {
   static constexpr bool all_heavy = false;
 
@@ -144,17 +174,11 @@ struct PairCells {
     }
   }
 
-  template <class Team>
-  RUNNEL_FN bool merge(const Cell& cell, const Team& team, unsigned points, Half* offsets) const {
+  RUNNEL_FN bool merge(const Cell& cell, unsigned points, Half* offsets) const {
     const bool lists =
         cell.left.encoding == Encoding::offsets && cell.right.encoding == Encoding::offsets;
     if (operation != SetOperation::unite || !lists) return false;
-    if constexpr (Team::width == 1) {
-      merge_offsets(cell.left, cell.right, points, offsets);
-    } else {
-      (void)bitmap(cell, team);
-      place_offsets(cell.left, cell.right, team, offsets);
-    }
+    merge_offsets(cell.left, cell.right, points, offsets);
     return true;
   }
 
