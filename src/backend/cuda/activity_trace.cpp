@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include "backend/cuda/cupti.hpp"
 #include "backend/cuda/driver_calls.hpp"
 #include "backend/gpu_timing.hpp"
+#include "backend/record_buffers.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -20,8 +20,6 @@ namespace {
 // Plain CUPTI_ACTIVITY_KIND_KERNEL would run all kernels one after another.
 constexpr std::array traced_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                   CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-constexpr std::size_t buffer_bytes = std::size_t{1} << 20;
-constexpr std::size_t most_buffers = 128;
 constexpr std::size_t most_calls = std::size_t{1} << 20;
 constexpr std::size_t most_open_graphs = 1024;
 constexpr std::chrono::milliseconds gate_patience(50);
@@ -106,30 +104,18 @@ class ActivityTrace {
  public:
   static ActivityTrace& instance() { return immortal<ActivityTrace>(); }
 
-  std::uint8_t* take_buffer() {
-    const std::lock_guard guard(buffers_lock_);
-    if (spare_buffers_.empty()) {
-      if (buffers_made_ == most_buffers) return nullptr;  // CUPTI counts what it then drops.
-      ++buffers_made_;
-      return static_cast<std::uint8_t*>(std::aligned_alloc(cache_line, buffer_bytes));
-    }
-    std::uint8_t* buffer = spare_buffers_.back();
-    spare_buffers_.pop_back();
-    return buffer;
-  }
-
-  void digest(std::uint8_t* buffer, std::size_t bytes) {
-    if (buffer == nullptr) return;
+  void digest(std::span<std::uint8_t> buffer, std::size_t bytes) {
+    if (buffer.data() == nullptr) return;
     CUpti_Activity* record = nullptr;
-    while (cupti().cuptiActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS) {
+    while (cupti().cuptiActivityGetNextRecord(buffer.data(), bytes, &record) == CUPTI_SUCCESS) {
       if (const std::optional<GpuActivity> activity = read(*record)) attribute(*activity);
     }
-    const std::lock_guard guard(buffers_lock_);
-    spare_buffers_.push_back(buffer);
+    buffers.give_back(buffer, bytes);
   }
 
   std::atomic<TimingSink*> sink = nullptr;
   CallLog calls;
+  RecordBuffers buffers;
   bool is_on = false;  ///< For the thread that starts and stops it.
 
  private:
@@ -160,10 +146,6 @@ class ActivityTrace {
     sink.load()->on_interval(tag, time(activity.start), time(activity.end));
   }
 
-  SpinLock buffers_lock_;  // Guards these two.
-  std::vector<std::uint8_t*> spare_buffers_;
-  std::size_t buffers_made_ = 0;
-
   std::mutex graphs_mutex_;  // Guards open_graphs_.
   std::map<std::uint64_t, std::vector<GpuActivity>> open_graphs_;
 };
@@ -173,14 +155,16 @@ std::uint64_t CUPTIAPI steady_nanoseconds() {
 }
 
 void CUPTIAPI on_buffer_wanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most) {
-  *buffer = ActivityTrace::instance().take_buffer();
-  *bytes = *buffer == nullptr ? 0 : buffer_bytes;
+  // Given none, CUPTI counts what it then drops.
+  const std::span<std::uint8_t> taken = ActivityTrace::instance().buffers.take();
+  *buffer = taken.data();
+  *bytes = taken.size();
   *most = 0;
 }
 
 void CUPTIAPI on_buffer_done(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-                             std::size_t /*capacity*/, std::size_t bytes) {
-  ActivityTrace::instance().digest(buffer, bytes);
+                             std::size_t capacity, std::size_t bytes) {
+  ActivityTrace::instance().digest({buffer, capacity}, bytes);
 }
 
 }  // namespace
@@ -236,6 +220,8 @@ void stop_activity_trace() {
   CallGate& gate = CallGate::instance();
   if (!gate.shut(gate_patience)) return gate.open();
   for (const CUpti_ActivityKind kind : traced_kinds) cupti().cuptiActivityDisable(kind);
+  cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);  // It returns every buffer.
+  trace.buffers.shrink();
   gate.retire();
   trace.is_on = false;
   stop_reporting_driver_calls(Interest::timing);
