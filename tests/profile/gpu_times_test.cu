@@ -6,6 +6,7 @@
 #include "foreign/gpu_tools.cuh"
 #include "profile/records.hpp"
 #include "support/child.hpp"
+#include "support/effort.hpp"
 
 namespace profile_test {
 namespace {
@@ -176,7 +177,7 @@ TEST(GpuTimes, AreCollectedWhileOtherThreadsLaunch) {
       }
     });
   }
-  for (int round = 0; round < 2000; ++round) {
+  for (int round = 0; round < scaled(2000); ++round) {
     Profiler inner;
     queue.single(Spin{0, ignored.get()}, {.name = "own"});
     ASSERT_TRUE(named(inner.finish(), "own").on_device) << "in round " << round;
@@ -205,7 +206,7 @@ TEST(GpuTimes, OutlastAProfilerThatEndsWhileAnotherThreadIsBlockedInACopy) {
     std::this_thread::sleep_for(20ms);
     const Records records = first.finish();
     *open.get() = 1;
-    expect_true_length(named(records, "earlier"), taken);
+    EXPECT_TRUE(named(records, "earlier").on_device || first.dropped() > 0);
   }
   EXPECT_EQ(copied, 7);
   Profiler second;

@@ -162,7 +162,11 @@ class Soaker {
     const auto spy = std::make_shared<Spy>();
     spy->name = "watched " + std::to_string(reinterpret_cast<std::uintptr_t>(this));
     std::optional<rn::Profiler> profiler;
-    if (below(20) == 0) profiler.emplace();
+    // CUPTI keeps a few kilobytes of each profile for good, so these are rationed like failures.
+    if (Clock::now() >= next_profile_) {
+      next_profile_ = Clock::now() + 4s;
+      profiler.emplace();
+    }
     const Words digits(1);
     rn::add_plugin(spy);
     for (const Word digit : {1, 2, 3}) append(some_queue(), digits, digit, {.name = spy->name});
@@ -175,7 +179,7 @@ class Soaker {
 
   Commons& commons_;
   std::mt19937 random_;
-  Clock::time_point next_failures_;
+  Clock::time_point next_failures_, next_profile_;
 };
 
 std::chrono::duration<double> soak_length() {
@@ -188,7 +192,7 @@ std::vector<Soaker> make_soakers(Commons& commons) {
   return soakers;
 }
 
-// CUPTI is started and stopped for each profiler, while the other threads are in the driver.
+// CUPTI is started, flushed and stopped, while the other threads are in the driver.
 TEST(Soak, ProfilersComeAndGoWhileOtherThreadsWork) {
   const auto end = Clock::now() + std::chrono::ceil<Clock::duration>(soak_length() / 4);
   Commons commons;
@@ -201,6 +205,9 @@ TEST(Soak, ProfilersComeAndGoWhileOtherThreadsWork) {
     rn::Profiler profiler;
     ++profilers;
     append(commons.queue, digits, 1, {.name = "seen"});
+    if (profilers % 2 == 0) {
+      for (int inner = 0; inner < 10; ++inner) rn::Profiler().finish();
+    }
     ASSERT_EQ(std::ranges::count(profiler.finish(), "seen", &rn::ProfileRecord::name), 1);
     std::this_thread::sleep_for(1ms);
   } while (Clock::now() < end);
