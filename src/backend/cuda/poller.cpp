@@ -53,7 +53,8 @@ void Poller::run() {
     } else if (watched.empty()) {
       bell_.sleep(epoch);
     } else {
-      bell_.sleep(epoch, std::min<Clock::duration>(quiet / 32, 8ms));
+      // In a virtual machine, waking to ask the driver can take 0.2 ms of a core.
+      bell_.sleep(epoch, std::min<Clock::duration>(quiet / 64, 32ms));
     }
   }
 }
