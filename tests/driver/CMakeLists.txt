@@ -14,3 +14,15 @@ target_link_options(stand_in_driver INTERFACE LINKER:-soname,libcuda.so.1 LINKER
 
 runnel_add_test(driver SOURCES own_gpu_test.cpp)
 target_link_libraries(test-driver PRIVATE stand_in_driver)
+
+if(RUNNEL_CUPTI_INCLUDE_DIR)
+  add_library(stand_in_cupti SHARED stand_in_cupti.cpp)
+  runnel_target_defaults(stand_in_cupti)
+  target_compile_features(stand_in_cupti PRIVATE cxx_std_20)
+  target_compile_options(stand_in_cupti PRIVATE -O0)
+  target_include_directories(stand_in_cupti SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
+                                                           ${RUNNEL_CUPTI_INCLUDE_DIR})
+  target_sources(test-driver PRIVATE tracing_test.cpp)
+  target_link_libraries(test-driver PRIVATE stand_in_cupti)
+  target_compile_definitions(test-driver PRIVATE "STAND_IN_CUPTI=\"$<TARGET_FILE:stand_in_cupti>\"")
+endif()
