@@ -53,7 +53,7 @@ void Poller::run() {
     } else if (watched.empty()) {
       bell_.sleep(epoch);
     } else {
-      // In a virtual machine, waking to ask the driver can take 0.2 ms of a core.
+      // Waking to ask the driver is costly in a virtual machine, so a long wait does it seldom.
       bell_.sleep(epoch, std::min<Clock::duration>(quiet / 64, 32ms));
     }
   }
