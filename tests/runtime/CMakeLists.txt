@@ -1,12 +1,9 @@
 runnel_add_test(runtime DEVICES host emulated cuda
-  SOURCES devices.cpp failure.cpp load.cpp order.cpp process.cpp random_program.cpp
-          replay.cpp soak.cpp watchdog.cpp
+  SOURCES counted_new.cpp devices.cpp failure.cpp load.cpp order.cpp process.cpp
+          random_program.cpp replay.cpp soak.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp)
-# It comes last, so that it meets the recycled blocks as the tests of load have left them. It
-# defines operator new, which clang's ThreadSanitizer does not allow.
-if(NOT RUNNEL_SANITIZE MATCHES thread)
-  target_sources(test-runtime PRIVATE heap.cpp)
-endif()
+# It comes last, so that it meets the recycled blocks as the tests of load have left them.
+target_sources(test-runtime PRIVATE heap.cpp)
 # At -O1, g++ takes an empty member of CUB's for an uninitialised one.
 set_property(SOURCE algorithms.cpp APPEND PROPERTY COMPILE_OPTIONS
              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)

@@ -1,34 +1,8 @@
 // Counts the calls to the heap that submitting makes.
-#include <cstdlib>
-#include <new>
 #include <runnel/runnel.hpp>
 
+#include "runtime/counted_new.hpp"
 #include "runtime/every_mode.hpp"
-
-namespace {
-
-thread_local long allocations = 0;
-
-void* counted(std::size_t bytes, std::size_t alignment) {
-  ++allocations;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, bytes == 0 ? 1 : bytes) != 0) throw std::bad_alloc();
-  return memory;
-}
-
-}  // namespace
-
-void* operator new(std::size_t bytes) { return counted(bytes, alignof(std::max_align_t)); }
-void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
-  return operator new(bytes);
-}
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  return counted(bytes, static_cast<std::size_t>(alignment));
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { std::free(memory); }
 
 namespace {
 
@@ -36,12 +10,24 @@ namespace rn = runnel;
 using namespace kernels;
 
 TEST(Heap, TheCountSeesTheLibrarysAllocations) {
-  const long before = allocations;
+  if (!new_is_counted) GTEST_SKIP() << "operator new is the sanitizer's";
+  const long before = calls_to_new();
   const auto listed = rn::devices();
-  EXPECT_GT(allocations, before);
+  EXPECT_GT(calls_to_new(), before);
+}
+
+TEST(Heap, TheCountOfBytesFollowsNewAndDelete) {
+  if (!new_is_counted) GTEST_SKIP() << "operator new is the sanitizer's";
+  constexpr std::size_t bytes = std::size_t{256} << 20;  // Far more than other threads move.
+  const std::size_t middle = bytes_from_new() + bytes / 2;
+  void* const memory = ::operator new(bytes);
+  EXPECT_GT(bytes_from_new(), middle);
+  ::operator delete(memory);
+  EXPECT_LT(bytes_from_new(), middle);
 }
 
 TEST(Heap, IsNotCalledOnTheFastPath) {
+  if (!new_is_counted) GTEST_SKIP() << "operator new is the sanitizer's";
   const rn::Queue queue;
   const Words to(64);
   const Words from(64);
@@ -59,9 +45,9 @@ TEST(Heap, IsNotCalledOnTheFastPath) {
   // The first rounds load kernels, take memory, and start the threads that this takes.
   long fewest = -1;
   for (int round = 0; round < 5 && fewest != 0; ++round) {
-    const long before = allocations;
+    const long before = calls_to_new();
     submit_some();
-    fewest = allocations - before;
+    fewest = calls_to_new() - before;
     queue.wait();
   }
   EXPECT_EQ(fewest, 0);

@@ -12,6 +12,7 @@
 #include "support/effort.hpp"
 #include "support/expect_error.hpp"
 #include "support/heap_bytes.hpp"
+#include "support/thread_times.hpp"
 
 namespace {
 
@@ -149,15 +150,22 @@ TEST(LongChainDeathTest, RunsFailsOrIsDroppedWithoutRecursion) {
   }
 }
 
-/// The process's share of one core. The first window may still hold the end of earlier work.
-double share_of_a_core() {
-  double least = 1;
-  for (int window = 0; window < 8 && least >= 0.02; ++window) {
+/// Whether the process takes under 2% of a core. The first window may hold the end of earlier work.
+testing::AssertionResult is_idle() {
+  auto failure = testing::AssertionFailure() << "percent of a core, in windows of 250 ms:";
+  for (int window = 0; window < 8; ++window) {
+    auto before = thread_times();
     const std::clock_t start = std::clock();
     std::this_thread::sleep_for(250ms);
-    least = std::min(least, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / 0.25);
+    const double share = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / 0.25;
+    if (share < 0.02) return testing::AssertionSuccess();
+    failure << "\n" << 100 * share << " in all";
+    for (const auto& [thread, seconds] : thread_times()) {
+      const double percent = 100 * (seconds - before[thread]) / 0.25;
+      if (percent >= 0.05) failure << ", " << percent << " on " << thread;
+    }
   }
-  return least;
+  return failure;
 }
 
 TEST(IdleBurn, IsUnderTwoPercentOfACore) {
@@ -167,12 +175,12 @@ TEST(IdleBurn, IsUnderTwoPercentOfACore) {
   *open = 1;
   hold_until(queue, open);
   append(queue, digits, 1).wait();
-  EXPECT_LT(share_of_a_core(), 0.02) << "when idle";
+  EXPECT_TRUE(is_idle()) << "when idle";
 
   std::atomic<bool> awake = false;
   queue.host_task([&] { awake.wait(false); });
   append(queue, digits, 2);
-  EXPECT_LT(share_of_a_core(), 0.02) << "while a task sleeps";
+  EXPECT_TRUE(is_idle()) << "while a task sleeps";
   awake = true;
   awake.notify_one();
   queue.wait();
@@ -180,7 +188,7 @@ TEST(IdleBurn, IsUnderTwoPercentOfACore) {
   *open = 0;
   hold_until(queue, open);
   const rn::Event parked = queue.host_task([] {});
-  EXPECT_LT(share_of_a_core(), 0.02) << "while a kernel runs";
+  EXPECT_TRUE(is_idle()) << "while a kernel runs";
   EXPECT_FALSE(parked.done());
   std::atomic_ref(*open).store(1);
   queue.wait();

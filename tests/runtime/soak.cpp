@@ -10,6 +10,7 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
+#include "runtime/counted_new.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/random_program.hpp"
 #include "support/effort.hpp"
@@ -216,6 +217,7 @@ TEST(Soak, ProfilersComeAndGoWhileOtherThreadsWork) {
 
 struct Footprint {
   double heap, resident, device;  ///< In MiB.
+  double from_new;                ///< The part of the heap that is not CUPTI's or the C library's.
 };
 
 Footprint measure_footprint() {
@@ -223,7 +225,8 @@ Footprint measure_footprint() {
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return {static_cast<double>(heap_bytes()) / mebibyte, pages * getpagesize() / mebibyte,
-          static_cast<double>(rn::default_device().counters().bytes_in_use) / mebibyte};
+          static_cast<double>(rn::default_device().counters().bytes_in_use) / mebibyte,
+          static_cast<double>(bytes_from_new()) / mebibyte};
 }
 
 TEST(Soak, EightThreadsMixEverythingWithExactResultsAndLevelMemory) {
@@ -245,9 +248,10 @@ TEST(Soak, EightThreadsMixEverythingWithExactResultsAndLevelMemory) {
     const Footprint now = footprints.emplace_back(measure_footprint());
     const rn::DeviceCounters counters = rn::default_device().counters();
     std::printf(
-        "%9ld rounds %11lu launches  MiB: heap %.1f resident %.1f device %.2f  events %lu\n",
-        commons.rounds.load(), counters.launches, now.heap, now.resident, now.device,
-        counters.native_events_created);
+        "%9ld rounds %11lu launches  MiB: heap %.1f (by new %.1f) resident %.1f device %.2f  "
+        "events %lu streams %lu\n",
+        commons.rounds.load(), counters.launches, now.heap, now.from_new, now.resident, now.device,
+        counters.native_events_created, counters.streams_created);
     std::fflush(stdout);
   }
   if (length < 30s) return;  // Caches are still filling, and a GPU is still loading kernels.
