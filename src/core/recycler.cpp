@@ -14,6 +14,7 @@
 #include <new>
 #include <utility>
 
+#include "core/process.hpp"
 #include "core/sync.hpp"
 
 namespace runnel::detail {
@@ -50,6 +51,7 @@ struct Chain {
   }
 };
 
+/// A forked child does without it, since a thread that is gone may hold its lock.
 class Depot {
  public:
   [[nodiscard]] bool owns(const void* block) const {
@@ -58,6 +60,7 @@ class Depot {
   }
 
   Chain take(int size_class) {
+    if (is_forked_child()) return {};
     const std::lock_guard guard(lock_);
     if (FreeBlock* first = chains_[size_class]) {
       chains_[size_class] = first->next_chain;
@@ -79,7 +82,7 @@ class Depot {
   }
 
   void give(int size_class, Chain chain) {
-    if (chain.first == nullptr) return;
+    if (chain.first == nullptr || is_forked_child()) return;
     chain.first->length = chain.length;
     const std::lock_guard guard(lock_);
     chain.first->next_chain = std::exchange(chains_[size_class], chain.first);
