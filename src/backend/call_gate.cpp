@@ -66,6 +66,15 @@ bool CallGate::shut(Clock::duration patience) {
   return true;
 }
 
+void CallGate::await_held_threads() const {
+  for (Backoff backoff(gate_spin); held_ > 0;) backoff.pause();
+}
+
+void CallGate::open() {
+  state_ = State::open;
+  await_held_threads();
+}
+
 void CallGate::retire() {
   {
     const std::lock_guard guard(lock_);
@@ -73,7 +82,7 @@ void CallGate::retire() {
     ++period_;
     callers_ = 0;
   }
-  for (Backoff backoff(gate_spin); held_ > 0;) backoff.pause();
+  await_held_threads();
 }
 
 }  // namespace runnel::detail

@@ -23,7 +23,8 @@ class CallGate {
   /// Waits for the calls under way, and returns whether they all ended. It waits only so long,
   /// since one of them may be blocked by work that a held thread has yet to submit.
   [[nodiscard]] bool shut(Clock::duration patience);
-  void open() { state_ = State::open; }
+  /// Waits for every held thread to enter, or one that slept would find it shut again.
+  void open();
   /// Lets every held thread go, and then notes nothing. Calls under way need not leave.
   void retire();
 
@@ -32,6 +33,7 @@ class CallGate {
 
   bool try_enter();
   bool is_empty();
+  void await_held_threads() const;
 
   std::atomic<State> state_ = State::retired;
   std::atomic<int> held_ = 0;

@@ -43,6 +43,24 @@ TEST(CallGate, HasNoCallUnderWayWhileItIsShut) {
   gate.retire();
 }
 
+TEST(CallGate, LetsAHeldThreadInHoweverSoonItIsShutAgain) {
+  CallGate& gate = CallGate::instance();
+  std::atomic<bool> has_entered = false;
+  EXPECT_TRUE(gate.shut(1h));
+  const std::jthread held([&] {
+    gate.enter();
+    has_entered = true;
+  });
+  bool is_empty = true;
+  while (is_empty && !has_entered) {
+    std::this_thread::sleep_for(20ms);
+    gate.open();
+    is_empty = gate.shut(0ms);
+  }
+  EXPECT_FALSE(is_empty) << "it gave up waiting, and went in uncounted";
+  gate.retire();
+}
+
 TEST(CallGate, GivesUpOnACallThatNeverLeavesAndForgetsItOnceRetired) {
   CallGate& gate = CallGate::instance();
   gate.open();
