@@ -22,11 +22,7 @@ struct ProfilerState {
   ProfilerState& operator=(const ProfilerState&) = delete;
 
   ~ProfilerState() {
-    if (finished || is_forked_child()) return;
-    if (!trace) {
-      Recorder::instance().abandon(session);
-      return;
-    }
+    if (finished || !trace || is_forked_child()) return;
     try {
       close(Clock::now());
     } catch (const std::exception& error) {

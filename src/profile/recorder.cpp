@@ -51,6 +51,10 @@ ProfileEntry entry_for(const Work& work, bool goes_to_gpu) {
 
 }  // namespace
 
+Session::~Session() {
+  if (is_open && !is_forked_child()) Recorder::instance().abandon(*this);
+}
+
 void Recorder::open(Session& session) {
   enter_runtime();
   const std::size_t capacity = setting::profile_records().value_or(default_capacity);
@@ -58,8 +62,10 @@ void Recorder::open(Session& session) {
     const std::lock_guard mode_guard(mode_mutex_);
     {
       const std::lock_guard guard(lock_);
-      session = {Clock::now(), oldest_tag_ + entries_.size()};
+      session.start = Clock::now();
+      session.first_tag = oldest_tag_ + entries_.size();
       sessions_.push_back(&session);
+      session.is_open = true;
       capacity_ = capacity;
       last_numbers_.clear();
     }
@@ -93,6 +99,7 @@ void Recorder::abandon(Session& session) {
   {
     const std::lock_guard guard(lock_);
     std::erase(sessions_, &session);
+    session.is_open = false;
     if (!sessions_.empty()) return;
     oldest_tag_ += entries_.size();
     unwanted.swap(entries_);

@@ -11,8 +11,15 @@
 
 namespace runnel::detail {
 
-/// A profiler's stretch of the log. The recorder fills it in.
+/// A profiler's stretch of the log. The recorder fills it in, and lets go of it when it is closed
+/// or destroyed.
 struct Session {
+  Session() = default;
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  bool is_open = false;
   Clock::time_point start;
   std::uint64_t first_tag = 0;
   std::uint64_t evicted = 0, lost = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #ifdef TEST_SANITIZES_THREAD
 inline constexpr bool new_is_counted = false;  // clang's ThreadSanitizer forbids replacing it.
@@ -14,3 +15,5 @@ inline constexpr bool new_is_counted = true;
 long calls_to_new();
 /// What all threads have taken and not given back.
 std::size_t bytes_from_new();
+/// From now on, this thread's larger requests throw.
+void limit_new(std::size_t bytes = SIZE_MAX);

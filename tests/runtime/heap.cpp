@@ -1,4 +1,4 @@
-// Counts the calls to the heap that submitting makes.
+// The use that submitting and profiling make of the heap.
 #include <runnel/runnel.hpp>
 
 #include "runtime/counted_new.hpp"
@@ -51,6 +51,25 @@ TEST(Heap, IsNotCalledOnTheFastPath) {
     queue.wait();
   }
   EXPECT_EQ(fewest, 0);
+}
+
+TEST(Heap, AProfileTooLargeForItStillEndsTheRecording) {
+  if (!new_is_counted) GTEST_SKIP() << "operator new is the sanitizer's";
+  const rn::Queue queue;
+  const auto run_some = [&] {
+    for (int i = 0; i < 10'000; ++i) queue.host_task([] {});
+    queue.wait();
+  };
+  {
+    rn::Profiler profiler;
+    run_some();
+    limit_new(1 << 20);
+    EXPECT_THROW(profiler.finish(), std::bad_alloc);
+    limit_new();
+  }
+  const std::size_t before = bytes_from_new();
+  run_some();
+  EXPECT_LT(bytes_from_new(), before + (1 << 20));
 }
 
 }  // namespace
