@@ -42,7 +42,8 @@ void flush_activity_trace();
 void stop_activity_trace();
 
 /// While this lives, what the thread gives to a GPU belongs to the operation with this tag. With
-/// several `nodes` it is one graph, whose kernels have the tags from this one on.
+/// several `nodes` it is one graph, whose kernels have the tags from this one on. With none it is
+/// no operation's.
 class ActivityTag {
  public:
   ActivityTag(std::uint64_t first, std::uint32_t nodes) : first_(first), nodes_(nodes) {
@@ -52,7 +53,10 @@ class ActivityTag {
   ActivityTag& operator=(const ActivityTag&) = delete;
   ~ActivityTag() { innermost = outer_; }
 
-  static const ActivityTag* current() { return innermost; }
+  static ActivityTag none() { return {0, 0}; }
+  static const ActivityTag* current() {
+    return innermost != nullptr && innermost->nodes_ > 0 ? innermost : nullptr;
+  }
   [[nodiscard]] std::uint64_t first() const { return first_; }
   [[nodiscard]] std::uint32_t nodes() const { return nodes_; }
 

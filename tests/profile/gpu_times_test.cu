@@ -35,6 +35,15 @@ struct Spin {
   volatile int* taken;
 };
 
+struct SpinAndCount {
+  RUNNEL_FN int operator()(Index /*i*/) const {
+    spin();
+    return 1;
+  }
+
+  Spin spin;
+};
+
 __global__ void spin(Spin body) { body(); }
 
 __global__ void spin_after_predecessor(Spin body) {
@@ -103,6 +112,30 @@ TEST(GpuTimes, GoToTheRightKernelsOfAReplayedStep) {
   EXPECT_EQ(default_device().counters().replayed_launches, replayed + 5);
   ASSERT_EQ(records.size(), 5U);
   for (int index = 0; index < 5; ++index) expect_true_length(records[index], taken[index]);
+}
+
+// A stream's first reduction clears memory for it, and that is not one of the graph's kernels.
+TEST(GpuTimes, GoToTheRightKernelsOfAStepWithAStreamsFirstReduction) {
+  const Queue first, used, fresh;
+  const Flag taken[2];
+  const Array<int> count(1);
+  Replay replay;
+  const auto step = [&](const Queue& second) {
+    replay([&] {
+      const Event root = first.single(Spin{1000, taken[0].get()}, {.name = "root"});
+      second.reduce_into(count, 1, 0, Sum{}, SpinAndCount{{2000, taken[1].get()}},
+                         {.name = "reduction", .after = root});
+    });
+    second.wait();
+  };
+  for (int round = 0; round < 3; ++round) step(used);
+  const std::uint64_t replayed = default_device().counters().replayed_launches;
+  Profiler profiler;
+  step(fresh);
+  const Records records = profiler.finish();
+  EXPECT_EQ(default_device().counters().replayed_launches, replayed + 2);
+  expect_true_length(named(records, "root"), taken[0]);
+  expect_true_length(named(records, "reduction"), taken[1]);
 }
 
 TEST(GpuTimes, OfATaskRunFromItsFirstKernelOrCopyToItsLast) {

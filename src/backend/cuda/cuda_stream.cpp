@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/gpu_timing.hpp"
 #include "core/errors.hpp"
 
 namespace runnel::detail {
@@ -76,6 +77,7 @@ void CudaStream::set_tail(std::uint64_t number) {
 
 void CudaStream::make_reduction_scratch() {
   const Context::RelaxedScope scope(context_);
+  const ActivityTag untimed = ActivityTag::none();  // Or it would pass for a graph's first kernel.
   CUdeviceptr scratch = 0;
   context_.check(context_.api.cuMemAlloc(&scratch, reduction_scratch_bytes),
                  "allocating for a reduction");
