@@ -21,6 +21,12 @@ void close_outside_event(Event event, std::string_view operation, const std::exc
   close_manual_event(event, cause ? &Failure::make(operation, cause) : nullptr);
 }
 
+void close_outside_event_like(Event event, Event other) {
+  close_manual_event(event, failure_of(other));
+}
+
+bool has_open_outside_event(const Timeline& timeline) { return timeline.holder() == &attendant; }
+
 void set_attendant(Attention (*attend)() noexcept) { attendant = attend; }
 
 Attention attend_to_outside_work() noexcept {

@@ -14,6 +14,9 @@ RUNNEL_API Event open_outside_event();
 /// With a cause, the event fails in the operation's name.
 RUNNEL_API void close_outside_event(Event event, std::string_view operation = {},
                                     const std::exception_ptr& cause = nullptr);
+/// The event shares the failure of another that is done, if that has one.
+RUNNEL_API void close_outside_event_like(Event event, Event other);
+bool has_open_outside_event(const Timeline& timeline);
 
 /// What outside work needs of the calling thread.
 enum class Attention { none, occasional, constant };

@@ -132,6 +132,7 @@ Activity survey_activity() {
       (on_device ? activity.on_devices : activity.on_host) = true;
       activity.busy = timeline->at(timeline->completed() + 1);
     }
+    activity.outside |= has_open_outside_event(*timeline);
     activity.progress += released + timeline->completed();
   }
   return activity;

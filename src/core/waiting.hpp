@@ -61,6 +61,7 @@ bool await_quietly(Stage stage, Event event,
 struct Activity {
   bool on_devices = false;     ///< Some stream has work that will end by itself.
   bool on_host = false;        ///< So has some thread other than this one, or it is about to.
+  bool outside = false;        ///< A message is pending, which may or may not need the program.
   std::uint64_t progress = 0;  ///< Grows whenever anything is released or done.
   Event busy;                  ///< One such operation, if there is any.
 };

@@ -49,7 +49,7 @@ class HaloTransport {
   };
   struct Ends {
     Event arrived;  ///< The inbox is full, or the trip has failed.
-    Event over;     ///< The outbox may be filled again. This never fails.
+    Event over;  ///< The outbox may be filled again. It fails only if no trip will be made again.
   };
 
   virtual ~HaloTransport() = default;

@@ -1,6 +1,7 @@
 #include "memory/shortage.hpp"
 
 #include "core/errors.hpp"
+#include "core/outside_work.hpp"
 #include "core/waiting.hpp"
 #include "core/watchdog.hpp"
 
@@ -49,18 +50,19 @@ Block* wait_for_memory(Pool& pool, std::size_t bytes, std::string_view purpose, 
   if (bytes > std::min(pool.device().memory_bytes(), pool.limit())) {
     throw_out_of_memory(pool, bytes, purpose);
   }
-  // A task may be blocked for good, perhaps on this very allocation.
+  // A task or a message may be blocked for good, perhaps on this very allocation.
   constexpr auto patience_with_tasks = 5s;
   const Shortage shortage;
   const SleepScope scope({}, true);
   Stillness stillness;
   Watchdog watchdog;
   for (Backoff backoff(0us);; backoff.pause()) {
+    attend_to_outside_work();
     const Activity activity = survey_activity();
     watchdog.check(activity.busy);
     const Clock::duration still = stillness.update(activity);
-    const bool is_stuck =
-        !activity.on_devices && still > (activity.on_host ? patience_with_tasks : 10ms);
+    const bool may_move = activity.on_host || activity.outside;
+    const bool is_stuck = !activity.on_devices && still > (may_move ? patience_with_tasks : 10ms);
     if (claim != nullptr && !claim->is_staked()) return nullptr;
     if (claim != nullptr && !is_stuck && !claim->may_be_met(pool)) continue;
     if (Block* block = allocate_or_reclaim(pool, bytes, user)) return block;
@@ -88,6 +90,7 @@ void yield_to_shortages() {
   if (shortages.load(std::memory_order_relaxed) == 0) return;
   Stillness stillness;
   for (Backoff backoff(0us); shortages > 0; backoff.pause()) {
+    attend_to_outside_work();
     if (stillness.update(survey_activity()) > 100ms) return;
   }
 }

@@ -24,8 +24,8 @@ class Requests {
   Requests() {
     if (Engine::instance().may_call_mpi()) return;
     throw Error(ErrorCode::invalid_state,
-                "a call that waits for other ranks came after MPI_Finalize, or from a thread other "
-                "than the main one below MPI_THREAD_MULTIPLE");
+                "a call that waits for other ranks came after MPI_Finalize, in a forked child, or "
+                "from a thread other than the main one below MPI_THREAD_MULTIPLE");
   }
 
   MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }

@@ -86,10 +86,16 @@ CommunicatorState::~CommunicatorState() {
 int CommunicatorState::next_tag() { return last_tag_ = last_tag_ % highest_tag_ + 1; }
 
 void CommunicatorState::abandon(const std::exception_ptr& cause) {
-  if (!mpi_is_running() || announced_.exchange(true)) return;
+  if (Engine::instance().is_in_forked_child() || !mpi_is_running() || announced_.exchange(true))
+    return;
   Engine::instance().submit(std::make_shared<Alarm>(shared_from_this(), cause), [&] {
     if (!abandonment_) abandonment_ = cause;
   });
+}
+
+void CommunicatorState::abandon_in_channel(const std::exception_ptr& cause) {
+  if (!abandonment_) abandonment_ = cause;
+  if (!announced_.exchange(true)) std::make_shared<Alarm>(shared_from_this(), cause)->advance();
 }
 
 const std::exception_ptr& CommunicatorState::abandonment() {

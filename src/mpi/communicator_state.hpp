@@ -24,6 +24,8 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   /// A tag on `traffic`, the same on all ranks if they ask in the same order.
   int next_tag();
   void abandon(const std::exception_ptr& cause);
+  /// The same under the engine's lock. After a failed call to MPI, messages would no longer match.
+  void abandon_in_channel(const std::exception_ptr& cause);
   /// Why the communicator was abandoned, here or elsewhere; else null. For channels to call.
   const std::exception_ptr& abandonment();
 

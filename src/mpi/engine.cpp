@@ -48,11 +48,12 @@ Engine::Engine() : main_thread_(std::this_thread::get_id()) {
   check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr),
             "MPI_Comm_create_keyval");
   check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "MPI_Comm_set_attr");
+  pthread_atfork(nullptr, nullptr, [] { instance().forked_ = true; });
   set_attendant([]() noexcept { return instance().attend(); });
 }
 
 bool Engine::may_call_mpi() const {
-  return !finished_ && (multiple_ || std::this_thread::get_id() == main_thread_);
+  return !finished_ && !forked_ && (multiple_ || std::this_thread::get_id() == main_thread_);
 }
 
 void Engine::require_running() const {

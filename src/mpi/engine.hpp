@@ -39,6 +39,8 @@ class Engine {
   static Engine& instance();
 
   [[nodiscard]] bool may_call_mpi() const;
+  /// Such a process shares its parent's connections, so a call to MPI there would spoil them.
+  [[nodiscard]] bool is_in_forked_child() const { return forked_; }
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
   /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI has been
   /// finalised.
@@ -65,7 +67,7 @@ class Engine {
   void help();
   void finish();
 
-  bool multiple_ = false;
+  bool multiple_ = false, forked_ = false;
   std::thread::id main_thread_;
   // Written under the lock: whether any channel has work, and whether MPI_Finalize has drained all.
   std::atomic<bool> busy_ = false, finished_ = false;

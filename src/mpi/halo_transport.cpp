@@ -9,6 +9,7 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
@@ -96,10 +97,11 @@ class MpiTransport final : public HaloTransport,
         if (!advance(first)) return true;
       } catch (...) {
         trip_.failure = std::current_exception();
-        let_messages_go();
+        give_up();
       }
       close_outside_event(first.ends.arrived, first.name, trip_.failure);
-      close_outside_event(first.ends.over);
+      // A peer may yet take a message that was let go, so the outbox must stay as it is.
+      close_outside_event_like(first.ends.over, has_given_up_ ? first.ends.arrived : Event{});
       trip_ = {};
       messages_.clear();
       count_end();
@@ -215,14 +217,15 @@ class MpiTransport final : public HaloTransport,
     }
   }
 
-  void let_messages_go() {
-    if (messages_.empty()) return;
+  /// Waits neither for the messages nor for the kernels that use the boxes, which stay for good.
+  void give_up() {
+    ranks_->abandon_in_channel(trip_.failure);
     for (Message& message : messages_) {
       if (message.request == MPI_REQUEST_NULL) continue;
       if (message.expected) MPI_Cancel(&message.request);
       MPI_Request_free(&message.request);
     }
-    Engine::instance().strand(shared_from_this());
+    if (!std::exchange(has_given_up_, true)) Engine::instance().strand(shared_from_this());
   }
 
   std::shared_ptr<CommunicatorState> ranks_;
@@ -235,6 +238,7 @@ class MpiTransport final : public HaloTransport,
   std::list<Pending> pending_, spare_;
   UnderWay trip_;  ///< The first that is pending.
   std::vector<Message> messages_;
+  bool has_given_up_ = false;
 };
 
 }  // namespace

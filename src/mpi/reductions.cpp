@@ -126,6 +126,7 @@ class ReductionChannel final : public Channel {
         if (!advance_one(first)) return true;
       } catch (...) {
         first.failure = std::current_exception();
+        first.ranks->abandon_in_channel(first.failure);
         if (!first.requests.empty()) Engine::instance().strand(pending_.front());
       }
       close_outside_event(first.end, first.name, first.failure);

@@ -24,7 +24,7 @@ function(runnel_add_mpi_test name)
   endforeach()
 endfunction()
 
-runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp exchange_test.cpp
+runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp exchange_test.cpp failure_test.cpp
                     RUNS host:3:funneled emulated:2:funneled emulated:3:multiple cuda:2:funneled
                          cuda:2:multiple)
 

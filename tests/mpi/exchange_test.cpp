@@ -1,17 +1,14 @@
 #include <gtest/gtest.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <future>
 #include <numeric>
-#include <stdexcept>
 #include <thread>
 
 #include "halo/model.hpp"
-#include "runnel/mpi.hpp"
+#include "mpi/fixture.hpp"
 #include "support/expect_error.hpp"
 
 namespace runnel::halo_test {
@@ -51,34 +48,8 @@ struct Dealt {
   HaloPlan plan, whole;
 };
 
-template <class T, class Value>
-std::vector<Array<T>> fill(const HaloPlan& plan, const Value& value) {
-  std::vector<Array<T>> arrays;
-  for (const HaloPiece& piece : plan.pieces()) {
-    std::vector<T> values;
-    for (const Index point : to_vector(piece.points)) values.push_back(value(piece.id, point));
-    arrays.emplace_back(values);
-  }
-  return arrays;
-}
-
 double rough(Index piece, Index point) { return std::sin(static_cast<double>(piece + 3 * point)); }
 Index whole_number(Index piece, Index point) { return (7 * piece + point) % 101; }
-
-/// Each rank owns `width` points and reads all those of the next rank, if there is one.
-HaloPlan chain(const mpi::Communicator& ranks, Index width, const HaloOptions& options) {
-  const Index first = ranks.rank() * width;
-  return mpi::make_halo_plan(ranks, Partition<>({Box<>(first, first + width)}),
-                             affine<1, 1>({1}, width), options);
-}
-
-class Ranks : public testing::Test {
- protected:
-  [[nodiscard]] bool is_last() const { return ranks.rank() == ranks.size() - 1; }
-
-  mpi::Communicator ranks{MPI_COMM_WORLD};
-  Queue queue;
-};
 
 TEST_F(Ranks, APlanEqualsThatOfOneProcess) {
   for (unsigned seed = 0; seed < seeds; ++seed) {
@@ -277,22 +248,6 @@ TEST_F(Ranks, APlanMayBeDroppedWhileItsExchangeIsPending) {
   EXPECT_EQ(to_vector(x[0]).back(), std::min(ranks.rank() + 1, ranks.size() - 1));
 }
 
-TEST_F(Ranks, AForkedChildMayDropAPlan) {
-  HaloPlan plan = chain(ranks, 10, {});
-  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
-  plan.update(x).wait();
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    plan = {};
-    _exit(0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  plan.update(x).wait();
-}
-
 TEST_F(Ranks, ExchangesRunInAReplayAndOnABorrowedQueue) {
   for (const Queue& chosen : {queue, Queue::borrow(nullptr, queue.device())}) {
     const HaloPlan plan = chain(ranks, 10, {.queues = {chosen}});
@@ -339,54 +294,6 @@ TEST_F(Ranks, AllReduceCombinesInTheOrderOfTheRanksAndOfTheQueue) {
   expected[0] = ranks.size() * (ranks.size() + 1) / 2;
   expected[1] *= ranks.size();
   EXPECT_EQ(to_vector(values), expected);
-}
-
-TEST_F(Ranks, ASkippedExchangeFailsItsPeersAndThenAllAndTheNextOneWorks) {
-  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
-  const auto x = plan.make_arrays<Index>();
-  const Array<Index> total(1);
-  if (is_last()) queue.host_task([] { throw std::runtime_error("a broken task"); });
-  const Event exchanged = plan.update(x);
-  mpi::all_reduce(ranks, queue, total, Sum{});
-  EXPECT_TRUE(throws_error(ErrorCode::task_failed, is_last() ? "a broken task" : "sent no values",
-                           [&] { queue.wait(); }));
-  if (ranks.rank() >= ranks.size() - 2) {
-    EXPECT_THROW(exchanged.wait(), Error);
-  }
-
-  queue.fill(x[0].slice(0, 10), 7);
-  plan.update(x).wait();
-  EXPECT_EQ(to_vector(x[0]).back(), 7);
-}
-
-TEST_F(Ranks, AWrongCallOnOneRankFailsTheOthers) {
-  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
-  const Array<Index> x(is_last() ? 3 : plan.pieces()[0].local_count);
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "has 3 points", [&] {
-    plan.update(x);
-    mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
-    queue.wait();
-  }));
-  EXPECT_NO_THROW(ranks.agree(nullptr));
-}
-
-TEST_F(Ranks, ValuesOfAnotherSizeAreRefused) {
-  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
-  plan.update(Array<double, 2>({plan.pieces()[0].local_count, is_last() ? 2 : 1}));
-  mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "another size", [&] { queue.wait(); }));
-}
-
-TEST_F(Ranks, ABadPlanIsRefusedOnAllRanks) {
-  const Relation<> next = affine<1, 1>({1}, 1);
-  const Index first = 10 * ranks.rank();
-  const Box<> own(first, first + 10);
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "different ranks overlap", [&] {
-    mpi::make_halo_plan(ranks, Partition<>({Box<>(is_last() ? first - 1 : first, own.end)}), next);
-  }));
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "the pieces overlap", [&] {
-    mpi::make_halo_plan(ranks, Partition<>({own, is_last() ? own : Box<>(0, 0)}), next);
-  }));
 }
 
 // It takes about 12 GiB with two ranks, so it runs only with --gtest_also_run_disabled_tests.
