@@ -45,7 +45,8 @@ class Array {
   Array(Point<N>, std::integral auto) = delete;  // Array(n, 0) would pass a null name.
 
   /// An array over the caller's memory on `where`, which is usable after `ready` and is never freed
-  /// here. Dropping the last copy or slice calls give_back() and waits for it.
+  /// here. Dropping the last copy or slice calls give_back() and waits for it. A body's own
+  /// copies do not count.
   static Array borrow(T* data, Point<N> extents, Device where, Event ready,
                       std::string_view name = {}) {
     Array array(extents, name);

@@ -16,10 +16,11 @@ namespace runnel::detail {
 struct Loan {
   const Device where;
   const bool writable;
-  /// Arrays and open accesses, but not views or work, which may outlast the loan.
+  /// Arrays and open accesses, but not views, work or a body's copies, which may outlast the loan.
   std::atomic<std::uint32_t> handles = 1;
   std::mutex giving_back = {};         ///< Taken before the array's lock.
   std::optional<Event> returned = {};  ///< Written under both locks.
+  Dependencies last_uses = {};         ///< What `returned` follows. Set with it.
 };
 
 class ArrayState : public Recycled, private ReferenceCount {
@@ -39,12 +40,12 @@ class ArrayState : public Recycled, private ReferenceCount {
     if (ReferenceCount::release()) destroy();
   }
   /// The same for a handle. The last one to go ends a loan, and waits for that.
-  void retain_handle() {
+  void retain_handle(bool is_captured) {
     retain();
-    if (loan_) ++loan_->handles;
+    if (loan_ && !is_captured) ++loan_->handles;
   }
-  void release_handle() noexcept {
-    if (loan_ && --loan_->handles == 0) end_loan();
+  void release_handle(bool is_captured) noexcept {
+    if (loan_ && !is_captured && --loan_->handles == 0) end_loan();
     release();
   }
 
@@ -98,6 +99,7 @@ class ArrayState : public Recycled, private ReferenceCount {
  private:
   void destroy() noexcept;
   void end_loan() noexcept;
+  void outwait(Event use) const noexcept;
   [[noreturn]] void refuse_write() const;
   bool drop_if_redundant(Device device);
   SmallVector<Event, 8> last_uses();

@@ -1,5 +1,6 @@
 // Arrays over the caller's memory.
 #include <cstdio>
+#include <cstdlib>
 
 #include "array/tracked_work.hpp"
 #include "core/errors.hpp"
@@ -33,6 +34,7 @@ Event ArrayState::give_back() {
   {
     Transaction transaction(uses, loan_->where);
     transaction.plan(*work);
+    loan_->last_uses = work->dependencies;
     placement = lanes.place(std::move(work));
     transaction.commit(placement.event);
     loan_->returned = placement.event;
@@ -44,7 +46,8 @@ Event ArrayState::give_back() {
 void ArrayState::end_loan() noexcept {
   if (is_forked_child()) return;
   try {
-    await_quietly(Stage::done, give_back());
+    if (await_quietly(Stage::done, give_back())) return;
+    for (const Dependency& use : loan_->last_uses) outwait(use.event);
   } catch (const Error& error) {
     std::fprintf(stderr, "runnel: the memory that %s borrowed may be out of date: %s\n",
                  describe_array(name()).c_str(), error.what());
@@ -54,8 +57,22 @@ void ArrayState::end_loan() noexcept {
     loan_->returned.emplace();
     const SmallVector<Event, 8> uses = last_uses();
     guard.unlock();
-    for (const Event use : uses) await_quietly(Stage::done, use);
+    for (const Event use : uses) outwait(use);
   }
+}
+
+/// The caller may free the memory next, so a use that cannot be waited for would corrupt it.
+void ArrayState::outwait(Event use) const noexcept {
+  // A body on the CPU that is being destroyed has made its last use of it.
+  const bool is_own_body = same_event(use, this_thread_state().running) &&
+                           timeline_of(use) != nullptr && timeline_of(use)->source() == nullptr;
+  if (is_own_body || await_quietly(Stage::done, use)) return;
+  std::fprintf(
+      stderr,
+      "runnel: the last handle to %s, which is borrowed, was dropped by a task or under an "
+      "access that its pending work waits for; keep a handle until give_back() is done\n",
+      describe_array(name()).c_str());
+  std::abort();
 }
 
 void ArrayState::refuse_write() const {

@@ -46,7 +46,8 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   timeline_of(opened.closed_)->set_holder(&this_thread_state());
   show_to_watchdog(turn, opened.closed_, device);
   opened.state_ = use.array;
-  use.array->retain_handle();
+  opened.is_captured_ = array.is_captured_;
+  use.array->retain_handle(opened.is_captured_);
   use.array->open_accesses.push_back(
       {opened.closed_, &this_thread_state(), use.begin, use.end, access != Access::read});
   transaction.commit_tentatively(opened.closed_);
@@ -75,7 +76,7 @@ void Accesses::close(RawAccess& opened, Event end) noexcept {
   } else {
     Closer::close_after(closed, end);
   }
-  array.release_handle();
+  array.release_handle(opened.is_captured_);
 }
 
 RawAccess RawArray::open_on_host(Access access) const {
@@ -96,7 +97,8 @@ RawAccess RawArray::open_on_host(Access access) const {
 RawAccess::RawAccess(RawAccess&& other) noexcept
     : data_(std::exchange(other.data_, nullptr)),
       state_(std::exchange(other.state_, nullptr)),
-      closed_(other.closed_) {}
+      closed_(other.closed_),
+      is_captured_(other.is_captured_) {}
 
 RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
   if (this != &other) {
@@ -104,6 +106,7 @@ RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
     data_ = std::exchange(other.data_, nullptr);
     state_ = std::exchange(other.state_, nullptr);
     closed_ = other.closed_;
+    is_captured_ = other.is_captured_;
   }
   return *this;
 }

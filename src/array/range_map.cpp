@@ -37,6 +37,10 @@ void Range::note_arrival(Device device, Event event) {
   valid |= bit_of(device);
 }
 
+void Range::note_loss() {
+  for (const Arrival& arrival : arrivals) writers.push_back(Dependency::on(arrival.event));
+}
+
 void Range::end_sharing() {
   writers = sharers;
   sharers.clear();

@@ -33,6 +33,8 @@ struct Range {
   /// Whether the data could be lost if the device's copy were.
   [[nodiscard]] bool depends_on_copy(Device device) const;
   void note_arrival(Device device, Event event);
+  /// No device has the data, so its readers share the failure of the transfers that lost it.
+  void note_loss();
 
   /// Ends a run of shared writes, unless this use can join it.
   void begin_use(Access access, Device device) {

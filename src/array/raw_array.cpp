@@ -32,23 +32,27 @@ RawArray::RawArray(ElementType element, const Index* extents, int dimensions, st
 
 RawArray::RawArray(const RawArray& other) noexcept
     : state_(other.state_), first_(other.first_), count_(other.count_) {
-  if (state_ != nullptr) state_->retain_handle();
+  if (state_ == nullptr) return;
+  is_captured_ = state_->loan() != nullptr && (other.is_captured_ || current_capture != nullptr);
+  state_->retain_handle(is_captured_);
 }
 
 RawArray::RawArray(RawArray&& other) noexcept
     : state_(std::exchange(other.state_, nullptr)),
       first_(std::exchange(other.first_, 0)),
-      count_(std::exchange(other.count_, 0)) {}
+      count_(std::exchange(other.count_, 0)),
+      is_captured_(other.is_captured_) {}
 
 RawArray& RawArray::operator=(RawArray other) noexcept {
   std::swap(state_, other.state_);
+  std::swap(is_captured_, other.is_captured_);
   first_ = other.first_;
   count_ = other.count_;
   return *this;
 }
 
 RawArray::~RawArray() {
-  if (state_ != nullptr) state_->release_handle();
+  if (state_ != nullptr) state_->release_handle(is_captured_);
 }
 
 std::size_t RawArray::element_bytes() const {

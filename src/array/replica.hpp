@@ -48,6 +48,8 @@ class Replica : public Recycled {
   std::byte* memory_for(Work& user) const;
   /// Says that work which is being submitted will need the memory.
   void claim();
+  /// Other work that needs the memory claims it again.
+  void withdraw_claim() noexcept { claim_.withdraw(); }
   /// Takes the memory for `user` if need be. Without `may_block`, returns false if it is short.
   /// The log blames `cause`, or else the user.
   bool take_memory(const Work& user, bool may_block, std::string_view cause = {});

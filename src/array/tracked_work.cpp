@@ -47,6 +47,12 @@ bool TrackedWork::prepare(bool may_block) {
   return true;
 }
 
+void TrackedWork::withdraw_claims() noexcept {
+  for (std::uint32_t index = bound_; index < bindings_.size(); ++index) {
+    bindings_[index].replica->withdraw_claim();
+  }
+}
+
 bool TrackedWork::start() noexcept {
   if (!Work::start()) return false;
   for (const Binding& binding : bindings_) {

@@ -19,6 +19,8 @@ class TrackedWork : public Work {
   bool start() noexcept override;
 
  private:
+  void withdraw_claims() noexcept final;
+
   struct Binding {
     Replica* replica;
     std::size_t offset;

@@ -82,6 +82,10 @@ class Transfer final : public Work {
   }
 
  private:
+  void withdraw_claims() noexcept override {
+    if (to == nullptr) target_.replica.withdraw_claim();
+  }
+
   [[nodiscard]] bool is_pageable(const Side& side) const {
     return side.replica.is_borrowed() &&
            backend_of(mover()).copy_may_block(side.replica.block()->memory);
@@ -163,8 +167,12 @@ void make_valid(ArrayState& array, RangeMap::Span span, Device device, const Wor
         Side(array, run.first->first, device),
         source ? std::optional(Side(array, run.first->first, *source)) : std::nullopt,
         run.elements(), cause);
-    for (const auto& [begin, range] : run) {
-      if (source) range.collect(Access::read, *source, *transfer);
+    for (auto& [begin, range] : run) {
+      if (source) {
+        range.collect(Access::read, *source, *transfer);
+      } else if (!range.never_written) {
+        range.note_loss();
+      }
     }
     const Event event = place(std::move(transfer), placements);
     for (auto& [begin, range] : run) range.note_arrival(device, event);

@@ -67,8 +67,9 @@ Block* Pool::allocate_locked(std::size_t bytes, Event user) {
     sweep_pending();
     block = find_free(bytes, false);
   }
+  if (block == nullptr && is_host(device_)) trim_host_cache(bytes);
   if (block == nullptr) block = grow(bytes);
-  if (block == nullptr && trim_locked() > 0) block = grow(bytes);
+  if (block == nullptr && trim_locked(0) > 0) block = grow(bytes);
   if (block == nullptr) block = find_free(bytes, true);
   if (block == nullptr) block = find_pending(bytes, user, true);
   if (block != nullptr) hand_out(*block, bytes);
@@ -214,14 +215,21 @@ std::size_t Pool::trim() {
   const std::size_t before = reserved_;
   shelve_last_returned();
   sweep_pending();
-  trim_locked();
+  trim_locked(0);
   return before - reserved_;
 }
 
-std::size_t Pool::trim_locked() {
+/// Pinned slabs outlast their blocks, so ever larger arrays would lock all the host's memory. They
+/// are costly to pin again, so the pool may keep what it has once needed at one time.
+void Pool::trim_host_cache(std::size_t wanted) {
+  const std::size_t peak = std::max<std::size_t>(counters_.peak_bytes_in_use, in_use_ + wanted);
+  if (reserved_ + wanted > peak + host_cache) trim_locked(peak + host_cache - wanted);
+}
+
+std::size_t Pool::trim_locked(std::size_t kept) {
   const std::size_t before = reserved_;
-  std::erase_if(free_, [this](const Key& key) {
-    if (key.bytes != key.block->slab->bytes) return false;
+  std::erase_if(free_, [&](const Key& key) {
+    if (reserved_ <= kept || key.bytes != key.block->slab->bytes) return false;
     release_slab(*key.block);
     return true;
   });

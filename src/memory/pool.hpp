@@ -86,7 +86,9 @@ class Pool {
   void sweep_pending();
   void make_free(Block* block);
   void release_slab(Block& block);
-  std::size_t trim_locked();
+  void trim_host_cache(std::size_t wanted);
+  /// Gives unused slabs back until `kept` bytes are reserved, and returns their size.
+  std::size_t trim_locked(std::size_t kept);
 
   const Device device_;
   const bool managed_;

@@ -19,22 +19,17 @@ Event end_of_launches(QueueState& queue) {
   }
 }
 
-}  // namespace
+bool lacks_memory(ArrayState& array, Device device) {
+  const std::lock_guard guard(array.lock);
+  return array.replica_on(device).block() == nullptr;
+}
 
-RawDeviceAccess::RawDeviceAccess(const RawArray& array, Access access, const Queue& queue) {
-  const char* call = access == Access::read ? "device_read" : "device_write";
-  QueueState& state = state_of(queue);
-  if (!state.is_borrowed()) {
-    throw_error(ErrorCode::invalid_argument,
-                "{}: the queue has no stream of the caller's; make it with Queue::borrow, or "
-                "capture a view in a task",
-                call);
-  }
-  if (array.size() == 0) return;
+void open_on_stream(RawAccess& opened, const RawArray& array, Access access, QueueState& state,
+                    const char* call) {
   const Device device = state.device();
   ArrayState& data = *Internal::state(array);
   Chore turn(call, data);
-  Replica& replica = Accesses::open(access_, array, access, device, turn);
+  Replica& replica = Accesses::open(opened, array, access, device, turn);
 
   // The stream only waits, so that a failure of the data is thrown here and leaves the queue
   // usable.
@@ -51,7 +46,29 @@ RawDeviceAccess::RawDeviceAccess(const RawArray& array, Access access, const Que
   for (const Dependency& dependency : turn.dependencies) {
     if (const Failure* failure = dependency.failure()) failure->raise();
   }
-  Accesses::set_data(access_, memory + data.bytes_of(Internal::first(array)));
+  Accesses::set_data(opened, memory + data.bytes_of(Internal::first(array)));
+}
+
+}  // namespace
+
+RawDeviceAccess::RawDeviceAccess(const RawArray& array, Access access, const Queue& queue) {
+  const char* call = access == Access::read ? "device_read" : "device_write";
+  QueueState& state = state_of(queue);
+  if (!state.is_borrowed()) {
+    throw_error(ErrorCode::invalid_argument,
+                "{}: the queue has no stream of the caller's; make it with Queue::borrow, or "
+                "capture a view in a task",
+                call);
+  }
+  if (array.size() == 0) return;
+  enter_runtime();
+  Internal::state(array)->check_may(access);
+  // Opening it for writing makes the other copies stale, so that waits until the memory is there.
+  if (access != Access::read && lacks_memory(*Internal::state(array), state.device())) {
+    RawAccess arrival;
+    open_on_stream(arrival, array, Access::read, state, call);
+  }
+  open_on_stream(access_, array, access, state, call);
   queue_ = Internal::state(queue);
 }
 

@@ -235,8 +235,16 @@ void Lane::drive(Driver driver, std::uint64_t own) noexcept {
     // The lane is idle before anyone learns that its work is out, so they find the fast path.
     Work* const sent = std::exchange(work, next_or_yield());
     release(number);
-    if (!runs_on_cpu_) sent->retire();
+    if (!runs_on_cpu_) retire(*sent, work != nullptr);
   }
+}
+
+/// A task's captures may wait as they are destroyed, and later work then waits for this thread.
+void Lane::retire(Work& sent, bool still_drives) {
+  if (!still_drives || sent.venue == Work::Venue::stream) return sent.retire();
+  set_holder(&this_thread_state());
+  sent.retire();
+  set_holder(nullptr);
 }
 
 void Lane::pause_for_backlog(std::uint64_t number) {

@@ -101,6 +101,7 @@ class Lane final : public Timeline, public Runnable, Listener {
   bool meet_dependencies(Work& work, Driver driver);
   bool reach(Work& work, Stage stage, Event event, Driver driver);
   bool prepare(Work& work, bool may_block);
+  void retire(Work& sent, bool still_drives);
   void count_as_parked(const Work& work);
   void pause_for_backlog(std::uint64_t number);
 

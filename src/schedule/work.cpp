@@ -4,6 +4,7 @@ namespace runnel::detail {
 
 void Work::fail_with(const Failure& failure) {
   failed = true;
+  withdraw_claims();
   failure.note_harm();
   timeline_of(event)->fail(number_of(event), failure);
 }

@@ -111,6 +111,8 @@ class Work : public Command, public Recycled {
  protected:
   /// Whether exceptions now come from the user's code, which makes them all `task_failed`.
   [[nodiscard]] virtual bool is_in_users_code() const { return false; }
+  /// Gives up the memory that it has claimed and will now never take.
+  virtual void withdraw_claims() noexcept {}
 
  private:
   void start_watching();

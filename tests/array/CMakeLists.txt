@@ -11,6 +11,7 @@ target_link_libraries(test-array PRIVATE array_test_kernels)
 
 runnel_add_test(array-limit DEVICES emulated cuda SOURCES limit_test.cpp)
 target_link_libraries(test-array-limit PRIVATE array_test_kernels)
+target_include_directories(test-array-limit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
 

@@ -1,4 +1,7 @@
 // Arrays over the caller's memory, and the caller's launches over an array's.
+#include <unistd.h>
+
+#include <memory>
 #include <thread>
 
 #include "array/support.hpp"
@@ -51,6 +54,50 @@ TEST(Borrow, DroppingTheLastHandleGivesBackAndWaits) {
   }
   EXPECT_EQ(mine, counting(100, 1));
   EXPECT_ERROR(invalid_state, "given back", add(queue, leftover, 1));
+}
+
+TEST(Borrow, ABodysCopyDoesNotPutOffTheGivingBack) {
+  const rn::Queue queue;
+  Values mine = counting(100);
+  {
+    const Numbers numbers = Numbers::borrow(mine.data(), 100, host, {});
+    linger(queue, 10ms);
+    queue.host_task([numbers, view = numbers.write()] { view[0] = numbers.slice(0, 7).size(); });
+    add(queue, numbers.write(), 1);
+  }
+  EXPECT_EQ(mine.front(), 8);
+  EXPECT_EQ(mine.back(), 100);
+}
+
+TEST(Borrow, TheLastUserMayOwnTheLastHandle) {
+  const rn::Queue queue(host);
+  Values mine(1);
+  rn::UserEvent gate;
+  {
+    const auto owner = std::make_shared<Numbers>(Numbers::borrow(mine.data(), 1, host, {}));
+    queue.host_task([owner, view = owner->write()] { view[0] = 7; }, {.after = gate.event()});
+  }
+  gate.trigger();
+  queue.wait();
+  EXPECT_EQ(mine, Values{7});
+}
+
+void drop_the_last_handle_ahead_of_a_use() {
+  alarm(120);
+  const rn::Queue queue;
+  Values mine(1);
+  rn::UserEvent gate;
+  {
+    const auto owner = std::make_shared<Numbers>(Numbers::borrow(mine.data(), 1, host, {}, "mine"));
+    queue.task([owner](rn::Task&) {}, {.after = gate.event()});
+    add(queue, owner->write(), 1);
+  }
+  gate.trigger();
+  queue.wait();
+}
+
+TEST(BorrowDeathTest, ALastHandleThatCannotWaitEndsTheProcessBeforeTheMemoryIsFreed) {
+  EXPECT_DEATH(drop_the_last_handle_ahead_of_a_use(), "last handle to array 'mine'");
 }
 
 TEST(Borrow, AnOpenAccessPutsOffTheGivingBack) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "array/support.hpp"
+#include "core/outside_work.hpp"
 #include "runnel/memory.hpp"
 
 namespace array_test {
@@ -139,6 +140,62 @@ TEST_F(FullDevice, FailsWithSizesAndThenStillWorks) {
   EXPECT_EQ(values_of(hog.slice(0, 1)), Values{1});
   hog = {};
   EXPECT_EQ(sum(queue, late.read()).get(), 2 * quarter);
+}
+
+TEST_F(FullDevice, ASharedWriteThatIsTriedAgainDoesNotStartFromZeros) {
+  const Numbers counters(Values(2 * quarter, 100));
+  void* hog = queue.allocate(3 * mebibyte);
+  add(queue, counters.write_shared(), 1);
+  EXPECT_ERROR(out_of_memory, "needs", queue.wait());
+  queue.free(hog);
+  add(queue, counters.write_shared(), 1);
+  EXPECT_ERROR(out_of_memory, "needs", queue.wait());
+  count_up(queue, counters.overwrite(), 0);
+  EXPECT_EQ(values_of(counters.slice(0, 3)), counting(3));
+}
+
+TEST_F(FullDevice, ADeviceWriteThatIsRefusedLosesNothing) {
+  const Values values = counting(5 * quarter);
+  const Numbers numbers(values);
+  EXPECT_ERROR(out_of_memory, "needs", numbers.device_write(rn::Queue::borrow(nullptr, device())));
+  EXPECT_EQ(values_of(numbers), values);
+}
+
+TEST_F(FullDevice, SkippedWorkKeepsNoMemoryFromLaterWork) {
+  const Numbers skipped(5 * quarter), unreached(5 * quarter), unfetched(5 * quarter);
+  count_up(queue, skipped.overwrite(), 0, {.after = failed_event()});
+  EXPECT_ERROR(task_failed, "on purpose", queue.wait());
+  count_up(rn::Queue(host), unfetched.overwrite(), 0, {.after = failed_event()});
+  EXPECT_ERROR(task_failed, "on purpose", unfetched.prefetch(device()).wait());
+  mix(queue, Numbers(5 * quarter).overwrite(), unreached.read());
+  EXPECT_ERROR(out_of_memory, "needs", queue.wait());
+
+  // An older claim is passed over only when nothing moves, so this keeps something moving.
+  const rn::Event later = count_up(queue, Numbers(1).overwrite(), 0);
+  for (int poll = 0; poll < 30'000 && !later.wait_for(1ms); ++poll) rn::UserEvent().trigger();
+  EXPECT_TRUE(later.done());
+}
+
+TEST_F(FullDevice, AMessageThatWillFreeMemoryIsMovedOnAndWaitedFor) {
+  using Clock = std::chrono::steady_clock;
+  static thread_local rn::Event message;
+  static thread_local Clock::time_point arrival;
+  void* hog = queue.allocate(3 * mebibyte);
+  message = rn::detail::open_outside_event();
+  linger(queue, 0ms, {.after = message});
+  queue.free(hog);
+  arrival = Clock::now() + 100ms;
+  rn::detail::set_attendant([]() noexcept {
+    if (arrival != Clock::time_point{} && Clock::now() > arrival) {
+      arrival = {};
+      rn::detail::close_outside_event(message);
+    }
+    return rn::detail::Attention::occasional;
+  });
+  const rn::Queue other;
+  EXPECT_NO_THROW(other.free(other.allocate(3 * mebibyte)));
+  queue.wait();
+  rn::detail::set_attendant(nullptr);
 }
 
 TEST_F(FullDevice, ReservedMemoryIsNotTakenBack) {

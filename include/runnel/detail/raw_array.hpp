@@ -98,6 +98,7 @@ class RUNNEL_API RawAccess {
   void* data_ = nullptr;
   ArrayState* state_ = nullptr;
   Event closed_;
+  bool is_captured_ = false;  // As its array was.
 };
 
 class RawArray;
@@ -160,10 +161,13 @@ class RUNNEL_API RawArray {
   Event give_back() const;
 
  private:
+  friend struct Accesses;
   friend struct Internal;
 
   ArrayState* state_ = nullptr;
   Index first_ = 0, count_ = 0;
+  // A body's copy of a borrowed array, or a copy of that. Like a view, it prolongs no loan.
+  bool is_captured_ = false;
 };
 
 }  // namespace runnel::detail
