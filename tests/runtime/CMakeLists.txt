@@ -8,6 +8,7 @@ target_sources(test-runtime PRIVATE heap.cpp)
 set_property(SOURCE algorithms.cpp APPEND PROPERTY COMPILE_OPTIONS
              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
 
-runnel_add_test(host SOURCES host_pool.cpp)
+runnel_add_test(host SOURCES host_pool.cpp host_sort.cpp)
+target_compile_options(test-host PRIVATE -Wno-psabi)  # It passes over-aligned values.
 add_test(NAME host.one_worker COMMAND test-host)
 set_tests_properties(host.one_worker PROPERTIES ENVIRONMENT RUNNEL_WORKERS=1 TIMEOUT 600)

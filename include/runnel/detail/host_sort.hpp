@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 #include "runnel/detail/algorithm.hpp"
@@ -26,6 +27,20 @@ Index taken_from_first(const Item* a, const Item* b, const Item* end, Index take
   return low;
 }
 
+/// On this thread, in place. `spare` has room for as many items.
+template <class Item, class Order>
+void sort_slice(Item* items, Item* spare, Index count, const Order& less) {
+  if constexpr (alignof(Item) <= alignof(std::max_align_t)) {
+    std::stable_sort(items, items + count, less);
+  } else if (count > 1) {  // The buffer of g++ 12's stable_sort is not aligned for these.
+    const Index half = count / 2;
+    sort_slice(items, spare, half, less);
+    sort_slice(items + half, spare, count - half, less);
+    std::merge(items, items + half, items + half, items + count, spare, less);
+    std::copy_n(spare, count, items);
+  }
+}
+
 /// `spare` has room for as many items. Returns whichever of the two holds the result.
 template <class Item, class Order>
 Item* sort_on_host(Item* items, Item* spare, Index count, const Order& less) {
@@ -33,7 +48,8 @@ Item* sort_on_host(Item* items, Item* spare, Index count, const Order& less) {
   const auto slices = static_cast<Index>(std::bit_ceil(wanted));
   const auto start_of = [=](Index slice) { return slice_start(count, slices, slice); };
   for_each_slice(slices, [&](Index slice) {
-    std::stable_sort(items + start_of(slice), items + start_of(slice + 1), less);
+    const Index first = start_of(slice);
+    sort_slice(items + first, spare + first, start_of(slice + 1) - first, less);
   });
   // Runs are merged in pairs, and each slice of the output is a job of its own.
   for (Index width = 1; width < slices; width *= 2) {
