@@ -151,6 +151,20 @@ TEST(KokkosToolDeathTest, IsCalledByOneThreadAtATimeAndAlwaysEndsProperly) {
                           "pop\nfinalize after 101 kernels\n$");
 }
 
+void open_regions_in_a_loop() {
+  setenv("RUNNEL_WORKERS", "2", 1);
+  const rn::Queue queue(host);
+  queue.parallel_for(8, [](Index) {
+    const rn::ProfileRegion region("piece");
+    std::this_thread::sleep_for(5ms);
+  });
+  queue.wait();
+}
+
+TEST(KokkosToolDeathTest, ARegionInALoopsBodyDoesNotWaitForThatLoop) {
+  EXPECT_CONNECTOR_PRINTS(open_regions_in_a_loop, "finalize after 1 kernels");
+}
+
 void load_the_connector_first() {
   ASSERT_NE(dlopen(library("strict_connector").c_str(), RTLD_NOW | RTLD_GLOBAL), nullptr);
   linger(rn::Queue(), 0us).wait();

@@ -53,7 +53,10 @@ thread_local std::uint64_t open_launch = 0;
 thread_local bool may_fence = false;
 
 /// An operation's body must not wait, since whoever has the turn may be waiting for it.
-bool may_wait() { return timeline_of(this_thread_state().running) == nullptr && open_launch == 0; }
+bool may_wait() {
+  const ThreadState& thread = this_thread_state();
+  return timeline_of(thread.running) == nullptr && !thread.in_loop_body && open_launch == 0;
+}
 
 class Tool final : public Plugin {
  public:
