@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <climits>
 #include <thread>
 #include <utility>
@@ -164,22 +165,27 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
   return parts;
 }
 
-void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
+void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure, Agreer agreer) {
   const CommunicatorState& state = CommunicatorState::of(ranks);
-  int culprit = failure ? state.rank : state.size;
-  Requests requests;
-  check_mpi(
-      MPI_Iallreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, state.setup, requests.add()),
-      "MPI_Iallreduce");
-  requests.wait();
-  if (culprit == state.size) return;
+  while (true) {
+    std::array least{failure ? state.rank : state.size, static_cast<int>(agreer)};
+    Requests requests;
+    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT, MPI_MIN,
+                             state.setup, requests.add()),
+              "MPI_Iallreduce");
+    requests.wait();
+    const int culprit = least[0];
+    if (culprit == state.size) return;
 
-  Verdict verdict = failure ? Verdict::of(failure) : Verdict();
-  check_mpi(MPI_Ibcast(&verdict, sizeof verdict, MPI_BYTE, culprit, state.setup, requests.add()),
-            "MPI_Ibcast");
-  requests.wait();
-  if (failure) std::rethrow_exception(failure);
-  throw verdict.from_rank(culprit);
+    Verdict verdict = failure ? Verdict::of(failure) : Verdict();
+    check_mpi(MPI_Ibcast(&verdict, sizeof verdict, MPI_BYTE, culprit, state.setup, requests.add()),
+              "MPI_Ibcast");
+    requests.wait();
+    // Ranks that were in a step throw, and come to the program's own call later.
+    if (least[1] < static_cast<int>(agreer)) continue;
+    if (failure) std::rethrow_exception(failure);
+    throw verdict.from_rank(culprit);
+  }
 }
 
 }  // namespace runnel::detail

@@ -29,9 +29,14 @@ RUNNEL_API std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vect
 RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,
                                          std::span<const std::byte> mine);
 
+/// A rank that failed before a plan or a partition is in Communicator::agree while the others are
+/// in its first step.
+enum class Agreer { step, program };
+
 /// Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and the others
 /// throw an Error with the code and message of the lowest such rank.
-RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure);
+RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure,
+                      Agreer agreer = Agreer::step);
 
 /// Runs a step that does not communicate, and throws on all ranks if it throws on any.
 template <class Step>

@@ -125,7 +125,9 @@ int Communicator::size() const { return state_->size; }
 
 std::uint64_t Communicator::bytes_sent() const { return state_->bytes_sent.load(); }
 
-void Communicator::agree(const std::exception_ptr& failure) const { detail::agree(*this, failure); }
+void Communicator::agree(const std::exception_ptr& failure) const {
+  detail::agree(*this, failure, detail::Agreer::program);
+}
 
 void Communicator::abandon(const std::exception_ptr& cause) const {
   if (!cause) throw Error(ErrorCode::invalid_argument, "Communicator::abandon: the cause is null");

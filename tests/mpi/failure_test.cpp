@@ -81,6 +81,21 @@ TEST_F(Ranks, ABadPlanIsRefusedOnAllRanks) {
   }));
 }
 
+TEST_F(Ranks, AllAgreeOnAFailureThatKeptOneFromMakingAPlan) {
+  std::exception_ptr failure;
+  try {
+    if (is_last()) throw Error(ErrorCode::invalid_argument, "a bad mesh");
+    chain(ranks, 10, {});
+  } catch (...) {
+    failure = std::current_exception();
+    ranks.abandon(failure);
+  }
+  EXPECT_TRUE(failure);
+  EXPECT_TRUE(
+      throws_error(ErrorCode::invalid_argument, "a bad mesh", [&] { ranks.agree(failure); }));
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 TEST_F(Ranks, ASendThatMpiRefusesFailsTheOthers) {
   const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
   const auto x = plan.make_arrays<Index>();
