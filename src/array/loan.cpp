@@ -63,13 +63,12 @@ void ArrayState::end_loan() noexcept {
 
 /// The caller may free the memory next, so a use that cannot be waited for would corrupt it.
 void ArrayState::outwait(Event use) const noexcept {
-  // A body on the CPU that is being destroyed has made its last use of it.
-  const bool is_own_body = same_event(use, this_thread_state().running) &&
-                           timeline_of(use) != nullptr && timeline_of(use)->source() == nullptr;
-  if (is_own_body || await_quietly(Stage::done, use)) return;
+  // A body on the CPU that lets go of the array has made its last use of it.
+  if (same_event(use, this_thread_state().running_on_cpu)) return;
+  if (await_quietly(Stage::done, use)) return;
   std::fprintf(
       stderr,
-      "runnel: the last handle to %s, which is borrowed, was dropped by a task or under an "
+      "runnel: the last handle to %s, which is borrowed, was dropped by a body or under an "
       "access that its pending work waits for; keep a handle until give_back() is done\n",
       describe_array(name()).c_str());
   std::abort();

@@ -18,7 +18,8 @@ class SleepObserver {
 };
 
 struct ThreadState {
-  Event running;  ///< The operation whose body this thread is in.
+  Event running;         ///< The operation whose body this thread is in.
+  Event running_on_cpu;  ///< The innermost of those that has no more to it than its body.
   bool in_loop_body = false;
   SleepObserver* observer = nullptr;
 };

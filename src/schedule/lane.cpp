@@ -239,9 +239,9 @@ void Lane::drive(Driver driver, std::uint64_t own) noexcept {
   }
 }
 
-/// A task's captures may wait as they are destroyed, and later work then waits for this thread.
+/// A body's captures may wait as they are destroyed, and later work then waits for this thread.
 void Lane::retire(Work& sent, bool still_drives) {
-  if (!still_drives || sent.venue == Work::Venue::stream) return sent.retire();
+  if (!still_drives) return sent.retire();
   set_holder(&this_thread_state());
   sent.retire();
   set_holder(nullptr);

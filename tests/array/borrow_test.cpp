@@ -70,7 +70,7 @@ TEST(Borrow, ABodysCopyDoesNotPutOffTheGivingBack) {
 }
 
 TEST(Borrow, TheLastUserMayOwnTheLastHandle) {
-  const rn::Queue queue(host);
+  const rn::Queue queue;
   Values mine(1);
   rn::UserEvent gate;
   {

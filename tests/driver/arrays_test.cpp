@@ -52,23 +52,49 @@ TEST(ArraysDeathTest, PinnedMemoryIsKeptForReuseButNotForEverySize) {
   });
 }
 
-void drop_the_last_handle_ahead_of_a_kernel() {
+using Owner = std::shared_ptr<rn::Array<int>>;
+
+Owner borrow(int& value) {
+  return std::make_shared<rn::Array<int>>(rn::Array<int>::borrow(&value, 1, {}, {}));
+}
+
+TEST(ArraysDeathTest, AHostTaskOnAGpusQueueMayOwnTheLastHandle) {
+  in_child([] {
+    const rn::Queue queue(rn::find_device("cuda:0"));
+    int mine = 0;
+    rn::UserEvent gate;
+    {
+      const Owner owner = borrow(mine);
+      queue.host_task([owner, view = owner->write()] { view[0] = 7; }, {.after = gate.event()});
+    }
+    gate.trigger();
+    queue.wait();
+    EXPECT_EQ(mine, 7);
+  });
+}
+
+void drop_the_last_handle_ahead_of_a_kernel(bool in_a_task) {
   alarm(120);
   setenv("RUNNEL_CUPTI", "off", 1);
   const rn::Queue queue(rn::find_device("cuda:0"));
   int mine = 0;
   rn::UserEvent gate;
   {
-    const auto owner = std::make_shared<rn::Array<int>>(rn::Array<int>::borrow(&mine, 1, {}, {}));
-    queue.task([owner](rn::Task&) {}, {.after = gate.event()});
+    const Owner owner = borrow(mine);
+    if (in_a_task) {
+      queue.task([owner](rn::Task&) {}, {.after = gate.event()});
+    } else {
+      stand_in::parallel_for(queue, 1, [owner](rn::Index) {}, {.after = gate.event()});
+    }
     set_to(queue, *owner, 1);
   }
   gate.trigger();
   queue.wait();
 }
 
-TEST(ArraysDeathTest, ATasksCapturesDoNotWaitForEverForTheKernelBehindIt) {
-  EXPECT_DEATH(drop_the_last_handle_ahead_of_a_kernel(), "last handle");
+TEST(ArraysDeathTest, ABodysCapturesDoNotWaitForEverForTheKernelBehindIt) {
+  EXPECT_DEATH(drop_the_last_handle_ahead_of_a_kernel(true), "last handle");
+  EXPECT_DEATH(drop_the_last_handle_ahead_of_a_kernel(false), "last handle");
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ void execute(Command& command) noexcept {
   Timeline& timeline = *timeline_of(event);
   ThreadState& thread = this_thread_state();
   const Event outer = std::exchange(thread.running, event);
+  const Event outer_on_cpu = std::exchange(thread.running_on_cpu, event);
   timeline.set_holder(&thread);
   if (command.watched) [[unlikely]] {
     command.run_watched(start_and_run);
@@ -65,6 +66,7 @@ void execute(Command& command) noexcept {
   command.retire();
   timeline.set_holder(nullptr);
   thread.running = outer;
+  thread.running_on_cpu = outer_on_cpu;
   timeline.complete(number_of(event));
 }
 
