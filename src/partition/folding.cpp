@@ -11,7 +11,7 @@ namespace runnel::detail {
 namespace {
 
 /// Piece k of the result is the union of the pieces whose number, shifted right, is k.
-Sets fold(Workspace& work, const Sets& sets, unsigned shift) {
+Sets fold(Workspace& work, const Sets& sets, unsigned shift, Bounds bounds) {
   const Frame& frame = sets.table->frame();
   const Count pieces = ((sets.pieces - 1) >> shift) + 1;
   PartialResult result(work, sets.dimensions, frame, pieces);
@@ -37,7 +37,7 @@ Sets fold(Workspace& work, const Sets& sets, unsigned shift) {
                      work.run(EmitFolded<RunList>{{}, part, shift, list}, strips(part.slots));
                    });
   });
-  return result.finish();
+  return result.finish(bounds);
 }
 
 std::vector<Region> all_regions(const Sets& sets) {
@@ -68,7 +68,7 @@ Sets disjoint_tables(Workspace& work, const Sets& sets) {
   for (Count shift = 0;; ++shift) {
     kept = combine_aligned(work, SetOperation::subtract, kept, level, shift);
     if (level.pieces <= 2) return kept;
-    level = fold(work, level, 1);
+    level = fold(work, level, 1, Bounds::any);
   }
 }
 
@@ -79,7 +79,7 @@ Sets union_of_pieces(Workspace& work, const Sets& sets) {
   if (!sets.table || sets.pieces == 0) {
     return value_of(set_of_regions(sets.dimensions, all_regions(sets)));
   }
-  return fold(work, sets, 32);
+  return fold(work, sets, 32, Bounds::checked);
 }
 
 Sets intersection_of_pieces(Workspace& work, const Sets& sets) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/errors.hpp"
 #include "index/sets.hpp"
 #include "partition/workspace.hpp"
 
@@ -64,15 +65,21 @@ void for_each_point_batch(Workspace& work, const Sets& sets, const Reader& reade
                        false};
       if (width == 0) {
         auto* starts = work.take<Count>(points + 2);
-        Count* long_runs = starts + points + 1;
-        work.fill(long_runs, 0, sizeof(Count));
+        Count* flags = starts + points + 1;
+        work.fill(flags, 0, sizeof(Count));
         const PointWalk each{slice.table, first, {points, 1, nullptr, 0, points}};
-        work.run(CountSlots<Reader>{{}, each, reader, starts, long_runs}, strips(points));
+        using Counting = CountSlots<Reader>;
+        work.run(Counting{{}, each, reader, starts, flags, (none >> 2) / points}, strips(points));
         work.scan(starts, points);
         Count found[2];
         work.copy_out(found, starts + points, sizeof found);
+        if ((found[1] & Counting::too_many) != 0) {
+          throw_error(ErrorCode::unsupported,
+                      "ranges: they are read row by row, and one has more than {} rows",
+                      (none >> 2) / points);
+        }
         batch.walk.slots = {points, 0, starts, 0, found[0]};
-        batch.long_runs = found[1] != 0;
+        batch.long_runs = (found[1] & Counting::long_runs) != 0;
       }
       if (batch.slots() > 0) visit(batch);
     }

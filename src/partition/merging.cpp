@@ -89,14 +89,14 @@ TablePointer combine_tables(Workspace& work, const Pairing& pairing, const Frame
   return stitch(work, std::move(tiles));
 }
 
-Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& frame,
-             Count pieces) {
+Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& frame, Count pieces,
+             Bounds bounds) {
   if (!table) return Sets::of_table(dimensions, TableWriter().finish(frame, pieces));
   table->make_directory(pieces, [&](PieceStart* directory) {
     find_pieces(holder(work, {&table, 1}), *table, pieces, directory);
   });
   Sets sets = Sets::of_table(dimensions, std::move(table));
-  if (volume(sets.hull()) <= none >> 1) return sets;
+  if (bounds == Bounds::any || volume(sets.hull()) <= none >> 1) return sets;
   for (Count piece = 0; piece < pieces; ++piece) {
     check_bounds("unite", dimensions, sets.slice(piece, 1).hull());
   }
@@ -128,10 +128,10 @@ void PartialResult::add(Tiles tiles) {
   levels_.push_back(std::move(carried));
 }
 
-Sets PartialResult::finish() {
+Sets PartialResult::finish(Bounds bounds) {
   TablePointer all;
   for (TablePointer& level : levels_) all = unite(std::exchange(level, nullptr), all);
-  return publish(work_, std::move(all), dimensions_, frame_, pieces_);
+  return publish(work_, std::move(all), dimensions_, frame_, pieces_, bounds);
 }
 
 }  // namespace runnel::detail

@@ -14,9 +14,13 @@ TablePointer stitch(Workspace& work, Tiles tiles);
 /// Null if the result is empty.
 TablePointer combine_tables(Workspace& work, const Pairing& pairing, const Frame& frame);
 
+/// A set that no user will see may have any.
+enum class Bounds { checked, any };
+
 /// Gives a table its directory, or makes an empty one for null. Throws `invalid_argument` if a
 /// piece has outgrown the bounds that a set may have.
-Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& frame, Count pieces);
+Sets publish(Workspace& work, TablePointer table, int dimensions, const Frame& frame, Count pieces,
+             Bounds bounds = Bounds::checked);
 
 /// The union of parts of a result, which may overlap.
 class PartialResult {
@@ -28,7 +32,7 @@ class PartialResult {
   [[nodiscard]] Count pieces() const { return pieces_; }
 
   void add(Tiles tiles);
-  Sets finish();
+  Sets finish(Bounds bounds = Bounds::checked);
 
  private:
   TablePointer unite(const TablePointer& a, const TablePointer& b);

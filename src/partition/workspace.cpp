@@ -83,8 +83,16 @@ bool Workspace::may_view(const Table& table) const {
   return given_ == nullptr && !results_on_host_ && table.size().bytes() <= available() / 2;
 }
 
+/// Scratch from the pool is taken step by step, so results must leave it the room it has planned
+/// on.
+bool Workspace::crowds_scratch(std::size_t bytes) {
+  if (on_host() || given_ != nullptr || capacity_ == 0) return false;
+  result_bytes_ += bytes;
+  return result_bytes_ > capacity_ / 2 && available_bytes(device_) < bytes + available();
+}
+
 TablePointer Workspace::try_result(const Frame& frame, TableSize size) {
-  if (results_on_host_) return nullptr;
+  if (results_on_host_ || crowds_scratch(size.bytes())) return nullptr;
   std::optional<Buffer> memory = on_host() ? Buffer(device_, size.bytes(), "an index space")
                                            : Buffer::try_allocate(device_, size.bytes());
   return memory ? std::make_shared<Table>(frame, size, std::move(*memory)) : nullptr;

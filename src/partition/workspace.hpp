@@ -83,6 +83,7 @@ class Workspace {
 
  private:
   std::byte* take_bytes(std::size_t bytes);
+  bool crowds_scratch(std::size_t bytes);
   void launch(std::size_t number, const void* kernel, Count count);
 
   Job* job_ = nullptr;  ///< Null on the host.
@@ -96,6 +97,7 @@ class Workspace {
   /// Zero until it is needed, since asking a GPU for its free memory is slow.
   mutable std::size_t capacity_ = 0;
   std::size_t used_ = 0, peak_ = 0;
+  std::size_t result_bytes_ = 0;  ///< Asked for since the capacity was fixed.
 
   std::unique_ptr<Workspace> host_;
   Index tiles_ = 0;

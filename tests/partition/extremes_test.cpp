@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "partition/setting.hpp"
+#include "support/expect_error.hpp"
 
 namespace runnel::test {
 namespace {
@@ -89,6 +90,23 @@ TEST(Extremes, RangesOfBillionsOfPointsAreOneRunEach) {
   EXPECT_TRUE(reached[0] == IndexSpace<>(Box<>{0, 10'001 * billion}));
   EXPECT_TRUE(reached[1] == IndexSpace<>(Box<>{10'000 * billion - 3, 20'001 * billion}));
   EXPECT_EQ(preimage(relation, reached, rows).volumes(), (std::vector<Index>{10'002, 10'002}));
+}
+
+TEST(Extremes, RangesWithMoreRowsThanCanBeCountedAreRefused) {
+  constexpr Index rows = Index{1} << 61;
+  const Array<Box<2>> boxes(std::vector(8, Box<2>({0, 0}, {rows, 1})));
+  const auto corners = IndexSpace<2>::from_points(std::vector<Point<2>>{{0, 0}, {rows - 1, 1}});
+  const Partition<> sources({Box<>(0, 8)});
+  EXPECT_TRUE(throws_error(ErrorCode::unsupported, "row by row", [&] {
+    image(ranges(Field<Box<2>>(boxes)), sources, corners, here()).ready().wait();
+  }));
+}
+
+TEST(Extremes, PiecesTooFarApartToUniteAreStillMadeDisjoint) {
+  const auto just = [](Index point) { return IndexSpace<>::from_points(std::vector{point}); };
+  const Partition<> pieces({just(least / 2), just(most / 2 + 1), just(0), just(least / 2)});
+  EXPECT_FALSE(pieces.is_disjoint());
+  EXPECT_EQ(make_disjoint(pieces, here()).volumes(), (std::vector<Index>{1, 1, 1, 0}));
 }
 
 TEST(Extremes, ManyPiecesAreScatteredOverMillionsOfPoints) {

@@ -108,21 +108,26 @@ struct PointWalk {
 /// Longer runs than this are not painted on a canvas, whose cost would follow their length.
 inline constexpr Count short_run_keys = 4096;
 
-/// Writes the slots of each point, for a scan, and notes whether any run is long.
+/// Writes the slots of each point, for a scan, and sets the flags that apply.
 template <class Reader>
 struct CountSlots : TeamKernel {
+  enum Flag : Count { long_runs = 1, too_many = 2 };
+
   PointWalk points;  ///< Of one slot each.
   Reader reader;
   Count* counts;
-  Count* long_runs;
+  Count* flags;
+  Count most;  ///< For one point, so that the scan cannot overflow.
 
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
     RankCursor cursor(points.table);
     const auto count = [&](Count unit) {
       const auto row = reader.row(cursor.seek(points.first_rank + unit));
-      counts[unit] = reader.slots(row);
-      if (reader.is_long(row)) shared_or(long_runs, 1);
+      const Count slots = reader.slots(row);
+      counts[unit] = slots;
+      if (reader.is_long(row)) shared_or(flags, long_runs);
+      if (slots > most) shared_or(flags, too_many);
     };
     points.slots.walk(strip, team, count, [](Count) {});
   }
