@@ -35,7 +35,7 @@ void Replica::borrow(const void* memory) {
   reserved = true;
 }
 
-void Replica::claim() {
+void Replica::stake() {
   if (block() != nullptr) return;
   claim_.stake();
   if (block_ != nullptr) claim_.withdraw();  // Another thread has taken it meanwhile.
@@ -47,7 +47,7 @@ bool Replica::take_memory(const Work& user, bool may_block, std::string_view cau
   Block* taken = claim_.may_be_met(pool) ? pool.try_allocate(bytes_, user.event) : nullptr;
   if (taken == nullptr && !may_block) return false;
   while (taken == nullptr) {
-    claim();
+    stake();
     if (block() != nullptr) return true;
     try {
       taken = allocate_or_wait(pool, claim_, describe_array(name_), user.event);

@@ -46,10 +46,15 @@ class Replica : public Recycled {
   [[nodiscard]] const Block* block() const { return block_.load(std::memory_order_acquire); }
   /// The memory, if it is there; `user` then gains a dependency on the block's former use.
   std::byte* memory_for(Work& user) const;
-  /// Says that work which is being submitted will need the memory.
-  void claim();
-  /// Other work that needs the memory claims it again.
-  void withdraw_claim() noexcept { claim_.withdraw(); }
+  /// Says that work which is being submitted will need the memory. That work calls unclaim() once
+  /// it has the memory or has failed.
+  void claim() {
+    ++claimants_;
+    stake();
+  }
+  void unclaim() noexcept {
+    if (--claimants_ == 0) claim_.withdraw();
+  }
   /// Takes the memory for `user` if need be. Without `may_block`, returns false if it is short.
   /// The log blames `cause`, or else the user.
   bool take_memory(const Work& user, bool may_block, std::string_view cause = {});
@@ -69,6 +74,8 @@ class Replica : public Recycled {
   bool reserved = false;
 
  private:
+  void stake();
+
   const Device device_;
   const std::size_t bytes_;
   const std::string_view name_;
@@ -76,6 +83,7 @@ class Replica : public Recycled {
   std::atomic<bool> mapped_;             // Set once GPUs can address the block.
   std::atomic<int> holders_ = 1;         // The one that brings it to zero deletes this.
   std::atomic<Block*> block_ = nullptr;  // Set by the first of those that race to take memory.
+  std::atomic<int> claimants_ = 0;       // The work that shares claim_.
   Claim claim_;
 };
 

@@ -43,13 +43,14 @@ bool TrackedWork::prepare(bool may_block) {
     if (memory == nullptr) return false;
     binding.replica->map_for(location_);
     *binding.pointer = memory + binding.offset;
+    binding.replica->unclaim();
   }
   return true;
 }
 
 void TrackedWork::withdraw_claims() noexcept {
   for (std::uint32_t index = bound_; index < bindings_.size(); ++index) {
-    bindings_[index].replica->withdraw_claim();
+    bindings_[index].replica->unclaim();
   }
 }
 

@@ -56,6 +56,7 @@ class Transfer final : public Work {
     std::byte* target = target_.replica.bind(*this, may_block, cause_);
     if (target == nullptr) return false;
     to = target + target_.offset();
+    target_.replica.unclaim();
     if (source_) {
       from = source_->replica.bind(*this, true) + source_->offset();
       pin(target_);
@@ -83,7 +84,7 @@ class Transfer final : public Work {
 
  private:
   void withdraw_claims() noexcept override {
-    if (to == nullptr) target_.replica.withdraw_claim();
+    if (to == nullptr) target_.replica.unclaim();
   }
 
   [[nodiscard]] bool is_pageable(const Side& side) const {

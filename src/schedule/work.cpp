@@ -1,10 +1,11 @@
 #include "schedule/work.hpp"
 
+#include <utility>
+
 namespace runnel::detail {
 
 void Work::fail_with(const Failure& failure) {
-  failed = true;
-  withdraw_claims();
+  if (!std::exchange(failed, true)) withdraw_claims();
   failure.note_harm();
   timeline_of(event)->fail(number_of(event), failure);
 }

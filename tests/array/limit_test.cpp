@@ -7,6 +7,7 @@
 #include "array/support.hpp"
 #include "core/outside_work.hpp"
 #include "runnel/memory.hpp"
+#include "runnel/partitioning.hpp"
 
 namespace array_test {
 namespace {
@@ -176,6 +177,19 @@ TEST_F(FullDevice, SkippedWorkKeepsNoMemoryFromLaterWork) {
   EXPECT_TRUE(later.done());
 }
 
+TEST_F(FullDevice, SkippedWorkLeavesTheClaimOfOtherWorkOnItsArray) {
+  const Numbers later(Values(3 * quarter, 2));
+  {
+    const Numbers earlier(3 * quarter);
+    const rn::Event slow = rn::Queue(host).host_task([] { std::this_thread::sleep_for(100ms); });
+    count_up(queue, earlier.slice(0, 1).overwrite(), 0, {.after = slow});
+    const rn::Event skipped =
+        count_up(rn::Queue(), earlier.slice(1, 2).overwrite(), 0, {.after = failed_event()});
+    EXPECT_ERROR(task_failed, "on purpose", skipped.wait());
+  }
+  EXPECT_EQ(sum(queue, later.read()).get(), 6 * quarter);
+}
+
 TEST_F(FullDevice, AMessageThatWillFreeMemoryIsMovedOnAndWaitedFor) {
   using Clock = std::chrono::steady_clock;
   static thread_local rn::Event message;
@@ -213,6 +227,19 @@ TEST_F(FullDevice, EvictingMakesRoomForWorkSubmittedAfterIt) {
   }
   EXPECT_EQ(values_of(arrays[0]), Values(3 * quarter, 0 + 2 + 4));
   EXPECT_EQ(values_of(arrays[1]), Values(3 * quarter, 1 + 3 + 5));
+}
+
+TEST_F(FullDevice, AnImageThatOutgrowsItLeavesRoomForItsOwnScratch) {
+  std::mt19937 random(1);
+  Values targets(2 * quarter);
+  for (int& target : targets) target = static_cast<int>(random() >> 2);
+  const rn::Relation<> links = rn::pointers(rn::Field<int>(Numbers(targets)));
+  const rn::Partition<> sources =
+      rn::partition_equally(rn::IndexSpace<>(rn::Box<>(0, 2 * quarter)), 16);
+  const rn::IndexSpace<> within = rn::Box<>(0, 1 << 30);
+  const rn::Partition<> found = rn::image(links, sources, within, {.device = device()});
+  EXPECT_EQ(found.volumes(), rn::image(links, sources, within, {.device = host}).volumes());
+  EXPECT_EQ(found.report().path, rn::PartitionPath::device);
 }
 
 /// Four times what fits is read at random, and sometimes changed on the host or evicted.
