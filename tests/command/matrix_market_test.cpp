@@ -1,5 +1,7 @@
+#include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <random>
 #include <utility>
 
 #include "command/reading.hpp"
@@ -41,6 +43,26 @@ TEST_F(MatrixMarket, ExpandsEachKindOfSymmetry) {
   EXPECT_EQ(values("array real symmetric", "2 2\n1\n2\n3"), (Dense{{1, 2}, {2, 3}}));
   EXPECT_EQ(values("array real skew-symmetric", "3 3\n1\n2\n3"),
             (Dense{{0, -1, -2}, {1, 0, -3}, {2, 3, 0}}));
+}
+
+TEST_F(MatrixMarket, PlacesManyEntriesThatComeInNoOrder) {
+  constexpr int rows = 23;
+  std::mt19937 random(1);
+  for (const bool symmetric : {false, true}) {
+    for (const int count : {31, 32, 33, 500}) {
+      Dense expected(rows, std::vector<double>(rows));
+      std::string body = fmt::format("{0} {0} {1}\n", rows, count);
+      for (int value = 1; value <= count; ++value) {
+        const auto row = random() % rows;
+        const auto column = random() % rows;
+        body += fmt::format("{} {} {}\n", row + 1, column + 1, value);
+        expected[row][column] += value;
+        if (symmetric && row != column) expected[column][row] += value;
+      }
+      const auto text = symmetric ? market("coordinate real symmetric", body) : general(body);
+      EXPECT_EQ(dense(read(text).matrix), expected) << text;
+    }
+  }
 }
 
 TEST_F(MatrixMarket, AZeroInAnArrayIsNoEntry) {

@@ -35,8 +35,23 @@ SparseMatrix group_by_row(Index rows, const std::vector<Entry>& entries, Mirror 
     matrix.columns[slot] = column;
     matrix.values[slot] = value;
   };
+  // Out of row order, each cursor and each slot would be a wait for memory.
+  const auto prefetch = [&](Index row_soon, Index row_later) {
+    const Index slot = cursors[row_soon + 1];
+    __builtin_prefetch(matrix.columns.data() + slot, 1);
+    __builtin_prefetch(matrix.values.data() + slot, 1);
+    __builtin_prefetch(cursors.data() + row_later + 1, 1);
+  };
+  constexpr std::size_t ahead = 16;
   const double sign = mirror == Mirror::negated ? -1 : 1;
-  for (const Entry& entry : entries) {
+  for (std::size_t e = 0; e < entries.size(); ++e) {
+    if (e + 2 * ahead < entries.size()) {
+      const Entry& soon = entries[e + ahead];
+      const Entry& later = entries[e + 2 * ahead];
+      prefetch(soon.row, later.row);
+      if (mirror != Mirror::none) prefetch(soon.column, later.column);
+    }
+    const Entry& entry = entries[e];
     place(entry.row, entry.column, entry.value);
     if (mirrored(entry)) place(entry.column, entry.row, sign * entry.value);
   }
