@@ -1,13 +1,15 @@
 # Fails if any of Runnel's kernels in PROGRAM touches memory before it has waited for its
-# predecessor. ACQBULK is the instruction that waits.
+# predecessor, or has lost the prefetch of its arguments. ACQBULK is the instruction that waits,
+# and NANOSLEEP is the prefetch's only use.
 if(NOT CUOBJDUMP)
   message("Skipped: there is no cuobjdump")
   return()
 endif()
 execute_process(COMMAND ${CUOBJDUMP} -sass ${PROGRAM} OUTPUT_VARIABLE listing
                 COMMAND_ERROR_IS_FATAL ANY)
+set(access " (LDG|LD|STG|ST|ATOMG?|REDG?)[. ][A-Z0-9.]*")
 string(REGEX MATCHALL
-       "code for sm_[0-9]+|Function : [A-Za-z0-9_]+|ACQBULK| (LDG|LD|STG|ST|ATOMG?|REDG?)[. ][A-Z0-9.]*"
+       "code for sm_[0-9]+|Function : [A-Za-z0-9_]+|ACQBULK|NANOSLEEP|${access}"
        tokens "${listing}")
 
 set(waiting OFF)
@@ -22,7 +24,13 @@ foreach(token IN LISTS tokens)
       set(waiting ON)
     endif()
     set(checked ${waiting})
+    set(prefetched OFF)
+  elseif(token STREQUAL "NANOSLEEP")
+    set(prefetched ON)
   elseif(token STREQUAL "ACQBULK")
+    if(waiting AND NOT prefetched)
+      message(FATAL_ERROR "${kernel} does not prefetch its arguments before its wait")
+    endif()
     set(waiting OFF)
   elseif(waiting)
     message(FATAL_ERROR "${kernel} has${token} before its wait")

@@ -12,14 +12,43 @@
 
 namespace runnel::detail {
 
+/// Mixes a byte from each cache line of an argument. A very large one probably holds a table that
+/// is mostly unused, so only its start is read.
+template <class Argument>
+__device__ __forceinline__ unsigned sample_lines(const Argument& argument) {
+  unsigned mix = 0;
+  if constexpr (!std::is_empty_v<Argument>) {
+    constexpr std::size_t line = 64, most = 1024;
+    constexpr std::size_t size = sizeof(Argument) < most ? sizeof(Argument) : most;
+    const auto* bytes = &reinterpret_cast<const unsigned char&>(argument);
+    mix = bytes[size - 1];
+#pragma unroll
+    for (std::size_t at = 0; at < size; at += line) mix ^= bytes[at];
+  }
+  return mix;
+}
+
+/// Each line of a kernel's arguments misses the constant cache once on each multiprocessor. This
+/// takes those misses while the predecessor still runs.
+template <class... Arguments>
+__device__ __forceinline__ void prefetch_arguments(const Arguments&... arguments) {
+  constexpr unsigned first_blocks = 256;  // Enough to reach every multiprocessor.
+  if (blockIdx.x >= first_blocks) return;
+  // The compiler would drop loads that have no use. A block has whole warps, so none sleeps.
+  if ((sample_lines(arguments) + ... + blockDim.x) < 32) __nanosleep(0);
+}
+
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
 ///
 /// The result is always true, but the compiler cannot know that until after the wait. A body that
 /// runs only if it is true therefore cannot have a load moved above the wait, as the compiler would
 /// otherwise do for __ldg and `const __restrict__`.
-__device__ __forceinline__ bool begin_kernel(const KernelHeader& header) {
+template <class... Arguments>
+__device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
+                                             [[maybe_unused]] const Arguments&... arguments) {
   unsigned long long clock = 0;
 #if __CUDA_ARCH__ >= 900
+  prefetch_arguments(header, arguments...);
   // The successor may start only now, so that at most one kernel of a stream sits waiting.
   asm volatile(
       "griddepcontrol.wait;\n\t"
@@ -40,13 +69,13 @@ __device__ __forceinline__ Index thread_count() { return Index{gridDim.x} * bloc
 
 template <class Body>
 __global__ void single_kernel(const __grid_constant__ Body body, const KernelHeader header) {
-  if (begin_kernel(header) && threadIdx.x == 0) body();
+  if (begin_kernel(header, body) && threadIdx.x == 0) body();
 }
 
 template <class Domain, class Body>
 __global__ void loop_kernel(const __grid_constant__ Domain domain,
                             const __grid_constant__ Body body, const KernelHeader header) {
-  if (!begin_kernel(header)) return;
+  if (!begin_kernel(header, domain, body)) return;
 #pragma unroll 1
   for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) body(domain(rank));
 }
@@ -128,13 +157,25 @@ __device__ T fold_share(Index count, const T& identity, const Combine& combine, 
   }
 }
 
+/// Counts this block, and says whether it is the last, which leaves the count at zero. It releases
+/// this thread's writes, and acquires those of the threads that arrived before.
+__device__ __forceinline__ bool arrive(unsigned* count) {
+  const unsigned others = gridDim.x - 1;
+  unsigned before = 0;
+  asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(count), "r"(others)
+               : "memory");
+  return before == others;
+}
+
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
 template <class Domain, class T, class Combine, class Body>
 __global__ void reduce_kernel(const __grid_constant__ Domain domain,
                               const __grid_constant__ T identity,
                               const __grid_constant__ Combine combine,
                               const __grid_constant__ Body body, const KernelHeader header) {
-  if (!begin_kernel(header)) return;
+  if (!begin_kernel(header, domain, identity, combine, body)) return;
   T total = fold_share(header.count, identity, combine,
                        [&](Index rank) { return widen_to<T>(body(domain(rank))); });
   total = fold_warps(total, identity, combine);
@@ -144,9 +185,7 @@ __global__ void reduce_kernel(const __grid_constant__ Domain domain,
     bool is_last = false;
     if (threadIdx.x == 0) {
       partials[blockIdx.x] = Words<T>::of(total);
-      __threadfence();
-      is_last = atomicInc(arrived, gridDim.x - 1) == gridDim.x - 1;  // It wraps to zero.
-      __threadfence();
+      is_last = arrive(arrived);
     }
     if (__syncthreads_or(is_last) == 0) return;
     total = identity;
