@@ -1,10 +1,12 @@
 // What the example cannot check of one run: that devices, pieces and ranks do not change the
 // result, and that steps take the fast path. It runs alone or under an MPI launcher.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <runnel/error.hpp>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "sedov.hpp"
 #include "simulation.hpp"
@@ -15,6 +17,22 @@ namespace {
 
 void require(bool holds, const std::string& what) {
   if (!holds) throw std::logic_error("this does not hold: " + what);
+}
+
+template <class T>
+using Pointer = T*;
+
+/// The blast's own mesh has at most four zones at a point.
+void a_point_sums_any_number_of_corners() {
+  const std::vector<LocalIndex> corners{9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
+  std::vector<Vec> corner_force;
+  for (int corner = 0; corner < 10; ++corner) corner_force.push_back({std::ldexp(1, corner), 1});
+  for (LocalIndex count = 0; count < 10; ++count) {
+    const LocalIndex starts[]{1, 1 + count};
+    Vec force{-1, -1};
+    SumForces<Pointer>{starts, corners.data(), corner_force.data(), &force}(0);
+    require(force.x == 512 - (512 >> count) && force.y == count, "each corner counts once");
+  }
 }
 
 /// The wedges meet at the origin, so many pieces share its points. The last piece is empty.
@@ -87,6 +105,7 @@ int main() {
   const auto ranks = hydro::join_ranks();
   try {
     const runnel::Queue queue;
+    hydro::a_point_sums_any_number_of_corners();
     hydro::pieces_agree_with_one_on_the_host(queue, *ranks);
     hydro::an_inverted_zone_stops_every_rank(queue, *ranks);
     if (ranks->size() == 1 && queue.device().kind() != runnel::DeviceKind::host) {

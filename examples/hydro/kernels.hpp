@@ -145,7 +145,13 @@ struct SumForces {
   RUNNEL_FN void operator()(Index point) const {
     Vec sum{};
     const LocalIndex end = starts[point + 1];
-    for (LocalIndex i = starts[point]; i < end; ++i) sum = sum + corner_force[corners[i]];
+    for (LocalIndex first = starts[point]; first < end; first += 4) {
+      Vec parts[4]{};  // Loaded together, they wait for memory only once.
+      for (int i = 0; i < 4; ++i) {
+        if (first + i < end) parts[i] = corner_force[corners[first + i]];
+      }
+      for (const Vec part : parts) sum = sum + part;
+    }
     force[point] = sum;
   }
 
