@@ -31,6 +31,11 @@ __global__ void triad(double* __restrict__ a, const double* __restrict__ b,
   if (i < count) a[i] = b[i] + 3 * c[i];
 }
 
+__global__ void iota(int* values, Index count) {
+  const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) values[i] = static_cast<int>(i);
+}
+
 struct SetInput {
   RUNNEL_FN void operator()(Index i) const { values[i] = input(i, series); }
   rn::View<double> values;
@@ -41,6 +46,17 @@ struct Triad {
   RUNNEL_FN void operator()(Index i) const { a[i] = b[i] + 3 * c[i]; }
   rn::View<double> a;
   rn::View<const double> b, c;
+};
+
+struct Iota {
+  RUNNEL_FN void operator()(Index i) const { values[i] = static_cast<int>(i); }
+  rn::View<int> values;
+};
+
+struct CountMisplaced {
+  RUNNEL_FN Index operator()(Index i) const { return ours[i] != i || theirs[i] != i ? 1 : 0; }
+  rn::View<const int> ours;
+  const int* theirs;
 };
 
 struct Element {
@@ -97,6 +113,22 @@ Measurement measure_triad() {
   return measured;
 }
 
+/// Each thread does so little that the time is that of starting the blocks.
+Measurement measure_iota() {
+  const rn::Queue queue(rn::find_device("cuda"));
+  const OwnedStream stream = make_stream();
+  const rn::Array<int> ours(length);
+  const auto theirs = device_memory<int>(length);
+  const Iota body{ours.overwrite()};
+  const auto launch = [&] { iota<<<blocks, 256, 0, stream.get()>>>(theirs.get(), length); };
+  const Measurement measured =
+      alternate(9, repeated([&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
+                repeated(launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
+  const CountMisplaced misplaced{ours.read(), theirs.get()};
+  require(queue.reduce(length, Index{0}, rn::Sum{}, misplaced).get() == 0, "both count upwards");
+  return measured;
+}
+
 Measurement measure_reduce() {
   const rn::Queue queue(rn::find_device("cuda"));
   const OwnedStream stream = make_stream();
@@ -126,6 +158,8 @@ Measurement measure_reduce() {
 const Registration cases({
     {"loop.triad", "ms", 1.03, "a = b + 3c on 1e8 doubles, ten times, against a plain kernel",
      Needs::gpu, measure_triad},
+    {"loop.iota", "ms", std::nullopt, "a[i] = i on 1e8 ints, ten times, against a plain kernel",
+     Needs::gpu, measure_iota},
     {"loop.reduce", "ms", 1.03, "the sum of 1e8 doubles, ten times, against CUB", Needs::gpu,
      measure_reduce},
 });

@@ -49,12 +49,19 @@ __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
   unsigned long long clock = 0;
 #if __CUDA_ARCH__ >= 900
   prefetch_arguments(header, arguments...);
-  // The successor may start only now, so that at most one kernel of a stream sits waiting.
+  // The successor may start once every block has said so or has ended. Saying so halves the rate
+  // at which blocks can start, so only about as many do as the GPU holds at once.
+  const unsigned is_late = gridDim.x - blockIdx.x <= 1024 ? 1 : 0;
+  // It comes after the wait, so that at most one kernel of a stream sits waiting.
   asm volatile(
+      "{ .reg .pred late;\n\t"
+      "setp.ne.u32 late, %1, 0;\n\t"
       "griddepcontrol.wait;\n\t"
-      "griddepcontrol.launch_dependents;\n\t"
-      "mov.u64 %0, %%clock64;"
-      : "=l"(clock)::"memory");
+      "@late griddepcontrol.launch_dependents;\n\t"
+      "mov.u64 %0, %%clock64; }"
+      : "=l"(clock)
+      : "r"(is_late)
+      : "memory");
 #endif
   if (threadIdx.x == 0 && blockIdx.x == 0 && header.progress != nullptr) {
     *static_cast<volatile std::uint64_t*>(header.progress) = header.predecessor;
