@@ -46,7 +46,8 @@ class Array {
 
   /// An array over the caller's memory on `where`, which is usable after `ready` and is never freed
   /// here. Dropping the last copy or slice calls give_back() and waits for it. A body's own
-  /// copies do not count.
+  /// copies do not count. Throws `invalid_argument` if the memory overlaps some that is still
+  /// borrowed, unless both are const.
   static Array borrow(T* data, Point<N> extents, Device where, Event ready,
                       std::string_view name = {}) {
     Array array(extents, name);
@@ -103,7 +104,8 @@ class Array {
     return copy;
   }
   /// Points this handle at a clone with `rows` along the first axis, of which new ones read as
-  /// zeros. Other copies, slices and views keep the old data. Throws for a borrowed array.
+  /// zeros. Other copies and slices keep the old data. Once there are none, using an earlier view,
+  /// field or relation throws `invalid_state`. Throws for a borrowed array.
   void resize(Index rows) {
     if (rows == extent(0)) return;
     detail::Shape<N> shape = shape_;
@@ -124,7 +126,8 @@ class Array {
   }
 
   /// These wait for the array's own conflicting uses and for no other work. They throw the
-  /// failure of the work that was to write the data.
+  /// failure of the work that was to write the data. In a task that holds the array by value, they
+  /// throw `invalid_state` if something submitted after that task writes these elements.
   HostAccess<const T, N> host_read() const { return {raw_, detail::Access::read, shape_}; }
   HostAccess<T, N> host_write() const { return {raw_, detail::Access::write, shape_}; }
   /// These make a borrowed queue's stream wait in the same way.

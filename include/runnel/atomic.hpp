@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "runnel/config.hpp"
+#include "runnel/min_max.hpp"
 
 namespace runnel {
 
@@ -78,14 +79,15 @@ RUNNEL_FN T atomic_add(T& target, std::type_identity_t<T> value) {
 #endif
 }
 
+/// With these two, a NaN on either side leaves a NaN.
 template <class T>
 RUNNEL_FN T atomic_min(T& target, std::type_identity_t<T> value) {
-  return detail::atomic_update(target, [value](T old) { return value < old ? value : old; });
+  return detail::atomic_update(target, [value](T old) { return runnel::min(old, value); });
 }
 
 template <class T>
 RUNNEL_FN T atomic_max(T& target, std::type_identity_t<T> value) {
-  return detail::atomic_update(target, [value](T old) { return old < value ? value : old; });
+  return detail::atomic_update(target, [value](T old) { return runnel::max(old, value); });
 }
 
 template <class T>

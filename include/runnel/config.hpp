@@ -10,7 +10,16 @@
 #define RUNNEL_FN
 #endif
 
+// By default nvcc only warns of a call to something without device code, and then leaves that call,
+// and what depends on it, out of the kernel. It is silent about an implicit capture of `this`.
+#ifdef __NVCC__
+#pragma nv_diag_error 20011, 20013, 20014, 20015, 20178
+#endif
+
 #define RUNNEL_API __attribute__((visibility("default")))
+/// Keeps a symbol within its program or shared library, since another may give the same name to a
+/// different body.
+#define RUNNEL_LOCAL __attribute__((visibility("hidden")))
 
 struct CUevent_st;
 struct CUstream_st;

@@ -9,9 +9,25 @@
 
 namespace runnel {
 
+namespace detail {
+template <class T>
+constexpr bool is_coordinate = std::is_convertible_v<T, Index> && !std::is_floating_point_v<T>;
+}
+
 /// Axes are indexed from 0, and `auto [i, j] = point` works.
 template <int N>
 struct Coordinates {
+  Coordinates() = default;
+  /// One integer for each axis.
+  template <class... Integers>
+  RUNNEL_FN constexpr Coordinates(const Integers&... integers) requires(
+      sizeof...(Integers) == N && (detail::is_coordinate<Integers> && ...))
+      : values{static_cast<Index>(integers)...} {}
+  template <std::size_t Count>
+  RUNNEL_FN constexpr Coordinates(const Index (&all)[Count]) requires(Count == N) : values{} {
+    for (int axis = 0; axis < N; ++axis) values[axis] = all[axis];
+  }
+
   Index values[N];
 
   RUNNEL_FN constexpr Index operator[](int axis) const { return values[axis]; }

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
+#include <span>
+#include <type_traits>
 #include <utility>
 
 #include "runnel/detail/raw_array.hpp"
@@ -16,23 +19,35 @@ class Array;
 /// open, a conflicting call from this thread throws `invalid_state`, and other threads' work waits.
 template <class T, int N = 1>
 class HostAccess {
+  // A reference into a temporary access would outlive it, so a read gives a copy.
+  using Element = std::conditional_t<std::is_const_v<T> && std::is_copy_constructible_v<T>,
+                                     std::remove_const_t<T>, T&>;
+
  public:
   HostAccess() = default;
   HostAccess(HostAccess&&) noexcept = default;
   HostAccess& operator=(HostAccess&&) noexcept = default;
   ~HostAccess() = default;
 
-  T& operator[](Point<N> point) const { return begin()[shape_.offset(point)]; }
-  T& operator()(std::integral auto... coordinates) const {
+  T& operator[](Point<N> point) const& { return begin()[shape_.offset(point)]; }
+  Element operator[](Point<N> point) const&& { return (*this)[point]; }
+  T& operator()(std::integral auto... coordinates) const& {
     return (*this)[detail::Shape<N>::point(coordinates...)];
   }
+  Element operator()(std::integral auto... coordinates) const&& { return (*this)(coordinates...); }
 
   [[nodiscard]] T* data() const& { return begin(); }
-  T* data() const&& = delete;  // The pointer would outlive the access.
-  [[nodiscard]] T* begin() const { return static_cast<T*>(raw_.data()); }
-  [[nodiscard]] T* end() const { return begin() + size(); }
+  [[nodiscard]] T* begin() const& { return static_cast<T*>(raw_.data()); }
+  [[nodiscard]] T* end() const& { return begin() + size(); }
   [[nodiscard]] Index size() const { return raw_.data() == nullptr ? 0 : size_; }
   [[nodiscard]] Index extent(int axis) const { return shape_.extents[axis]; }
+
+  /// Each of these would outlive a temporary access. Give the access a name first.
+  T* data() const&& = delete;
+  T* begin() const&& = delete;
+  T* end() const&& = delete;
+  template <std::size_t Extent>
+  operator std::span<const std::remove_const_t<T>, Extent>() && = delete;
 
  private:
   template <class, int>

@@ -8,6 +8,7 @@
 #include "runnel/array.hpp"
 #include "runnel/detail/late_domain.hpp"
 #include "runnel/detail/payloads.hpp"
+#include "runnel/detail/start_value.hpp"
 #include "runnel/detail/task_payload.hpp"
 #include "runnel/device.hpp"
 #include "runnel/event.hpp"
@@ -107,20 +108,22 @@ class RUNNEL_API Queue {
 
   /// Folds body(point) over a count, a Box or an IndexSpace, in ascending order but with any
   /// bracketing, so `combine` must be associative. The result is bit for bit repeatable on one
-  /// device. A body whose result would narrow to T does not compile.
+  /// device. A body whose result would narrow to T does not compile. `start` counts once, before
+  /// all the values. With an operation of the user's, one that is plainly not its identity throws
+  /// `invalid_argument`.
   template <class Points, class T, class Combine, class Body, class Compiler = detail::Compiler>
-  Future<T> reduce(const Points& points, T identity, Combine combine, const Body& body,
+  Future<T> reduce(const Points& points, T start, Combine combine, const Body& body,
                    const LaunchOptions& options = {}) const {
     Array<T> value(1, options.name);
     const Event event =
-        fold<Compiler>(value, detail::iterate(points), identity, combine, body, options);
+        fold<Compiler>(value, detail::iterate(points), start, combine, body, options);
     return {std::move(value), event};
   }
   /// The same, into an array or slice of one element.
   template <class T, class Points, class Combine, class Body, class Compiler = detail::Compiler>
-  Event reduce_into(const Array<T>& result, const Points& points, std::type_identity_t<T> identity,
+  Event reduce_into(const Array<T>& result, const Points& points, std::type_identity_t<T> start,
                     Combine combine, const Body& body, const LaunchOptions& options = {}) const {
-    return fold<Compiler>(result, detail::iterate(points), identity, combine, body, options);
+    return fold<Compiler>(result, detail::iterate(points), start, combine, body, options);
   }
 
   /// The arrays must have the same extents, and must not overlap.
@@ -154,7 +157,7 @@ class RUNNEL_API Queue {
 
   /// Calls body() on a CPU worker once its predecessors have finished. Its views hold host
   /// pointers. It may block, and may submit.
-  template <class Body>
+  template <class Body, class Compiler = detail::Compiler>
   Event host_task(const Body& body, const LaunchOptions& options = {}) const {
     using Stored = std::decay_t<Body>;
     static_assert(detail::BodyFor<Stored>,
@@ -201,14 +204,15 @@ class RUNNEL_API Queue {
   }
 
   template <class Compiler, class T, class Domain, class Combine, class Body>
-  Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& identity,
+  Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& start,
              const Combine& combine, const Body& body, const LaunchOptions& options) const {
     static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
                   "reduce: the body must be const and take one Index or Point<N>");
     static_assert(detail::BodyFor<Combine, const T&, const T&>,
                   "reduce: the combining operation must be const and take two values");
+    detail::check_start_value(start, combine);
     using Payload = detail::ReducePayload<Domain, T, Combine, Body>;
-    const typename Payload::Parts parts{points.domain, identity, combine, body};
+    const typename Payload::Parts parts{points.domain, start, combine, body};
     return submit({Operation::reduce, detail::Erased<Payload, Compiler>::type(), &parts,
                    points.count, &detail::raw(result), std::move(points.late)},
                   options);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runnel/config.hpp"
+#include "runnel/min_max.hpp"
 
 namespace runnel {
 
@@ -17,17 +18,18 @@ struct Sum : detail::Commutative {
   }
 };
 
+/// These and the next two give NaN if any value is one.
 struct Min : detail::Commutative {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
-    return b < a ? b : a;
+    return runnel::min(a, b);
   }
 };
 
 struct Max : detail::Commutative {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
-    return a < b ? b : a;
+    return runnel::max(a, b);
   }
 };
 
@@ -38,18 +40,27 @@ struct Indexed {
   Index index;
 };
 
-/// Of equal values, these keep the one with the lowest index.
+namespace detail {
+/// `b_is_better` compares the two values.
+template <class T>
+RUNNEL_FN Indexed<T> better_of(const Indexed<T>& a, const Indexed<T>& b, bool b_is_better) {
+  const bool is_tie = b.value == a.value || (is_nan(a.value) && is_nan(b.value));
+  return (is_tie ? b.index < a.index : b_is_better || is_nan(b.value)) ? b : a;
+}
+}  // namespace detail
+
+/// Of equal values, or of NaNs, these keep the one with the lowest index.
 struct ArgMin : detail::Commutative {
   template <class T>
   RUNNEL_FN Indexed<T> operator()(const Indexed<T>& a, const Indexed<T>& b) const {
-    return b.value < a.value || (b.value == a.value && b.index < a.index) ? b : a;
+    return detail::better_of(a, b, b.value < a.value);
   }
 };
 
 struct ArgMax : detail::Commutative {
   template <class T>
   RUNNEL_FN Indexed<T> operator()(const Indexed<T>& a, const Indexed<T>& b) const {
-    return a.value < b.value || (b.value == a.value && b.index < a.index) ? b : a;
+    return detail::better_of(a, b, a.value < b.value);
   }
 };
 

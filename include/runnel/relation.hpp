@@ -67,5 +67,11 @@ Relation<From, To> affine(const std::array<Point<From>, To>& rows, Point<To> off
   map.offset = detail::widen<To>(offset);
   return detail::FieldAccess::wrap<Relation<From, To>>(detail::affine_relation(map));
 }
+/// A std::array would fill missing rows with zeros.
+template <int From, int To, std::size_t Rows>
+void affine(const Point<From> (&rows)[Rows],
+            Point<To> offset) requires(Rows < To && From == 1) = delete;
+template <int From, int To, std::size_t Rows>
+void affine(const Point<From> (&rows)[1][Rows], Point<To> offset) requires(Rows < To) = delete;
 
 }  // namespace runnel

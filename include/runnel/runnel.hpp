@@ -13,6 +13,7 @@
 #include "runnel/index_space.hpp"
 #include "runnel/indexing.hpp"
 #include "runnel/memory.hpp"
+#include "runnel/min_max.hpp"
 #include "runnel/partition.hpp"
 #include "runnel/partition_options.hpp"
 #include "runnel/partitioning.hpp"

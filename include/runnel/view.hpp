@@ -18,8 +18,8 @@ class Array;
 /// be captured any number of times; an empty one is ignored.
 ///
 /// A view that no submission bound, such as one reached by reference or through `this`, has no
-/// data: on the host data() throws `invalid_state`, as does indexing without NDEBUG, and on a GPU
-/// it is null. Without NDEBUG, indexing also checks its bounds.
+/// data: on the CPU, indexing and data() throw `invalid_state`, and on a GPU it is null. Without
+/// NDEBUG, indexing also checks its bounds.
 template <class T, int N = 1>
 class View {
  public:
@@ -27,15 +27,15 @@ class View {
   template <std::same_as<std::remove_const_t<T>> Mutable>
   RUNNEL_FN View(const View<Mutable, N>& other) requires(std::is_const_v<T>)
       : raw_(other.raw_), shape_(other.shape_) {
-    raw_.access = static_cast<std::uint64_t>(detail::Access::read);
+    raw_.access = static_cast<std::uint16_t>(detail::Access::read);
   }
 
   RUNNEL_FN T& operator[](Point<N> point) const {
-#ifdef NDEBUG
-    return static_cast<T*>(raw_.data)[shape_.offset(point)];
-#else
-    return data()[shape_.offset(point)];
+    const Index offset = shape_.offset(point);
+#ifndef __CUDA_ARCH__
+    if (raw_.is_in_loop == 0 && raw_.data == nullptr) detail::throw_unbound(raw_.state, raw_.count);
 #endif
+    return static_cast<T*>(raw_.data)[offset];
   }
   RUNNEL_FN T& operator()(std::integral auto... coordinates) const {
     return (*this)[detail::Shape<N>::point(coordinates...)];
@@ -43,7 +43,7 @@ class View {
 
   [[nodiscard]] RUNNEL_FN T* data() const {
 #ifndef __CUDA_ARCH__
-    if (raw_.data == nullptr && raw_.count > 0) detail::throw_unbound(raw_);
+    if (raw_.data == nullptr && raw_.count > 0) detail::throw_unbound(raw_.state, raw_.count);
 #endif
     return static_cast<T*>(raw_.data);
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/errors.hpp"
 #include "core/process.hpp"
 #include "memory/shortage.hpp"
 
@@ -23,6 +24,7 @@ ArrayState::ArrayState(std::size_t element_bytes, Index count, std::string_view 
     : ranges(count), memory_(memory), element_bytes_(element_bytes), count_(count), name_(name) {}
 
 ArrayState::~ArrayState() {
+  if (loan_) unlist_loan(loan_->memory, loan_->name);
   if (replicas_.size() > 1) {
     auto& list = immortal<ReplicatedArrays>();
     const std::lock_guard guard(list.lock);
@@ -38,6 +40,13 @@ ArrayState::~ArrayState() {
 
 void ArrayState::destroy() noexcept {
   if (!is_forked_child()) delete this;
+}
+
+void ArrayState::refuse_stale() const {
+  throw_error(ErrorCode::invalid_state,
+              "a view, field, relation or task's copy of {} was made before that array was "
+              "resized, and refers to data that no array has now; make it again after resize()",
+              describe_array(name()));
 }
 
 SmallVector<Event, 8> ArrayState::last_uses() {
@@ -58,18 +67,15 @@ void ArrayState::enrol() {
 }
 
 Replica& ArrayState::add_replica(Device site) {
-  replicas_.push_back(new Replica(site, bytes_of(count_), name_, memory_));
+  replicas_.push_back(make_replica(site).release());
   if (replicas_.size() == 2) enrol();
   return *replicas_.back();
 }
 
-Replica::Hold ArrayState::detach_replica(Device device) {
-  for (Replica*& replica : replicas_) {
-    if (replica->device() != device) continue;
-    return Replica::Hold(
-        std::exchange(replica, new Replica(device, bytes_of(count_), name_, memory_)));
-  }
-  return nullptr;
+void ArrayState::replace_replica(Replica::Hold fresh) noexcept {
+  Replica** place = std::find_if(replicas_.begin(), replicas_.end(),
+                                 [&](const Replica* r) { return r->device() == fresh->device(); });
+  std::exchange(*place, fresh.release())->drop();
 }
 
 bool ArrayState::drop_if_redundant(Device device) {

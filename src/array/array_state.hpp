@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "array/lent_memory.hpp"
 #include "array/range_map.hpp"
 #include "array/replica.hpp"
 #include "runnel/detail/reference_count.hpp"
@@ -15,13 +16,16 @@ namespace runnel::detail {
 /// What there is to know about an array over the caller's memory.
 struct Loan {
   const Device where;
-  const bool writable;
+  const LentMemory memory;
+  const std::string_view name;  ///< The array's.
   /// Arrays and open accesses, but not views, work or a body's copies, which may outlast the loan.
   std::atomic<std::uint32_t> handles = 1;
   std::mutex giving_back = {};         ///< Taken before the array's lock.
   std::optional<Event> returned = {};  ///< Written under both locks.
   Dependencies last_uses = {};         ///< What `returned` follows. Set with it.
 };
+
+struct HeldArray;
 
 class ArrayState : public Recycled, private ReferenceCount {
  public:
@@ -40,13 +44,25 @@ class ArrayState : public Recycled, private ReferenceCount {
     if (ReferenceCount::release()) destroy();
   }
   /// The same for a handle. The last one to go ends a loan, and waits for that.
-  void retain_handle(bool is_captured) {
+  void retain_handle(Holder holder) {
     retain();
-    if (loan_ && !is_captured) ++loan_->handles;
+    if (holder == Holder::array) arrays_.fetch_add(1, std::memory_order_relaxed);
+    if (loan_ && holder != Holder::body) ++loan_->handles;
   }
-  void release_handle(bool is_captured) noexcept {
-    if (loan_ && !is_captured && --loan_->handles == 0) end_loan();
+  void release_handle(Holder holder) noexcept {
+    if (holder == Holder::array) arrays_.fetch_sub(1, std::memory_order_relaxed);
+    if (loan_ && holder != Holder::body && --loan_->handles == 0) end_loan();
     release();
+  }
+
+  /// How often a handle has left this data for a resized clone.
+  [[nodiscard]] std::uint32_t resizes() const { return resizes_.load(std::memory_order_relaxed); }
+  void note_resize() { ++resizes_; }
+  /// Throws if that has happened since something saw this count, and no Array is left.
+  void check_current(std::uint32_t seen) const {
+    if (seen != resizes() && arrays_ == 0) [[unlikely]] {
+      refuse_stale();
+    }
   }
 
   /// Null unless the memory is borrowed.
@@ -55,7 +71,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   Event give_back();
   /// Throws if the access would write const memory.
   void check_may(Access access) const {
-    if (loan_ && !loan_->writable && access != Access::read) refuse_write();
+    if (loan_ && !loan_->memory.writable && access != Access::read) refuse_write();
   }
 
   [[nodiscard]] Memory memory() const { return memory_; }
@@ -84,6 +100,8 @@ class ArrayState : public Recycled, private ReferenceCount {
   SpinLock lock;
   RangeMap ranges;
   SmallVector<OpenAccess, 1> open_accesses;
+  HeldArray* first_held = nullptr;  ///< By pending tasks; see TaskOrder.
+  HeldArray* last_held = nullptr;
 
   /// The replica that uses on `device` have, which is made if need be.
   Replica& replica_on(Device device) {
@@ -93,20 +111,27 @@ class ArrayState : public Recycled, private ReferenceCount {
     }
     return add_replica(site);
   }
-  /// Hands over a device's replica, if it has one, and leaves later uses an empty one.
-  Replica::Hold detach_replica(Device device);
+  /// A replica with no memory yet, which is not among the array's.
+  [[nodiscard]] Replica::Hold make_replica(Device site) const {
+    return Replica::Hold(new Replica(site, bytes_of(count_), name_, memory_));
+  }
+  /// Puts it in the place of the one that its device has.
+  void replace_replica(Replica::Hold fresh) noexcept;
 
  private:
   void destroy() noexcept;
   void end_loan() noexcept;
   void outwait(Event use) const noexcept;
+  void report_lost_writes(const char* cause) const noexcept;
   [[noreturn]] void refuse_write() const;
+  [[noreturn]] void refuse_stale() const;
   bool drop_if_redundant(Device device);
   SmallVector<Event, 8> last_uses();
   Replica& add_replica(Device site);
   void enrol();
 
   const Memory memory_;
+  std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1;
   std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;
   const Index count_;

@@ -21,11 +21,15 @@ void view_destroyed(RawView& view, Capture* capture) noexcept {
   ArrayState::of(view.state)->release();
 }
 
-void throw_unbound(const RawView& view) {
+void throw_unbound(ReferenceCount* state, Index count) {
+  const std::string array = describe_array(state == nullptr ? "" : ArrayState::of(state)->name());
+  if (count == 0) {
+    throw_error(ErrorCode::invalid_argument, "a view of {} is indexed, but has no elements", array);
+  }
   throw_error(ErrorCode::invalid_state,
               "a view of {} has no data, since no submission bound it; capture it by value, not by "
               "reference or through `this`, or use host_read() or host_write()",
-              describe_array(view.state == nullptr ? "" : ArrayState::of(view.state)->name()));
+              array);
 }
 
 void throw_out_of_bounds(Index index, Index extent, int axis) {

@@ -5,17 +5,23 @@
 
 namespace runnel::detail {
 
-/// While it lives, it lists the views that this thread makes by copying, less those it destroys.
+using CapturedArrays = RecycledVector<RawArray>;
+
+/// While it lives, it lists the views that this thread makes by copying, less those it destroys,
+/// and the arrays that it copies.
 class Capture {
  public:
   using Views = SmallVector<RawView*, 16>;
 
-  explicit Capture(Views& list) : views(list) { current_ = this; }
+  Capture(Views& view_list, CapturedArrays& array_list) : views(view_list), arrays(array_list) {
+    current_ = this;
+  }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture() { current_ = outer_; }
 
   Views& views;
+  CapturedArrays& arrays;
 
  private:
   Capture*& current_ = current_capture;

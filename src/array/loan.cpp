@@ -16,9 +16,16 @@ void ArrayState::borrow(const void* data, bool writable, Device where, Event rea
                 count_);
   }
   if (count_ > 0 && !is_host(where)) backend_of(where).check_lent(data);
-  loan_.reset(new Loan{where, writable});  // NOLINT(modernize-make-unique): it is an aggregate.
+  std::unique_ptr<Loan> loan(new Loan{where, {data, bytes_of(count_), writable}, name()});
   replica_on(where).borrow(data);
-  ranges.at(0).record(Access::overwrite, where, where, ready);
+  Range& all = ranges.at(0);
+  all.record(Access::overwrite, where, where, ready);
+  if (count_ > 0) {
+    for (const Event former : list_loan(loan->memory, loan->name)) {
+      all.writers.push_back(Dependency::after(former));
+    }
+  }
+  loan_ = std::move(loan);
 }
 
 Event ArrayState::give_back() {
@@ -39,6 +46,7 @@ Event ArrayState::give_back() {
     transaction.commit(placement.event);
     loan_->returned = placement.event;
   }
+  note_loans_end(loan_->memory, loan_->name, placement.event);
   dispatch(placement);
   return placement.event;
 }
@@ -46,11 +54,23 @@ Event ArrayState::give_back() {
 void ArrayState::end_loan() noexcept {
   if (is_forked_child()) return;
   try {
-    if (await_quietly(Stage::done, give_back())) return;
-    for (const Dependency& use : loan_->last_uses) outwait(use.event);
-  } catch (const Error& error) {
-    std::fprintf(stderr, "runnel: the memory that %s borrowed may be out of date: %s\n",
-                 describe_array(name()).c_str(), error.what());
+    const bool was_given_back = loan_->returned.has_value();
+    const Event returned = give_back();
+    const Failure* failure = nullptr;
+    if (await_quietly(Stage::done, returned)) {
+      failure = failure_of(returned);
+    } else {
+      for (const Dependency& use : loan_->last_uses) {
+        outwait(use.event);
+        if (failure == nullptr) failure = use.failure();
+      }
+    }
+    if (failure == nullptr || (was_given_back && failure->was_seen())) return;
+    failure->note_harm();
+    report_lost_writes(failure->message().c_str());
+  } catch (const std::exception& error) {
+    report_lost_writes(error.what());
+    Failure::make("giving borrowed memory back", std::current_exception()).note_harm();
     // The caller may free it next, so nothing may go on using it.
     const std::lock_guard giving_back(loan_->giving_back);
     std::unique_lock guard(lock);
@@ -58,7 +78,13 @@ void ArrayState::end_loan() noexcept {
     const SmallVector<Event, 8> uses = last_uses();
     guard.unlock();
     for (const Event use : uses) outwait(use);
+    note_loans_end(loan_->memory, loan_->name, {});
   }
+}
+
+void ArrayState::report_lost_writes(const char* cause) const noexcept {
+  std::fprintf(stderr, "runnel: the memory that %s borrowed may be out of date: %s\n",
+               describe_array(name()).c_str(), cause);
 }
 
 /// The caller may free the memory next, so a use that cannot be waited for would corrupt it.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "array/task_order.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "core/watchdog.hpp"
@@ -15,7 +16,7 @@ class Closer final : public Listener {
  public:
   static void close_after(Event closed, Event end) {
     if (watchdog_is_on()) introduce(closed, "a device access", {&end, 1});
-    auto* closer = new Closer(closed, end);
+    auto* closer = new (take_block_without_fail(sizeof(Closer))) Closer(closed, end);
     // The event now belongs to no thread, but neither is it a user event.
     timeline_of(closed)->set_holder(closer);
     if (!timeline_of(end)->listen(Stage::done, number_of(end), *closer)) closer->resume();
@@ -26,7 +27,7 @@ class Closer final : public Listener {
 
   void resume() noexcept override {
     close_manual_event(closed_, failure_of(end_));
-    delete this;
+    give_block(this, sizeof(Closer));
   }
 
   const Event closed_, end_;
@@ -41,17 +42,20 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   uses.push_back(use_of(array, access));
   const Use& use = uses[0];
   Transaction transaction(uses, device);
+  const bool is_bodys = array.holder_ == Holder::body;
+  if (is_bodys) TaskOrder::check_turn(*use.array, use.begin, use.end);
+  Replica& replica = use.array->replica_on(device);
   transaction.plan(turn);
   opened.closed_ = open_manual_event();
-  timeline_of(opened.closed_)->set_holder(&this_thread_state());
+  timeline_of(opened.closed_)->set_holder(this_thread_state().identity());
   show_to_watchdog(turn, opened.closed_, device);
   opened.state_ = use.array;
-  opened.is_captured_ = array.is_captured_;
-  use.array->retain_handle(opened.is_captured_);
+  opened.holder_ = is_bodys ? Holder::body : Holder::field;
+  use.array->retain_handle(opened.holder_);
   use.array->open_accesses.push_back(
-      {opened.closed_, &this_thread_state(), use.begin, use.end, access != Access::read});
+      {opened.closed_, this_thread_state().identity(), use.begin, use.end, access != Access::read});
   transaction.commit_tentatively(opened.closed_);
-  return use.array->replica_on(device);
+  return replica;
 }
 
 void Accesses::await_turn(const Work& turn, Stage stage) {
@@ -83,11 +87,12 @@ void Accesses::close(RawAccess& opened, Event end) noexcept {
   } else {
     Closer::close_after(closed, end);
   }
-  array.release_handle(opened.is_captured_);
+  array.release_handle(opened.holder_);
 }
 
 RawAccess RawArray::open_on_host(Access access) const {
   RawAccess opened;
+  check_current(access);
   if (count_ == 0) return opened;
   Chore turn(access == Access::read ? "host_read" : "host_write", *state_);
   Replica& replica = Accesses::open(opened, *this, access, Device{}, turn);
@@ -102,7 +107,7 @@ RawAccess::RawAccess(RawAccess&& other) noexcept
     : data_(std::exchange(other.data_, nullptr)),
       state_(std::exchange(other.state_, nullptr)),
       closed_(other.closed_),
-      is_captured_(other.is_captured_) {}
+      holder_(other.holder_) {}
 
 RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
   if (this != &other) {
@@ -110,7 +115,7 @@ RawAccess& RawAccess::operator=(RawAccess&& other) noexcept {
     data_ = std::exchange(other.data_, nullptr);
     state_ = std::exchange(other.state_, nullptr);
     closed_ = other.closed_;
-    is_captured_ = other.is_captured_;
+    holder_ = other.holder_;
   }
   return *this;
 }

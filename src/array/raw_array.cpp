@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "array/transaction.hpp"
+#include "array/capture.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
 
@@ -30,29 +30,52 @@ RawArray::RawArray(ElementType element, const Index* extents, int dimensions, st
   count_ = count;
 }
 
-RawArray::RawArray(const RawArray& other) noexcept
-    : state_(other.state_), first_(other.first_), count_(other.count_) {
+RawArray::RawArray(const RawArray& other, Holder holder) noexcept
+    : state_(other.state_),
+      first_(other.first_),
+      count_(other.count_),
+      resizes_(other.resizes_),
+      holder_(holder) {
   if (state_ == nullptr) return;
-  is_captured_ = state_->loan() != nullptr && (other.is_captured_ || current_capture != nullptr);
-  state_->retain_handle(is_captured_);
+  if (other.holder_ == Holder::array) resizes_ = state_->resizes();
+  state_->retain_handle(holder_);
+}
+
+RawArray::RawArray(const RawArray& other) noexcept
+    : RawArray(other, current_capture == nullptr ? other.holder_ : Holder::body) {
+  if (current_capture != nullptr && count_ > 0) {
+    current_capture->arrays.push_back(RawArray(*this, Holder::body));
+  }
 }
 
 RawArray::RawArray(RawArray&& other) noexcept
     : state_(std::exchange(other.state_, nullptr)),
       first_(std::exchange(other.first_, 0)),
       count_(std::exchange(other.count_, 0)),
-      is_captured_(other.is_captured_) {}
+      resizes_(other.resizes_),
+      holder_(other.holder_) {}
 
 RawArray& RawArray::operator=(RawArray other) noexcept {
   std::swap(state_, other.state_);
-  std::swap(is_captured_, other.is_captured_);
+  std::swap(holder_, other.holder_);
   first_ = other.first_;
   count_ = other.count_;
+  resizes_ = other.resizes_;
   return *this;
 }
 
 RawArray::~RawArray() {
-  if (state_ != nullptr) state_->release_handle(is_captured_);
+  if (state_ != nullptr) state_->release_handle(holder_);
+}
+
+RawArray RawArray::for_field() const {
+  return {*this, holder_ == Holder::body ? Holder::body : Holder::field};
+}
+
+void RawArray::check_current(Access access) const {
+  // A task was submitted before the resize, so the old values are the ones that it should read.
+  if (state_ == nullptr || (holder_ == Holder::body && access == Access::read)) return;
+  if (holder_ != Holder::array) state_->check_current(resizes_);
 }
 
 std::size_t RawArray::element_bytes() const {
@@ -83,12 +106,15 @@ RawArray RawArray::slice(Index begin, Index end, Index rows) const {
 
 RawView RawArray::view(Access access) const {
   RawView view;
-  if (count_ == 0) return view;
-  state_->check_may(access);
+  // An empty view has a state too, since its array may be resized.
+  if (state_ == nullptr) return view;
+  if (count_ > 0) state_->check_may(access);
+  check_current(access);
+  view.resizes = state_->resizes();
   view.state = state_->references();
   view.first = first_;
   view.count = count_;
-  view.access = static_cast<std::uint64_t>(access);
+  view.access = static_cast<std::uint16_t>(access);
   view_created(view, current_capture);
   return view;
 }
@@ -100,6 +126,7 @@ void RawArray::assign(const void* values) const {
 
 Use use_of(const RawArray& array, Access access, void** pointer) {
   Internal::state(array)->check_may(access);
+  array.check_current(access);
   const Index first = Internal::first(array);
   return {Internal::state(array), first, first + array.size(), access, pointer};
 }

@@ -1,4 +1,5 @@
 // The calls by which a program chooses where an array's data lies.
+#include "array/task_order.hpp"
 #include "array/tracked_work.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
@@ -104,13 +105,18 @@ Event RawArray::evict(Device device) const {
     Transaction transaction(uses, Device{});
     for (auto& [begin, range] : state_->ranges.all()) range.begin_use(Access::read, device);
     save_to_host(*state_, device, *work, transaction.transfers());
-    for (auto& [begin, range] : state_->ranges.all()) {
+    for (const auto& [begin, range] : state_->ranges.all()) {
       range.for_each_event([&](Event use) { work->depend(Dependency::after(use)); });
+    }
+    work->replica = state_->replica_on(device).hold();
+    Replica::Hold empty = state_->make_replica(device);
+    placement = lanes.place(std::move(work));
+    // Nothing throws from here on.
+    state_->replace_replica(std::move(empty));
+    for (auto& [begin, range] : state_->ranges.all()) {
       range.valid &= ~bit_of(device);
       if (range.home == device) range.home = {};
     }
-    work->replica = state_->detach_replica(device);
-    placement = lanes.place(std::move(work));
   }
   dispatch(placement);
   lanes.limit_backlog();
@@ -122,7 +128,11 @@ void RawArray::copy_into_new(const RawArray& fresh, bool replaces) const {
     throw_error(ErrorCode::invalid_state, "resize: {} is borrowed; resize a clone() of it",
                 describe_array(name()));
   }
-  if (count_ == 0) return;
+  if (count_ > 0) duplicate_into(fresh, replaces);
+  if (replaces && state_ != nullptr) state_->note_resize();
+}
+
+void RawArray::duplicate_into(const RawArray& fresh, bool replaces) const {
   enter_runtime();
   const Index count = std::min(count_, fresh.count_);
   const Chore cause(replaces ? "resize" : "clone", *state_);
@@ -130,6 +140,7 @@ void RawArray::copy_into_new(const RawArray& fresh, bool replaces) const {
   uses.push_back(use_of(*this, replaces ? Access::write : Access::read));
   if (count > 0) uses.push_back(use_of(fresh, Access::overwrite));
   Transaction transaction(uses, Device{});
+  if (holder_ == Holder::body) TaskOrder::check_turn(*state_, first_, first_ + count_);
   if (count > 0) duplicate(*state_, first_, count, *fresh.state_, cause, transaction.transfers());
 }
 

@@ -16,6 +16,7 @@ bool is_poisoned(const Use& use, const Uses& uses, Device device) {
 }  // namespace
 
 TrackedWork::~TrackedWork() {
+  if (timeline_of(event) == nullptr) TrackedWork::withdraw_claims();  // It was never placed.
   for (ArrayState* array : kept_) array->release();
 }
 

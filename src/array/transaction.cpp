@@ -3,6 +3,7 @@
 #include <compare>
 #include <tuple>
 
+#include "array/task_order.hpp"
 #include "core/errors.hpp"
 #include "core/waiting.hpp"
 #include "schedule/placement.hpp"
@@ -27,6 +28,7 @@ RangeMap::Span span_of(const Use& use) { return use.array->ranges.cut(use.begin,
 }  // namespace
 
 Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
+  check_heap();
   // nvcc's lambdas hold each view twice. There are few, so they are sorted by insertion.
   for (const Use& use : uses) {
     std::uint32_t place = uses_.size();
@@ -74,7 +76,7 @@ void Transaction::refuse_conflicts() const {
     for (ArrayState::OpenAccess& open : use.array->open_accesses) {
       if (open.begin >= use.end || use.begin >= open.end) continue;
       if (!open.writes && use.access == Access::read) continue;
-      if (open.thread != &this_thread_state()) {
+      if (open.thread != this_thread_state().identity()) {
         open.awaited = true;
         continue;
       }
@@ -97,6 +99,9 @@ void Transaction::preview(Work& user) {
 
 void Transaction::plan(Work& user) {
   for (const Use& use : uses_) {
+    if (use.array->first_held != nullptr && use.access != Access::read) [[unlikely]] {
+      TaskOrder::note_write(*use.array, use.begin, use.end, user);
+    }
     const Device site = use.array->site_for(device_);
     Range* const sole = use.array->ranges.sole(use.begin, use.end);
     if (sole != nullptr && sole->is_valid_on(site)) {
@@ -119,7 +124,7 @@ void Transaction::plan(Work& user) {
   }
 }
 
-void Transaction::commit(Event event) {
+void Transaction::commit(Event event) noexcept {
   for (const Use& use : uses_) {
     const Device site = use.array->site_for(device_);
     if (Range* const sole = use.array->ranges.sole(use.begin, use.end)) {
@@ -133,7 +138,7 @@ void Transaction::commit(Event event) {
   }
 }
 
-void Transaction::commit_tentatively(Event event) {
+void Transaction::commit_tentatively(Event event) noexcept {
   for (const Use& use : uses_) {
     const RangeMap::Span span = span_of(use);
     const Device site = use.array->site_for(device_);

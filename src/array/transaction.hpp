@@ -21,7 +21,8 @@ using Uses = SmallVector<Use, 16>;
 /// The use of a handle's whole range, which must not be empty.
 Use use_of(const RawArray& array, Access access, void** pointer = nullptr);
 
-/// Keeps the arrays of some uses locked. The caller keeps those arrays alive.
+/// Keeps the arrays of some uses locked. The caller keeps those arrays alive. Whatever throws
+/// before the commit leaves their tracking whole, though transfers may have been placed.
 class Transaction {
  public:
   /// Throws `invalid_state` if a use conflicts with an access that this thread holds open, or
@@ -37,10 +38,10 @@ class Transaction {
   /// Arranges for the data to be on the device, and adds all that `user` must follow.
   void plan(Work& user);
   /// Enters the uses under the event that `user` got.
-  void commit(Event event);
+  void commit(Event event) noexcept;
   /// The same for an access, whose event may end before its turn comes if the wait for that throws.
   /// What came before it stays in force, failures included.
-  void commit_tentatively(Event event);
+  void commit_tentatively(Event event) noexcept;
 
   /// For a caller that arranges transfers itself.
   Placements& transfers() { return transfers_; }

@@ -40,6 +40,7 @@ class Transfer final : public Work {
     if (source) source->array.retain();
   }
   ~Transfer() override {
+    if (timeline_of(event) == nullptr) Transfer::withdraw_claims();  // It was never placed.
     target_.array.release();
     if (source_) source_->array.release();
   }

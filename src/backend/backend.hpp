@@ -19,7 +19,7 @@ namespace runnel::detail {
 class Stopwatch;
 
 /// One numbered step of a stream.
-class Command {
+class Command : public Labelled {
  public:
   enum class Kind : std::uint8_t {
     none,  ///< Only keeps its place in the order.
@@ -38,6 +38,8 @@ class Command {
   std::uint16_t block_size = 0;
   Kind kind = Kind::none;
   bool watched = false;  ///< By a profiler or a check.
+
+  [[nodiscard]] std::string label() const override { return "a wait"; }
 
   // A stream that keeps the command calls these, in this order.
 

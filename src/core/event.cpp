@@ -26,10 +26,6 @@ void require_open(Event event, const char* call) {
   }
 }
 
-void close_with_failure(Event event, const std::exception_ptr& cause) {
-  close_manual_event(event, &Failure::make("a user event", cause, ErrorCode::task_failed));
-}
-
 }  // namespace
 
 bool Event::done() const {
@@ -70,13 +66,12 @@ void UserEvent::trigger() {
 void UserEvent::fail(std::exception_ptr cause) {  // NOLINT(performance-unnecessary-value-param)
   if (!cause) throw_error(ErrorCode::invalid_argument, "UserEvent::fail: the exception is null");
   require_open(event_, "fail");
-  close_with_failure(event_, cause);
+  close_manual_event(event_, &Failure::make("a user event", cause, ErrorCode::task_failed));
 }
 
 void UserEvent::abandon() noexcept {
   if (is_forked_child() || has_reached(Stage::done, event_)) return;
-  const Error error(ErrorCode::invalid_state, "it was destroyed before it was triggered");
-  close_with_failure(event_, std::make_exception_ptr(error));
+  close_manual_event(event_, &Failure::of_dropped_event());
 }
 
 }  // namespace runnel

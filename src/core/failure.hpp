@@ -15,23 +15,35 @@ class Failure {
  public:
   /// Without a `code`, a cause that is an Error gives its own, and any other `task_failed`.
   static const Failure& make(std::string_view operation, const std::exception_ptr& cause,
-                             std::optional<ErrorCode> code = std::nullopt);
+                             std::optional<ErrorCode> code = std::nullopt) noexcept;
+  /// Stands in for any failure that there is no heap to describe.
+  static const Failure& out_of_heap() noexcept;
+  /// Dropping a user event is a way to cancel work, so this one leaves the exit status alone. It is
+  /// not printed either if exit() itself destroyed the event.
+  static const Failure& of_dropped_event() noexcept;
 
   /// Throws an Error with the cause nested.
   [[noreturn]] void raise() const;
   /// Notes that submitted work was lost to it, so that it must not pass in silence.
   void note_harm() const { harmful_ = true; }
 
-  /// Prints each harmful failure that was never raised, once.
-  static void report_unseen();
+  [[nodiscard]] bool was_seen() const { return seen_; }
+  [[nodiscard]] const std::string& message() const { return message_; }
+
+  /// Prints each harmful failure that was never raised, once. Returns whether any of them should
+  /// fail the program.
+  static bool report_unseen();
 
  private:
   Failure(ErrorCode code, std::string message, std::exception_ptr cause);
+
+  const Failure& enlist();
 
   ErrorCode code_;
   std::string message_;
   std::exception_ptr cause_;
   mutable std::atomic<bool> harmful_ = false, seen_ = false;  // Seen is raised or printed.
+  bool is_cancellation_ = false;
   const Failure* older_ = nullptr;
 };
 

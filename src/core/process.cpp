@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <cstdlib>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -10,18 +9,33 @@
 
 #include "core/cores.hpp"
 #include "core/errors.hpp"
+#include "core/float_mode.hpp"
 #include "core/known_settings.hpp"
-#include "core/waiting.hpp"
+#include "core/signals.hpp"
 #include "runnel/version.hpp"
 
 namespace runnel::detail {
 namespace {
 
-void finish_runnable_work() {
-  // A loop whose body calls exit() will never end, and whoever runs it looks busy.
-  if (is_forked_child() || this_thread_state().in_loop_body) return;
-  await_runnable_work(std::chrono::microseconds(100));
-  Failure::report_unseen();
+/// Of the thread that used Runnel first. A helper may be started by any other, even from a body.
+struct FirstThread {
+  FirstThread() { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); }
+
+  FloatMode float_mode;
+  sigset_t blocked{};
+};
+
+const FirstThread& first_thread() {
+  static const FirstThread first;
+  return first;
+}
+
+thread_local bool is_helper_thread = false;
+
+void enter_forked_child() {
+  process_state = ProcessState::forked;
+  // A program that a task starts must still be able to take signals.
+  if (is_helper_thread) pthread_sigmask(SIG_SETMASK, &first_thread().blocked, nullptr);
 }
 
 }  // namespace
@@ -37,18 +51,20 @@ void enter_runtime_slowly() {
   [[maybe_unused]] static const bool started = [] {
     check_settings();
     permitted_cpus();
-    pthread_atfork(nullptr, nullptr, [] { process_state = ProcessState::forked; });
+    first_thread();
+    pthread_atfork(nullptr, nullptr, enter_forked_child);
     finish_work_before_exit_handlers();
     process_state = ProcessState::running;
     return true;
   }();
 }
 
-void finish_work_before_exit_handlers() { std::atexit(finish_runnable_work); }
-
 void start_helper_thread(const char* name, std::function<void()> run) {
   try {
+    const SignalsBlocked blocked;
     std::thread([name, run = std::move(run)] {
+      is_helper_thread = true;
+      first_thread().float_mode.apply();
       pthread_setname_np(pthread_self(), name);
       pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
       run();

@@ -25,11 +25,19 @@ inline bool is_forked_child() {
   return process_state.load(std::memory_order_relaxed) == ProcessState::forked;
 }
 
+/// Whether exit() has begun to finish the pending work.
+bool is_exiting();
+
 /// Finishes pending work ahead of every exit handler registered so far. Called when a library that
 /// the work needs may just have registered its own teardown.
 void finish_work_before_exit_handlers();
 
-/// Starts a detached thread that may run on all the process's cores. It ends with the process.
+/// If this thread ever calls exit(), pending work is finished ahead of every exit handler and every
+/// static's destructor. Called once on each thread that submits or runs work.
+void finish_work_if_this_thread_exits();
+
+/// Starts a detached thread that may run on all the process's cores, and takes no signals. It ends
+/// with the process.
 void start_helper_thread(const char* name, std::function<void()> run);
 
 }  // namespace runnel::detail

@@ -10,6 +10,8 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <utility>
@@ -97,6 +99,38 @@ class Depot {
   std::array<FreeBlock*, classes> chains_{};
 };
 
+/// Blocks for when the heap has run out. They are cut off in turn, and reused once all are back.
+class Reserve {
+ public:
+  [[nodiscard]] bool is_in_use() const { return blocks_.load(std::memory_order_relaxed) > 0; }
+  [[nodiscard]] bool owns(const void* block) const {
+    return reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(bytes_) <
+           sizeof bytes_;
+  }
+
+  void* take(std::size_t bytes) {
+    const std::lock_guard guard(lock_);
+    if (bytes > sizeof bytes_ - used_) {
+      std::fputs("runnel: the host's heap has run out, and so has the reserve for that\n", stderr);
+      std::abort();
+    }
+    ++blocks_;
+    return bytes_ + std::exchange(used_, used_ + (bytes + smallest - 1) / smallest * smallest);
+  }
+  void give() {
+    if (is_forked_child()) return;
+    const std::lock_guard guard(lock_);
+    if (--blocks_ == 0) used_ = 0;
+  }
+
+ private:
+  SpinLock lock_;  // Guards the next two.
+  std::atomic<std::size_t> blocks_ = 0;
+  std::size_t used_ = 0;
+  alignas(cache_line) std::byte bytes_[std::size_t{8} << 20] = {};  // Untouched, it costs nothing.
+};
+constinit Reserve reserve;
+
 /// Trivially destructible, so that it still works in the destructors of other thread-locals.
 struct ThreadCache {
   std::array<Chain, classes> current, spare;
@@ -122,6 +156,7 @@ struct CacheCloser {
 [[gnu::noinline]] void enrol(ThreadCache& cache) {
   cache.depot = &immortal<Depot>();
   thread_local const CacheCloser closer;
+  finish_work_if_this_thread_exits();
 }
 
 ThreadCache& open_cache() {
@@ -167,7 +202,20 @@ void* take_block(std::size_t bytes) {
   return block;
 }
 
+void* take_block_without_fail(std::size_t bytes) noexcept try {
+  return take_block(bytes);
+} catch (const std::bad_alloc&) {
+  return reserve.take(bytes);
+}
+
+void check_heap() {
+  if (reserve.is_in_use()) [[unlikely]] {
+    ::operator delete(::operator new (std::size_t{1} << 16));
+  }
+}
+
 void give_block(void* block, std::size_t bytes) noexcept {
+  if (reserve.owns(block)) return reserve.give();
   ThreadCache& cache = open_cache();
   if (!cache.depot->owns(block)) {
     ::operator delete(block, alignment);

@@ -69,7 +69,7 @@ class SmallVector {
 
   [[gnu::noinline]] void grow() {
     const std::uint32_t capacity = std::max<std::uint32_t>(2 * capacity_, 8);
-    void* larger = take_block(capacity * element_bytes);
+    void* larger = take_block_without_fail(capacity * element_bytes);
     std::memcpy(larger, data_, size_ * element_bytes);
     release();
     data_ = static_cast<T*>(larger);

@@ -1,5 +1,6 @@
 #include "core/timeline.hpp"
 
+#include <memory>
 #include <mutex>
 
 #include "core/process.hpp"
@@ -13,7 +14,7 @@ std::atomic<std::size_t> timeline_count = 0;
 
 struct IdleManualTimelines {
   SpinLock lock;  // Guards timelines.
-  std::vector<Timeline*> timelines;
+  RecycledVector<Timeline*> timelines;
 };
 
 int index_of(Stage stage) { return static_cast<int>(stage); }
@@ -134,6 +135,13 @@ std::optional<Hindrance> Timeline::hindrance(std::uint64_t number) const {
     if (known.needs_memory || !detail::has_reached(Stage::done, known.awaited)) return known;
   }
   return std::nullopt;
+}
+
+std::string Timeline::running_label() {
+  const Labelled* work = running_.exchange(nullptr);
+  if (work == nullptr) return "work";
+  const auto hand_back = [this](const Labelled* borrowed) { running_ = borrowed; };
+  return std::unique_ptr<const Labelled, decltype(hand_back)>(work, hand_back)->label();
 }
 
 Event open_manual_event() {

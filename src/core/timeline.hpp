@@ -7,10 +7,11 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "core/failure.hpp"
 #include "core/internal.hpp"
+#include "core/recycler.hpp"
 #include "core/sync.hpp"
 
 namespace runnel::detail {
@@ -48,6 +49,15 @@ class Withholder {
 
  protected:
   ~Withholder() = default;
+};
+
+class Labelled {
+ public:
+  /// What failures and logs call it.
+  [[nodiscard]] virtual std::string label() const = 0;
+
+ protected:
+  ~Labelled() = default;
 };
 
 /// Why an operation is not simply running.
@@ -153,6 +163,14 @@ class Timeline {
   void set_holder(const void* thread) { holder_.store(thread, std::memory_order_release); }
   [[nodiscard]] const void* holder() const { return holder_.load(acquire); }
 
+  /// Brackets an operation that runs on the CPU, which must live until the second call.
+  void begin_running(const Labelled& work) { running_.store(&work, std::memory_order_release); }
+  void end_running() {
+    while (running_.exchange(nullptr) == nullptr) cpu_relax();  // Its label is being read.
+  }
+  /// That operation's label, or else a general word.
+  [[nodiscard]] std::string running_label();
+
  private:
   static constexpr auto acquire = std::memory_order_acquire;
 
@@ -182,13 +200,14 @@ class Timeline {
   std::atomic<std::uint64_t> completed_ = 0;
   std::array<std::atomic<std::uint64_t>, 2> wanted_{never, never};  // By Stage.
   std::atomic<const void*> holder_ = nullptr;
+  std::atomic<const Labelled*> running_ = nullptr;  // Whoever swaps in null has it.
   std::atomic<std::uint64_t> first_awaited_ = never;
 
   alignas(cache_line) mutable SpinLock lock_;  // Guards the rest.
   Bell bell_;
   std::array<std::uint64_t, 2> sleepers_want_{never, never};
-  std::array<std::vector<Waiting>, 2> listeners_;  // Heaps, lowest number first.
-  std::vector<FailedRange> failures_;              // Ascending and disjoint.
+  std::array<RecycledVector<Waiting>, 2> listeners_;  // Heaps, lowest number first.
+  RecycledVector<FailedRange> failures_;              // Ascending and disjoint.
   std::array<Hindrance, 2> hindrances_;
 };
 

@@ -55,11 +55,6 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
 
 }  // namespace
 
-ThreadState& this_thread_state() {
-  thread_local ThreadState state;
-  return state;
-}
-
 SleepScope::SleepScope(Event awaited, bool needs_memory)
     : place_(needs_memory ? Hindrance::parked : Hindrance::running) {
   const ThreadState& thread = this_thread_state();
@@ -84,7 +79,7 @@ Root root_of(Event event) {
     if (has_reached(Stage::done, event)) return Root::running;
     // What is on a GPU's stream ends whatever the thread that is adding to it does.
     const bool on_gpu = timeline.source() != nullptr && number_of(event) <= timeline.released();
-    if (holder == &this_thread_state() && !on_gpu) return Root::this_thread;
+    if (holder == this_thread_state().identity() && !on_gpu) return Root::this_thread;
     if (timeline.is_manual()) return holder == nullptr ? Root::user_event : Root::other_thread;
     const std::optional<Hindrance> hindrance = timeline.hindrance(number_of(event));
     if (!hindrance || hindrance->needs_memory) return Root::running;
@@ -123,7 +118,7 @@ Activity survey_activity() {
     timeline->demand(last);
     const std::uint64_t released = timeline->released();
     const auto will_end = [&](std::uint64_t number) {
-      const bool own = timeline->holder() == &this_thread_state() &&
+      const bool own = timeline->holder() == this_thread_state().identity() &&
                        (timeline->source() == nullptr || number > released);
       return !own && !timeline->is_manual() && !timeline->hindrance(number);
     };

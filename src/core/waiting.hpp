@@ -3,29 +3,10 @@
 
 #include <functional>
 
+#include "core/this_thread.hpp"
 #include "core/timeline.hpp"
 
 namespace runnel::detail {
-
-/// Told when its thread is about to sleep in a wait, and when it goes on.
-class SleepObserver {
- public:
-  virtual void on_sleep() = 0;
-  virtual void on_wake() = 0;
-
- protected:
-  ~SleepObserver() = default;
-};
-
-struct ThreadState {
-  Event running;         ///< The operation whose body this thread is in.
-  Event running_on_cpu;  ///< The innermost of those that has no more to it than its body.
-  bool in_loop_body = false;
-  SleepObserver* observer = nullptr;
-};
-
-/// Its address stands for the thread, as a timeline's holder.
-ThreadState& this_thread_state();
 
 /// While this lives, the operation that the thread is running is known to be held up, and the
 /// thread's pool may put another in its place.

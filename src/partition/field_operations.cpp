@@ -23,11 +23,12 @@ std::vector<DevicePart> split(const RawRelation& relation, Device otherwise,
                               const PartitionOptions& options) {
   BoundRelation bare{relation.kind, relation.index_type, relation.offset_type,
                      static_cast<Count>(relation.per_row), relation.map};
-  if (relation.columns.size() > 0) bare.columns = relation.columns.view(Access::read);
+  bare.columns = relation.columns.view(Access::read);
   if (relation.kind == RelationKind::affine) bare.pieces.emplace_back();
 
   std::vector<DevicePart> parts;
   for (const FieldPiece& piece : relation.field.pieces) {
+    piece.values.check_current(Access::read);
     if (is_empty(piece.layout)) continue;
     const Device device = options.device.value_or(home_of(relation, piece));
     auto part = std::find_if(parts.begin(), parts.end(),

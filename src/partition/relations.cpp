@@ -56,7 +56,7 @@ RawSets cover_more(const RawField& field, const FieldPiece& piece) {
 RawField field_of_rows(const RawArray& values, Index rows) {
   const Region layout = region_of(Box<1>{0, rows});
   const RawSets domain = set_of_regions(1, {&layout, 1});
-  return {{{values, layout, domain}}, domain};
+  return {{{values.for_field(), layout, domain}}, domain};
 }
 
 }  // namespace
@@ -64,6 +64,7 @@ RawField field_of_rows(const RawArray& values, Index rows) {
 void add_field_piece(RawField& field, FieldPiece piece, const Index* extents) {
   check_layout(piece, extents);
   field.covered = field.pieces.empty() ? piece.domain : cover_more(field, piece);
+  piece.values = piece.values.for_field();
   field.pieces.push_back(std::move(piece));
 }
 
@@ -83,7 +84,7 @@ RawRelation csr_relation(const RawArray& offsets, IntegerType offset_type, const
           .field = field_of_rows(offsets, offsets.size() - 1),
           .index_type = index_type,
           .offset_type = offset_type,
-          .columns = indices};
+          .columns = indices.for_field()};
 }
 
 RawRelation affine_relation(const AffineMap& map) {

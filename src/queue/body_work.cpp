@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <new>
 #include <utility>
 
 #include "array/capture.hpp"
+#include "core/libraries.hpp"
+#include "core/this_thread.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -13,6 +16,20 @@ namespace {
 bool is_loop(Operation operation) {
   return operation == Operation::parallel_for || operation == Operation::reduce ||
          operation == Operation::copy || operation == Operation::fill;
+}
+
+bool is_task(Operation operation) {
+  return operation == Operation::task || operation == Operation::host_task;
+}
+
+/// A task's order lies behind its payload, so that other work needs no room for one.
+std::size_t offset_of_order(const BodyType& type) {
+  return (type.bytes + alignof(TaskOrder) - 1) / alignof(TaskOrder) * alignof(TaskOrder);
+}
+
+std::size_t bytes_for(const Request& request) {
+  return is_task(request.operation) ? offset_of_order(request.type) + sizeof(TaskOrder)
+                                    : request.type.bytes;
 }
 
 }  // namespace
@@ -54,28 +71,43 @@ Description NamedWork::describe() const {
 }
 
 BodyWork::BodyWork(const Request& request, std::string_view name)
-    : NamedWork(request.operation, name, request.type.bytes, request.type.alignment),
+    : NamedWork(request.operation, name, bytes_for(request), request.type.alignment),
       late_(request.late) {
   kind = Kind::body;
   count = request.count;
 }
 
 BodyWork::~BodyWork() {
+  if (has_order_) order()->~TaskOrder();
   if (type != nullptr) type->destroy(payload);
 }
 
+TaskOrder* BodyWork::order() const {
+  if (!has_order_) return nullptr;
+  return std::launder(
+      reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload) + offset_of_order(*type)));
+}
+
 void BodyWork::capture(const Request& request, Device location, Uses& uses) {
+  make_resident(*request.type.is_resident);
   Capture::Views views;
+  CapturedArrays arrays;
   {
-    const Capture capture(views);
+    const Capture capture(views, arrays);
     request.type.construct(payload, request.parts);
   }
   type = &request.type;
   location_ = location;
+  if (is_task(operation())) {
+    new (static_cast<std::byte*>(payload) + offset_of_order(*type)) TaskOrder(!arrays.empty());
+    has_order_ = true;
+    for (const RawArray& array : arrays) order()->hold(array, *this);
+  }
   // In a loop on the CPU, threads that copy a view must not fight over its reference count.
   const bool takes_references = is_loop(operation()) && location.kind() != DeviceKind::cuda;
   for (RawView* view : views) {
-    uses.push_back(use_of(*view));
+    ArrayState::of(view->state)->check_current(view->resizes);
+    if (view->count > 0) uses.push_back(use_of(*view));
     if (takes_references) keep(*ArrayState::of(std::exchange(view->state, nullptr)));
   }
   if (request.result != nullptr) {
@@ -102,6 +134,7 @@ Description BodyWork::describe() const {
 
 bool BodyWork::start() noexcept {
   in_users_code_ = operation() < Operation::by_field;
+  if (has_order_) this_thread_state().task = order();
   return TrackedWork::start();
 }
 

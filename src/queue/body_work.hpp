@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "array/task_order.hpp"
 #include "array/tracked_work.hpp"
 #include "runnel/queue.hpp"
 
@@ -23,6 +24,8 @@ class NamedWork : public TrackedWork {
   [[nodiscard]] std::string label() const override;
 
  private:
+  [[nodiscard]] bool is_wanted() const final { return true; }
+
   Operation operation_;
   std::string_view name_;
   std::byte* storage_ = inline_storage_;
@@ -45,11 +48,13 @@ class BodyWork : public NamedWork {
 
  protected:
   [[nodiscard]] bool is_in_users_code() const override { return in_users_code_; }
+  /// Null unless this is a task or a host task.
+  [[nodiscard]] TaskOrder* order() const;
 
  private:
   std::shared_ptr<const LateDomain> late_;
   Device location_;
-  bool late_bound_ = false, in_users_code_ = false;
+  bool late_bound_ = false, in_users_code_ = false, has_order_ = false;
 };
 
 }  // namespace runnel::detail

@@ -48,7 +48,7 @@ QueueState::QueueState(NativeStream borrowed, Device device, std::string_view na
   backend.check_borrowed(borrowed);
   lane_ = &LanePool::of(device).take({StreamOptions::Kind::borrowed}, true, true);
   try {
-    if (backend.adopt(lane_->stream(), borrowed)) only_thread_ = &this_thread_state();
+    if (backend.adopt(lane_->stream(), borrowed)) only_thread_ = this_thread_state().identity();
   } catch (...) {
     LanePool::give_back(*lane_);
     throw;
@@ -75,7 +75,7 @@ void QueueState::send_off(const Placement& placement) {
 
 /// Does all the waiting that could be refused before the work takes its place.
 void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Device location) {
-  if (only_thread_ != nullptr && only_thread_ != &this_thread_state()) {
+  if (only_thread_ != nullptr && only_thread_ != this_thread_state().identity()) {
     throw_error(ErrorCode::invalid_state,
                 "a queue on a thread's own default stream serves only the thread that borrowed it; "
                 "borrow one on each thread");

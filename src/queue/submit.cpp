@@ -71,6 +71,12 @@ Event submit_body(const Queue& queue, const Request& request, const LaunchOption
       [&] { return state.submit(std::move(work), uses, location); });
 }
 
+void refuse_start_value() {
+  throw_error(ErrorCode::invalid_argument,
+              "reduce: the start value is not the operation's identity, since combining it with "
+              "itself changes it; start from the identity, and combine the result afterwards");
+}
+
 Index box_volume(const Index* begin, const Index* end, int dimensions) {
   for (int axis = 0; axis < dimensions; ++axis) {
     if (end[axis] <= begin[axis]) return 0;

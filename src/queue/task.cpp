@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "queue/hooks.hpp"
@@ -17,16 +18,23 @@ namespace {
 /// operation itself throws rather than hangs.
 class InBody {
  public:
-  explicit InBody(Event event) : outer_(std::exchange(thread_.running, event)) {
-    timeline_of(event)->set_holder(&thread_);
+  InBody(Event event, TaskOrder* task)
+      : outer_(std::exchange(thread_.running, event)),
+        outer_task_(std::exchange(thread_.task, task)) {
+    timeline_of(event)->set_holder(thread_.identity());
   }
   InBody(const InBody&) = delete;
   InBody& operator=(const InBody&) = delete;
-  ~InBody() { timeline_of(std::exchange(thread_.running, outer_))->set_holder(nullptr); }
+  ~InBody() {
+    thread_.task = outer_task_;
+    timeline_of(std::exchange(thread_.running, outer_))->set_holder(nullptr);
+  }
 
  private:
   ThreadState& thread_ = this_thread_state();
   const Event outer_;
+  TaskOrder* const outer_task_;
+  const FloatModeScope float_mode_;
 };
 
 }  // namespace
@@ -49,7 +57,7 @@ class TaskWork final : public BodyWork, ForeignCode {
     if (task_.device().kind() != DeviceKind::cuda) return stream.enqueue(*this);
     // The lane's last driver may not have said so yet, and a wait would then seem to be for itself.
     timeline_of(event)->release(number_of(event) - 1);
-    const InBody in_body(event);
+    const InBody in_body(event, order());
     if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
     stream.enqueue_foreign(*this, *this);
   }

@@ -12,7 +12,7 @@ constexpr std::size_t most_nodes = 1024;
 
 struct SpareBatches {
   std::mutex mutex;  // Guards batches.
-  std::vector<Batch*> batches;
+  RecycledVector<Batch*> batches;
 };
 
 }  // namespace
@@ -137,9 +137,9 @@ bool Batch::send_as_graph() {
   for (std::uint32_t index = 0; index < nodes_.size(); ++index) {
     graph_nodes_.push_back({nodes_[index].work, &nodes_[index].lane->stream(), edges_of(index)});
   }
-  Graph* graph = graphs_.find(backend_of(device_), graph_nodes_);
-  if (graph == nullptr) return false;
   try {
+    Graph* graph = graphs_.find(backend_of(device_), graph_nodes_);
+    if (graph == nullptr) return false;
     for (const Node& node : nodes_) {
       for (const Dependency& dependency : node.work->dependencies) {
         if (has_reached(Stage::released, dependency.event)) {
@@ -153,7 +153,7 @@ bool Batch::send_as_graph() {
     } else if (!enqueue_watched(*graph, graph_nodes_)) {
       return false;
     }
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     return false;  // Launched one by one, the kernel at fault fails under its own name.
   }
   counters_of(device_).replayed_launches += nodes_.size();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <mutex>
-#include <vector>
 
 #include "schedule/graph_cache.hpp"
 #include "schedule/lane.hpp"
@@ -46,10 +45,10 @@ class Batch final : public Withholder {
 
   Device device_;
   std::mutex mutex_;  // Guards the rest.
-  std::vector<Node> nodes_;
-  std::vector<std::uint32_t> edges_;
-  std::vector<Member> members_;
-  std::vector<GraphNode> graph_nodes_;
+  RecycledVector<Node> nodes_;
+  RecycledVector<std::uint32_t> edges_;
+  RecycledVector<Member> members_;
+  RecycledVector<GraphNode> graph_nodes_;
   GraphCache graphs_;
 };
 

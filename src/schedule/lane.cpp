@@ -242,7 +242,7 @@ void Lane::drive(Driver driver, std::uint64_t own) noexcept {
 /// A body's captures may wait as they are destroyed, and later work then waits for this thread.
 void Lane::retire(Work& sent, bool still_drives) {
   if (!still_drives) return sent.retire();
-  set_holder(&this_thread_state());
+  set_holder(this_thread_state().identity());
   sent.retire();
   set_holder(nullptr);
 }

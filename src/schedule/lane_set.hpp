@@ -2,8 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <unordered_set>
-#include <vector>
+#include <set>
 
 #include "schedule/lane.hpp"
 
@@ -43,7 +42,7 @@ class LaneSet {
  private:
   /// Lanes that need no stream of their own, and so can be many.
   struct Crowd {
-    std::vector<Lane*> busy, spare;
+    RecycledVector<Lane*> busy, spare;
     std::size_t sweep_at = 8, least_sweep = 8;
   };
 
@@ -66,13 +65,13 @@ class LaneSet {
   std::atomic<bool> crowded_ = false;  // Written under the lock; tells submitters to pause.
 
   SpinLock lock_;  // Guards the rest, and the lanes' memberships. It is taken before a lane's.
-  std::vector<Lane*> streams_;
+  RecycledVector<Lane*> streams_;
   std::size_t turn_ = 0;
   Crowd on_device_, on_host_;
   std::size_t crowd_limit_ = 0;
   Event gate_;
-  std::deque<Event> failed_;  // One event for each failure in untaken_.
-  std::unordered_set<const Failure*> untaken_;
+  std::deque<Event, RecyclingAllocator<Event>> failed_;  // One event for each failure in untaken_.
+  std::set<const Failure*, std::less<>, RecyclingAllocator<const Failure*>> untaken_;
 };
 
 }  // namespace runnel::detail

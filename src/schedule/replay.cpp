@@ -16,7 +16,7 @@ struct ReplayState {
   }
 
   std::atomic<bool> in_use = false;  // Whoever sets it has the batches.
-  std::vector<Batch*> batches;
+  RecycledVector<Batch*> batches;
 };
 
 namespace {
@@ -38,7 +38,11 @@ Batch* recording_batch(Device device) {
   for (Batch* batch : state->batches) {
     if (batch->device() == device) return batch;
   }
-  return state->batches.emplace_back(&Batch::take(device));
+  try {
+    return state->batches.emplace_back(&Batch::take(device));
+  } catch (const std::bad_alloc&) {
+    return nullptr;  // The work has its place already, and can go out on its own.
+  }
 }
 
 }  // namespace detail

@@ -86,9 +86,6 @@ class Work : public Command, public Recycled {
   /// failed, for that or any other reason.
   bool check_failure();
 
-  /// What failures and logs call it.
-  [[nodiscard]] virtual std::string label() const { return "a wait"; }
-
   bool start() noexcept override { return !check_failure(); }
   void fail(const std::exception_ptr& cause) noexcept final;
   void retire() noexcept override { delete this; }
@@ -111,6 +108,9 @@ class Work : public Command, public Recycled {
  protected:
   /// Whether exceptions now come from the user's code, which makes them all `task_failed`.
   [[nodiscard]] virtual bool is_in_users_code() const { return false; }
+  /// Whether the program loses anything if this fails. Runnel's own transfers and waits only pass
+  /// their failures on.
+  [[nodiscard]] virtual bool is_wanted() const { return false; }
   /// Gives up the memory that it has claimed and will now never take.
   virtual void withdraw_claims() noexcept {}
 

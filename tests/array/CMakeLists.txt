@@ -19,3 +19,8 @@ runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
 foreach(test array array-limit array-history)
   target_compile_options(test-${test} PRIVATE -UNDEBUG)
 endforeach()
+
+# This one is compiled as a user's Release build is.
+runnel_add_test(array-stale DEVICES host emulated cuda SOURCES stale_test.cpp)
+target_link_libraries(test-array-stale PRIVATE array_test_kernels)
+target_compile_options(test-array-stale PRIVATE -O2 -DNDEBUG)

@@ -133,6 +133,49 @@ TEST(Borrow, GivingBackReportsFailedData) {
   EXPECT_ERROR(task_failed, "on purpose", numbers.give_back().wait());
 }
 
+[[noreturn]] void drop_after_a_failed_write() {
+  Values mine(10);
+  {
+    const Numbers numbers = Numbers::borrow(mine.data(), 10, host, {}, "mine");
+    rn::Queue().host_task([view = numbers.write()] { throw std::runtime_error("no input"); });
+  }
+  std::fputs("dropped", stderr);
+  std::exit(0);
+}
+
+TEST(BorrowDeathTest, DroppingFailedDataSaysSoAtOnceAndFailsTheProgram) {
+  EXPECT_EXIT(drop_after_a_failed_write(), testing::ExitedWithCode(1),
+              "^runnel: .*'mine' borrowed may be out of date: .*no input\ndropped");
+}
+
+TEST(Borrow, RefusesAnOverlapIfEitherMayWrite) {
+  Values mine(1000);
+  int* const writable = mine.data();
+  const int* const fixed = mine.data();
+  const Numbers middle = Numbers::borrow(writable + 100, 500, host, {}, "middle");
+  const Numbers end = Numbers::borrow(fixed + 600, 400, host, {}, "end");
+  EXPECT_ERROR(invalid_argument, "'middle'", Numbers::borrow(writable, 101, host, {}));
+  EXPECT_ERROR(invalid_argument, "'middle'", Numbers::borrow(fixed + 599, 1, host, {}));
+  EXPECT_ERROR(invalid_argument, "'middle'", Numbers::borrow(fixed, 1000, host, {}));
+  EXPECT_ERROR(invalid_argument, "'end'", Numbers::borrow(writable + 999, 1, host, {}));
+  EXPECT_EQ(Numbers::borrow(writable, 100, host, {}).size(), 100);
+  EXPECT_EQ(Numbers::borrow(writable, 100, host, {}).size(), 100);
+  EXPECT_EQ(Numbers::borrow(fixed + 700, 100, host, {}).size(), 100);
+}
+
+TEST(Borrow, ANewLoanFollowsOneThatIsBeingGivenBack) {
+  Values mine(10);
+  rn::UserEvent gate;
+  const Numbers first = Numbers::borrow(mine.data(), 10, host, {});
+  add(rn::Queue(remote()), first.write(), 1, {.after = gate.event()});
+  first.give_back();
+  const Numbers second = Numbers::borrow(mine.data(), 10, host, {});
+  const auto total = sum(rn::Queue(), second.read());
+  EXPECT_TRUE(is_held(total.event()));
+  gate.trigger();
+  EXPECT_EQ(total.get(), 10);
+}
+
 TEST(Borrow, RefusesWrongCalls) {
   Values mine(10);
   EXPECT_ERROR(invalid_argument, "null", Numbers::borrow(static_cast<int*>(nullptr), 1, host, {}));

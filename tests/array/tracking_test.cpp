@@ -67,7 +67,8 @@ TEST(Array, HasUpToFourDimensionsWithTheLastFastest) {
   write_digits(queue, plane.overwrite());
   write_digits(queue, block.overwrite());
   write_digits(queue, stack.slice(2, 4).overwrite());
-  EXPECT_EQ(plane.host_read().begin()[6], 12);
+  const auto flat = plane.host_read();
+  EXPECT_EQ(flat.begin()[6], 12);
   EXPECT_EQ(block.host_read()(1, 2, 3), 123);
   EXPECT_EQ(stack.host_read()(3, 1, 2, 3), 1123);
   EXPECT_EQ(stack.host_read()(4, 1, 2, 3), 0);

@@ -1,6 +1,6 @@
 # Fails if any of Runnel's kernels in PROGRAM touches memory before it has waited for its
-# predecessor, or has lost the prefetch of its arguments. ACQBULK is the instruction that waits,
-# and NANOSLEEP is the prefetch's only use.
+# predecessor, writes its progress word with no system-wide fence, or has lost the prefetch of its
+# arguments. ACQBULK is the instruction that waits, and NANOSLEEP is the prefetch's only use.
 if(NOT CUOBJDUMP)
   message("Skipped: there is no cuobjdump")
   return()
@@ -9,7 +9,7 @@ execute_process(COMMAND ${CUOBJDUMP} -sass ${PROGRAM} OUTPUT_VARIABLE listing
                 COMMAND_ERROR_IS_FATAL ANY)
 set(access " (LDG|LD|STG|ST|ATOMG?|REDG?)[. ][A-Z0-9.]*")
 string(REGEX MATCHALL
-       "code for sm_[0-9]+|Function : [A-Za-z0-9_]+|ACQBULK|NANOSLEEP|${access}"
+       "code for sm_[0-9]+|Function : [A-Za-z0-9_]+|ACQBULK|NANOSLEEP|MEMBAR\\.[A-Z]+\\.SYS|${access}"
        tokens "${listing}")
 
 set(waiting OFF)
@@ -25,6 +25,9 @@ foreach(token IN LISTS tokens)
     endif()
     set(checked ${waiting})
     set(prefetched OFF)
+    set(fenced OFF)
+  elseif(token MATCHES "^MEMBAR")
+    set(fenced ON)
   elseif(token STREQUAL "NANOSLEEP")
     set(prefetched ON)
   elseif(token STREQUAL "ACQBULK")
@@ -34,6 +37,8 @@ foreach(token IN LISTS tokens)
     set(waiting OFF)
   elseif(waiting)
     message(FATAL_ERROR "${kernel} has${token} before its wait")
+  elseif(checked AND NOT fenced AND token MATCHES "^ ST.*STRONG\\.SYS")
+    message(FATAL_ERROR "${kernel} has${token} with no fence before it")
   elseif(checked AND token MATCHES "CONSTANT")
     math(EXPR read_only_loads "${read_only_loads} + 1")
   endif()

@@ -12,3 +12,13 @@ if(RUNNEL_HAS_CUDA)
 endif()
 add_test(NAME faults COMMAND test-faults)
 set_tests_properties(faults PROPERTIES TIMEOUT 600)
+
+# Sanitizers have an operator new of their own.
+if(NOT RUNNEL_SANITIZE)
+  add_executable(test-heap heap_test.cpp)
+  runnel_target_defaults(test-heap)
+  target_compile_options(test-heap PRIVATE -O0)
+  target_link_libraries(test-heap PRIVATE runnel_objects GTest::gtest_main)
+  add_test(NAME faults.heap COMMAND test-heap)
+  set_tests_properties(faults.heap PROPERTIES TIMEOUT 600)
+endif()

@@ -10,6 +10,7 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
+#include "core/waiting.hpp"
 #include "support/child.hpp"
 #include "support/effort.hpp"
 
@@ -189,6 +190,9 @@ constexpr int not_struck = 3;
     }
   }
   for (const rn::Device device : devices) expect_no_memory_in_use(device);
+  // A stage ends at its first error, and other work of it may have failed too.
+  rn::detail::await_runnable_work(0s);
+  rn::detail::Failure::report_unseen();
   leave_child(trial.has_struck() ? 0 : not_struck);
 }
 

@@ -120,14 +120,6 @@ TEST(ProcessDeathTest, ABodyMayCallExit) {
   EXPECT_EXIT(exit_in_a_body("emulated", false), ExitedWithCode(3), "");
 }
 
-void ignore_a_failure() {
-  rn::Queue().host_task([] { throw std::runtime_error("disk full"); }, {.name = "save"});
-}
-
-TEST(ProcessDeathTest, AFailureThatNobodySawIsPrinted) {
-  in_child(ignore_a_failure, "'save' failed: disk full");
-}
-
 void start_threads_only_when_needed() {
   const rn::Queue queue;
   const Words digits(1);

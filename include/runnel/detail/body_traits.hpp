@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -10,20 +11,42 @@
 namespace runnel::detail {
 
 // One template has different code under nvcc and under a plain compiler. This type is among the
-// arguments of each such template, so that the two have different symbols.
+// arguments of each such template, so that the two have different symbols, and so that shared
+// libraries do not share those symbols.
 #ifdef __CUDACC__
-struct WithKernels;
+struct RUNNEL_LOCAL WithKernels;
 using Compiler = WithKernels;
 
 template <class Body>
 constexpr bool is_device_only = __nv_is_extended_device_lambda_closure_type(Body);
+
+/// Only its name tells a lambda from a functor. nvcc's front end spells it "lambda [](...)".
+template <class Body>
+constexpr bool is_lambda() {
+  constexpr std::string_view name = __PRETTY_FUNCTION__;
+  return name.substr(name.find('=')).starts_with("= lambda [");
+}
+
+template <class Body>
+constexpr bool is_host_lambda = is_lambda<Body>() && !is_device_only<Body> &&
+                                !__nv_is_extended_host_device_lambda_closure_type(Body);
 #else
-struct WithoutKernels;
+struct RUNNEL_LOCAL WithoutKernels;
 using Compiler = WithoutKernels;
 
 template <class Body>
 constexpr bool is_device_only = false;
+template <class Body>
+constexpr bool is_host_lambda = false;
 #endif
+
+/// Whether a kernel can be made of these. If not, this is the one place that says so.
+template <class... Bodies>
+constexpr bool check_lambdas() {
+  constexpr bool are_marked = !(is_host_lambda<Bodies> || ...);
+  static_assert(are_marked, "this lambda has no device code; write [=] RUNNEL_FN(...) { ... }");
+  return are_marked;
+}
 
 /// The host cannot see a __device__ lambda's signature, so there the kernel does the checking.
 template <class Body, class... Arguments>
@@ -47,7 +70,7 @@ constexpr bool converts_losslessly = is_lossless<From, To>();
 template <class T, class Value>
 RUNNEL_FN T widen_to(const Value& value) {
   static_assert(converts_losslessly<Value, T>,
-                "the body's result would narrow to the reduction's type; give an identity of the "
+                "the body's result would narrow to the reduction's type; give a start value of the "
                 "right type, such as 0.0 for doubles");
   return value;
 }

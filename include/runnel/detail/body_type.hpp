@@ -32,6 +32,8 @@ struct BodyType {
   /// Runs it on the CPU. `result` is where a reduction's value goes, or a task's context. Null for
   /// a body that has only device code.
   void (*run)(const void* payload, Index count, void* result);
+  /// A variable of the shared library that has this code. It is set once that cannot be unloaded.
+  bool* is_resident;
 
   // The rest is null or zero where nvcc did not compile the body.
 

@@ -3,12 +3,16 @@
 
 #include <cstddef>
 #include <new>
+#include <type_traits>
 
 #include "runnel/detail/body_traits.hpp"
 #include "runnel/detail/body_type.hpp"
 #include "runnel/detail/domains.hpp"
 #include "runnel/detail/host_loop.hpp"
 #include "runnel/detail/kernels.hpp"
+#include "runnel/detail/raw_array.hpp"
+#include "runnel/detail/reduce_kernel.hpp"
+#include "runnel/min_max.hpp"
 
 namespace runnel::detail {
 
@@ -21,8 +25,24 @@ void** list_addresses(void** list, Arguments&... arguments) {
   return list;
 }
 
+/// What a loop on the CPU calls. g++ cannot vectorise a loop that checks whether its views are
+/// bound, so it gets a copy of the body in which it can see that they are. Clang needs none.
 template <class Body>
-struct HostTaskPayload {
+[[gnu::flatten]] RUNNEL_LOCAL inline decltype(auto) for_loop(const Body& body) {
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+  if constexpr (std::is_nothrow_copy_constructible_v<Body> && sizeof(Body) <= 2048) {
+    struct Copying {
+      Copying() { copying_into_loop = true; }
+      ~Copying() { copying_into_loop = false; }
+    } const copying;
+    return Body(body);
+  } else
+#endif
+    return body;
+}
+
+template <class Body>
+struct RUNNEL_LOCAL HostTaskPayload {
   using Parts = Body;
   static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = false;
@@ -34,9 +54,9 @@ struct HostTaskPayload {
 };
 
 template <class Body>
-struct SinglePayload : HostTaskPayload<Body> {
+struct RUNNEL_LOCAL SinglePayload : HostTaskPayload<Body> {
   using HostTaskPayload<Body>::HostTaskPayload;
-  static constexpr bool has_kernel = true;
+  static constexpr bool has_kernel = check_lambdas<Body>();
   static constexpr std::size_t reduced_bytes = 0;
 #ifdef __CUDACC__
   static auto kernel() { return &single_kernel<Body>; }
@@ -45,13 +65,13 @@ struct SinglePayload : HostTaskPayload<Body> {
 };
 
 template <class Domain, class Body>
-struct LoopPayload {
+struct RUNNEL_LOCAL LoopPayload {
   struct Parts {
     const Domain& domain;
     const Body& body;
   };
   static constexpr bool has_host_code = !is_device_only<Body>;
-  static constexpr bool has_kernel = true;
+  static constexpr bool has_kernel = check_lambdas<Body>();
   static constexpr std::size_t reduced_bytes = 0;
 
   explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
@@ -59,7 +79,8 @@ struct LoopPayload {
   void run(Index count, void* /*result*/) const { run_host_loop(count, &run_range, this); }
   static void run_range(const void* payload, Index first, Index past) {
     const auto& self = *static_cast<const LoopPayload*>(payload);
-    for_each_point(self.domain, first, past, [&self](const auto& point) { self.body(point); });
+    const Body& own = for_loop(self.body);
+    for_each_point(self.domain, first, past, [&own](const auto& point) { own(point); });
   }
 #ifdef __CUDACC__
   static auto kernel() { return &loop_kernel<Domain, Body>; }
@@ -71,58 +92,58 @@ struct LoopPayload {
 };
 
 template <class Domain, class T, class Combine, class Body>
-struct ReducePayload {
+struct RUNNEL_LOCAL ReducePayload {
   static_assert(sizeof(T) <= largest_reduced_value, "a reduction's value may take up to 1 KiB");
 
   struct Parts {
     const Domain& domain;
-    const T& identity;
+    const T& start;
     const Combine& combine;
     const Body& body;
   };
   static constexpr bool has_host_code = !is_device_only<Body> && !is_device_only<Combine>;
-  static constexpr bool has_kernel = true;
+  static constexpr bool has_kernel = check_lambdas<Combine, Body>();
   static constexpr std::size_t reduced_bytes = (sizeof(T) + 3) / 4 * 4;
 
   explicit ReducePayload(const Parts& parts)
-      : domain(parts.domain), identity(parts.identity), combine(parts.combine), body(parts.body) {}
+      : domain(parts.domain), start(parts.start), combine(parts.combine), body(parts.body) {}
 
   /// The slices depend on the count alone, so the result does not depend on who runs them.
   void run(Index count, void* result) const {
     constexpr Index most_slices = sizeof(T) <= 64 ? 1024 : 64;
-    const Index wanted = count / 256 < 64 ? 64 : count / 256;
-    const Index slices = wanted < most_slices ? wanted : most_slices;
+    const Index slices = runnel::min(runnel::clamp<Index>(count / 256, 64, most_slices), count);
     const auto start_of = [=](Index slice) { return slice_start(count, slices, slice); };
     alignas(T) std::byte storage[most_slices * sizeof(T)];
     T* const partials = reinterpret_cast<T*>(storage);
     host_loop(slices, [&](Index first, Index past) {
+      const Body& own = for_loop(body);
       for (Index slice = first; slice < past; ++slice) {
-        T total = identity;
-        for_each_point(domain, start_of(slice), start_of(slice + 1), [&](const auto& point) {
-          total = combine(total, widen_to<T>(body(point)));
-        });
+        T total = widen_to<T>(own(domain(start_of(slice))));
+        for_each_point(domain, start_of(slice) + 1, start_of(slice + 1),
+                       [&](const auto& point) { total = combine(total, widen_to<T>(own(point))); });
         new (partials + slice) T(total);
       }
     });
-    T total = partials[0];
-    for (Index slice = 1; slice < slices; ++slice) total = combine(total, partials[slice]);
+    T total = start;
+    for (Index slice = 0; slice < slices; ++slice) total = combine(total, partials[slice]);
     new (result) T(total);
   }
 #ifdef __CUDACC__
   static auto kernel() { return &reduce_kernel<Domain, T, Combine, Body>; }
-  void** list_arguments(void** list) {
-    return list_addresses(list, domain, identity, combine, body);
-  }
+  void** list_arguments(void** list) { return list_addresses(list, domain, start, combine, body); }
 #endif
 
   Domain domain;
-  T identity;
+  T start;
   Combine combine;
   Body body;
 };
 
+/// One for each shared library; see BodyType::is_resident.
+RUNNEL_LOCAL inline bool library_is_resident = false;
+
 template <class Payload, class Compiler>
-struct Erased {
+struct RUNNEL_LOCAL Erased {
   static void construct(void* payload, const void* parts) {
     new (payload) Payload(*static_cast<const typename Payload::Parts*>(parts));
   }
@@ -154,12 +175,14 @@ struct Erased {
   static constexpr BodyType describe() {
 #ifdef __CUDACC__
     if constexpr (Payload::has_kernel) {
-      return {sizeof(Payload), alignof(Payload), &construct,      &destroy,
-              host_code(),     &find_kernel,     &list_arguments, Payload::reduced_bytes,
+      return {sizeof(Payload), alignof(Payload), &construct,
+              &destroy,        host_code(),      &library_is_resident,
+              &find_kernel,    &list_arguments,  Payload::reduced_bytes,
               &cache};
     }
 #endif
-    return {sizeof(Payload), alignof(Payload), &construct, &destroy, host_code()};
+    return {sizeof(Payload), alignof(Payload), &construct,
+            &destroy,        host_code(),      &library_is_resident};
   }
 
   static const BodyType& type() {

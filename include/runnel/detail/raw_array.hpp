@@ -29,15 +29,18 @@ class Capture;
 /// Not null while this thread copies a body to find its views.
 RUNNEL_API extern __thread Capture* current_capture;
 
+/// True while this thread copies a loop's body, whose views are bound, in order to run it.
+RUNNEL_LOCAL inline thread_local bool copying_into_loop = false;
+
 /// Each view with a state holds a reference to it, and reports itself while a body is captured.
 RUNNEL_API void view_created(RawView& view, Capture* capture);
 RUNNEL_API void view_destroyed(RawView& view, Capture* capture) noexcept;
-[[noreturn]] RUNNEL_API void throw_unbound(const RawView& view);
+[[noreturn, gnu::cold]] RUNNEL_API void throw_unbound(ReferenceCount* state, Index count);
 [[noreturn]] RUNNEL_API void throw_out_of_bounds(Index index, Index extent, int axis);
 
 struct RawView {
   RawView() = default;
-  RUNNEL_FN RawView(const RawView& other) { acquire(other); }
+  RUNNEL_FN RawView(const RawView& other) noexcept { acquire(other); }
   RUNNEL_FN RawView& operator=(const RawView& other) {
     if (this != &other) {
       release();
@@ -48,11 +51,14 @@ struct RawView {
   RUNNEL_FN ~RawView() { release(); }
 
   void* data = nullptr;  ///< The first element; null until a submission binds the view.
-  /// The ArrayState. Null in an empty view, and in a loop's body, where a copy must cost nothing.
+  /// The ArrayState. Null without an array, and in a loop's body, where a copy must cost nothing.
   ReferenceCount* state = nullptr;
   Index first = 0, count = 0;  ///< In elements of the whole array.
-  /// As wide as the other fields, so that a view has no padding and compares bytewise.
-  std::uint64_t access = 0;
+  // These leave no padding, so that a view compares bytewise.
+  std::uint32_t resizes = 0;  ///< Of the array, when the view was made.
+  std::uint16_t access = 0;
+  /// Set only where the compiler can see it, which then drops the check that the view is bound.
+  std::uint16_t is_in_loop = 0;
 
  private:
   RUNNEL_FN void acquire(const RawView& other) {
@@ -60,8 +66,14 @@ struct RawView {
     state = other.state;
     first = other.first;
     count = other.count;
+    resizes = other.resizes;
     access = other.access;
+    is_in_loop = other.is_in_loop;
 #ifndef __CUDA_ARCH__
+    if (__builtin_constant_p(copying_into_loop) && copying_into_loop) {
+      is_in_loop = 1;
+      state = nullptr;
+    }
     if (state != nullptr) count_created();
 #endif
   }
@@ -82,6 +94,13 @@ struct RawView {
   }
 };
 
+/// What a reference to an array is part of.
+enum class Holder : std::uint8_t {
+  array,
+  field,  ///< Or a relation or an access. It prolongs a loan, but goes stale after a resize.
+  body,   ///< A body's copy of either, or a copy of that. Like a view, it prolongs no loan.
+};
+
 /// A range of an array that is open to the calling thread.
 class RUNNEL_API RawAccess {
  public:
@@ -98,7 +117,7 @@ class RUNNEL_API RawAccess {
   void* data_ = nullptr;
   ArrayState* state_ = nullptr;
   Event closed_;
-  bool is_captured_ = false;  // As its array was.
+  Holder holder_ = Holder::field;
 };
 
 class RawArray;
@@ -143,6 +162,10 @@ class RUNNEL_API RawArray {
 
   /// Rows `begin` to `end` of the `rows` that this range has.
   [[nodiscard]] RawArray slice(Index begin, Index end, Index rows) const;
+  /// A copy for a field or a relation.
+  [[nodiscard]] RawArray for_field() const;
+  /// Throws `invalid_state` if the array has been resized since, and no other has this data.
+  void check_current(Access access) const;
   [[nodiscard]] RawView view(Access access) const;
   [[nodiscard]] RawAccess open_on_host(Access access) const;
   /// Overwrites the range from host memory before it returns.
@@ -164,10 +187,13 @@ class RUNNEL_API RawArray {
   friend struct Accesses;
   friend struct Internal;
 
+  RawArray(const RawArray& other, Holder holder) noexcept;
+  void duplicate_into(const RawArray& fresh, bool replaces) const;
+
   ArrayState* state_ = nullptr;
   Index first_ = 0, count_ = 0;
-  // A body's copy of a borrowed array, or a copy of that. Like a view, it prolongs no loan.
-  bool is_captured_ = false;
+  std::uint32_t resizes_ = 0;  // Of the array, when this was copied from an Array.
+  Holder holder_ = Holder::array;
 };
 
 }  // namespace runnel::detail

@@ -24,7 +24,7 @@ struct SetDomain {
   }
 
   template <class Visit>
-  void visit(Index begin, Index end, Visit body) const {
+  RUNNEL_LOCAL void visit(Index begin, Index end, Visit body) const {
     auto rank = static_cast<Count>(begin);
     const auto past = static_cast<Count>(end);
     const TableView& table = set.table;

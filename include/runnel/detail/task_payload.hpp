@@ -8,7 +8,7 @@ namespace runnel::detail {
 [[noreturn]] RUNNEL_API void throw_runtime_api_error(const char* name, const char* meaning);
 
 template <class Body, class Compiler>
-struct TaskPayload {
+struct RUNNEL_LOCAL TaskPayload {
   using Parts = Body;
   static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = false;

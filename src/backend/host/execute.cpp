@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/float_mode.hpp"
 #include "core/waiting.hpp"
 #include "runnel/detail/host_loop.hpp"
 
@@ -56,12 +57,17 @@ void execute(Command& command) noexcept {
   ThreadState& thread = this_thread_state();
   const Event outer = std::exchange(thread.running, event);
   const Event outer_on_cpu = std::exchange(thread.running_on_cpu, event);
-  timeline.set_holder(&thread);
+  TaskOrder* const outer_task = std::exchange(thread.task, nullptr);
+  const FloatModeScope float_mode;
+  timeline.set_holder(thread.identity());
+  timeline.begin_running(command);
   if (command.watched) [[unlikely]] {
     command.run_watched(start_and_run);
   } else {
     start_and_run(command);
   }
+  timeline.end_running();
+  thread.task = outer_task;
   // Whoever waits for the event may count on the body's captures being gone.
   command.retire();
   timeline.set_holder(nullptr);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/float_mode.hpp"
 #include "core/waiting.hpp"
 
 namespace runnel::detail {
@@ -13,6 +14,7 @@ void run_range(RangeFunction function, const void* context, Index begin, Index e
     const bool before = std::exchange(in_loop_body, true);
     ~Marked() { in_loop_body = before; }
   } const marked;
+  const FloatModeScope float_mode;
   function(context, begin, end);
 }
 

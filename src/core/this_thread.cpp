@@ -1,0 +1,18 @@
+#include "core/this_thread.hpp"
+
+#include <atomic>
+
+namespace runnel::detail {
+
+const void* ThreadState::make_identity() {
+  static std::atomic<std::uintptr_t> next = 1;  // Other holders are addresses, which are even.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only ever compared.
+  return identity_ = reinterpret_cast<const void*>(next.fetch_add(2, std::memory_order_relaxed));
+}
+
+ThreadState& this_thread_state() {
+  thread_local ThreadState state;
+  return state;
+}
+
+}  // namespace runnel::detail
