@@ -1,17 +1,18 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # The readers and writers, which need only Runnel's basic types.
 add_library(runnel_command_files STATIC
-  input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp input/poisson.cpp
-  input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp input/text_file.cpp
-  input/words.cpp output/output_file.cpp output/temporary.cpp)
+  input/decoder.cpp input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp
+  input/poisson.cpp input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp
+  input/text_file.cpp input/words.cpp output/output_file.cpp output/temporary.cpp)
 runnel_target_defaults(runnel_command_files)
 target_compile_features(runnel_command_files PUBLIC cxx_std_20)
 target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
+target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ICU::uc ZLIB::ZLIB)
 
 # The solver, which the tests and the benchmarks link too.
 add_library(runnel_command_solver STATIC pieces.cpp solver/solver.cpp)

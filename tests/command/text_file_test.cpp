@@ -76,6 +76,36 @@ TEST_F(Text, ANoBreakSpaceIsASpaceInEveryEncoding) {
   }
 }
 
+TEST_F(Text, ACharacterMayStraddleTwoChunks) {
+  constexpr std::size_t chunk = 256 << 10;
+  for (std::size_t indent = chunk / 2 - 6; indent <= chunk / 2; ++indent) {
+    const std::u16string wide = u"\uFEFF" + std::u16string(indent, ' ') + u"7%\U0001F600\n8";
+    TextFile input(file({reinterpret_cast<const char*>(wide.data()), 2 * wide.size()}));
+    ASSERT_TRUE(input.next_line());
+    EXPECT_EQ(input.line().substr(indent), "7%\U0001F600");
+    ASSERT_TRUE(input.next_line());
+    EXPECT_EQ(input.line(), "8");
+  }
+  for (std::size_t indent = chunk - 4; indent <= chunk; ++indent) {
+    EXPECT_EQ(numbers(std::string(indent, ' ') + "7\xA0" + "8%\xE9\n9"), (Numbers{{7, 8}, {9}}));
+  }
+}
+
+TEST_F(Text, BytesThatAreNotUtf8MayStandOnlyInComments) {
+  EXPECT_EQ(numbers("% Universit\xE9\n5 %" + std::string(600'000, '\xFC') + "\n6 % caf\xE9"),
+            (Numbers{{5}, {6}}));
+  // Windows-1252 has this byte for a dash. Dropping it would change the sign.
+  const std::string message = refusal([&] { return numbers("\x96"s + "5"); });
+  EXPECT_TRUE(mentions(message, R"('\x965' is not a number)"));
+  EXPECT_TRUE(mentions(message, "not ASCII"));
+}
+
+TEST_F(Text, ReadsUtf32WithAMark) {
+  const std::u32string wide = U"\uFEFF4 5\n6";
+  EXPECT_EQ(numbers({reinterpret_cast<const char*>(wide.data()), 4 * wide.size()}),
+            (Numbers{{4, 5}, {6}}));
+}
+
 TEST_F(Text, RefusesUtf16ThatEndsInHalfACharacter) {
   EXPECT_TRUE(mentions(refusal([&] { return numbers("\xFF\xFE"s + "1\0"s + "2"); }), "cut short"));
 }

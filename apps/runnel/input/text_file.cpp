@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <new>
+#include <span>
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
@@ -34,25 +36,33 @@ std::string_view wrapping_of(std::string_view start) {
   return {};
 }
 
+/// Text copied from a web page or a PDF has no-break spaces. The second spelling is how the Decoder
+/// gives the single byte that Latin-1 has for one.
+void blank_no_break_spaces(std::span<char> text) {
+  const std::string_view all(text.data(), text.size());
+  for (const std::string_view space : {"\xC2\xA0"sv, R"(\xA0)"sv}) {
+    for (auto at = all.find(space); at != all.npos; at = all.find(space, at)) {
+      std::fill_n(&text[at], space.size(), ' ');
+    }
+  }
+}
+
 }  // namespace
 
 void TextFile::Close::operator()(gzFile_s* file) const { gzclose(file); }
 
 TextFile::TextFile(std::string path) : path_(std::move(path)) {
   open();
-  read_chunk();
-  detect_encoding();
-
-  const std::string_view start(buffer_.data() + begin_, end_ - begin_);
+  std::string_view start = read_bytes();
   if (const auto wrapping = wrapping_of(start); !wrapping.empty()) {
     throw BadInput("{}: this is {}; unpack it first", path_, wrapping);
   }
-  if (start.find('\0') != start.npos) {
+  decoder_.emplace(path_, start);
+  append_text(start);
+  if (std::string_view(buffer_.data(), end_).find('\0') != std::string_view::npos) {
     throw BadInput("{}: this is not a text file in ASCII, UTF-8, or UTF-16 with a byte-order mark",
                    path_);
   }
-  tidied_ = begin_;
-  tidy();
 }
 
 void TextFile::open() {
@@ -67,48 +77,35 @@ void TextFile::open() {
   }
 }
 
-void TextFile::detect_encoding() {
-  const std::string_view start(buffer_.data(), end_);
-  if (start.starts_with("\xEF\xBB\xBF"sv)) {
-    begin_ = 3;
-  } else if (start.starts_with("\xFF\xFE"sv) || start.starts_with("\xFE\xFF"sv)) {
-    encoding_ = start[0] == '\xFF' ? Encoding::utf16_little : Encoding::utf16_big;
-    narrow(0);
-    begin_ = 1;
-  }
+std::string_view TextFile::read_bytes() {
+  bytes_.resize(chunk_bytes);
+  const int count = gzread(file_.get(), bytes_.data(), chunk_bytes);
+  int code = Z_OK;
+  gzerror(file_.get(), &code);
+  if (code == Z_MEM_ERROR) throw std::bad_alloc();
+  if (code == Z_ERRNO) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
+  if (code == Z_BUF_ERROR) throw BadInput("{}: the gzip data is cut short", path_);
+  if (code != Z_OK || count < 0) throw BadInput("{}: the gzip data is damaged", path_);
+  return {bytes_.data(), static_cast<std::size_t>(count)};
 }
 
-// Only comments can hold anything beyond Latin-1, so other characters need not survive.
-void TextFile::narrow(std::size_t from) {
-  if ((end_ - from) % 2 != 0) throw BadInput("{}: the UTF-16 text is cut short", path_);
-  const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-  std::size_t to = from;
-  for (; from + 1 < end_; from += 2) {
-    buffer_[to++] = buffer_[from + 1 - low] == 0 ? buffer_[from + low] : '?';
-  }
-  end_ = to;
-}
-
-void TextFile::read_chunk() {
+void TextFile::append_text(std::string_view bytes) {
   if (begin_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     tidied_ -= begin_;
     end_ -= std::exchange(begin_, 0);
   }
-  buffer_.resize(std::max(buffer_.size(), end_ + chunk_bytes));
-  const int count = gzread(file_.get(), buffer_.data() + end_, chunk_bytes);
-  int code = Z_OK;
-  gzerror(file_.get(), &code);
-  if (code == Z_ERRNO) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
-  if (code == Z_BUF_ERROR) throw BadInput("{}: the gzip data is cut short", path_);
-  if (code != Z_OK || count < 0) throw BadInput("{}: the gzip data is damaged", path_);
-
-  const std::size_t from = std::exchange(end_, end_ + static_cast<std::size_t>(count));
-  if (encoding_ != Encoding::bytes) narrow(from);
-  exhausted_ = count == 0;
+  const std::size_t room = Decoder::room_for(bytes.size());
+  buffer_.resize(std::max(buffer_.size(), end_ + room));
+  const std::span<char> fresh(buffer_.data() + end_, room);
+  const std::size_t length = decoder_->decode(bytes, fresh);
+  blank_no_break_spaces(fresh.first(length));
+  end_ += length;
+  exhausted_ = bytes.empty();
+  settle_line_ends();
 }
 
-void TextFile::tidy() {
+void TextFile::settle_line_ends() {
   // What a return means depends on the two bytes after it.
   const std::size_t settled = exhausted_ ? end_ : end_ - std::min<std::size_t>(end_, 2);
   if (settled <= tidied_) return;
@@ -119,11 +116,6 @@ void TextFile::tidy() {
   for (auto at = text.find('\r', tidied_); at != text.npos; at = text.find('\r', at + 1)) {
     const std::string_view rest = all.substr(at + 1);
     if (!rest.starts_with('\n') && !rest.starts_with("\r\n")) buffer_[at] = '\n';
-  }
-  // Text copied from a web page or a PDF has no-break spaces, which UTF-8 writes as two bytes.
-  for (auto at = text.find('\xA0', tidied_); at != text.npos; at = text.find('\xA0', at + 1)) {
-    buffer_[at] = ' ';
-    if (at > begin_ && buffer_[at - 1] == '\xC2') buffer_[at - 1] = ' ';
   }
   tidied_ = settled;
 }
@@ -140,8 +132,7 @@ bool TextFile::next_line() {
                   fmt::format("the line passes the limit of {} MiB", max_line_bytes >> 20));
     }
     if (terminated || exhausted_) break;
-    read_chunk();
-    tidy();
+    append_text(read_bytes());
   }
   if (!terminated && length == 0) return false;
 

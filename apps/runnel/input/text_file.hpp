@@ -3,20 +3,22 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "bad_input.hpp"
+#include "input/decoder.hpp"
 #include "runnel/config.hpp"
 
 struct gzFile_s;
 
 namespace runnel::command {
 
-/// The lines of a file or a pipe. It may be gzipped, may have a byte-order mark for UTF-8 or
-/// UTF-16, and may end each line in any of the three usual ways. Every failure is a BadInput.
+/// The lines of a file or a pipe. It may be gzipped, may have a byte-order mark,
+/// and may end each line in any of the three usual ways. Every failure is a BadInput.
 class TextFile {
  public:
   explicit TextFile(std::string path);
@@ -42,21 +44,21 @@ class TextFile {
   [[noreturn]] void refuse_line(Index number, const std::string& cause) const;
 
  private:
-  enum class Encoding { bytes, utf16_little, utf16_big };
   struct Close {
     void operator()(gzFile_s* file) const;
   };
 
   void open();
-  void detect_encoding();
-  void read_chunk();
-  void narrow(std::size_t from);
-  void tidy();
+  /// The next chunk, unzipped. It is empty at the end, and valid until the next call.
+  std::string_view read_bytes();
+  void append_text(std::string_view bytes);
+  void settle_line_ends();
 
   std::string path_;
   std::unique_ptr<gzFile_s, Close> file_;
   double most_bytes_ = std::numeric_limits<double>::infinity();
-  Encoding encoding_ = Encoding::bytes;
+  std::vector<char> bytes_;
+  std::optional<Decoder> decoder_;
   bool exhausted_ = false;
   bool ends_in_newline_ = false;
   std::vector<char> buffer_;
