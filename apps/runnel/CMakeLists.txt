@@ -8,7 +8,7 @@ find_package(ZLIB REQUIRED)
 add_library(runnel_command_files STATIC
   input/decoder.cpp input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp
   input/poisson.cpp input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp
-  input/text_file.cpp input/words.cpp output/output_file.cpp output/temporary.cpp)
+  input/symmetry.cpp input/text_file.cpp input/words.cpp output/output_file.cpp output/temporary.cpp)
 runnel_target_defaults(runnel_command_files)
 target_compile_features(runnel_command_files PUBLIC cxx_std_20)
 target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/include)

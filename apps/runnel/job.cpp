@@ -72,6 +72,11 @@ RowSet own_rows(const Input& input, Index rows, const Ranks& ranks) {
   return rows_of_rank(rows, input.coloring.pieces, input.coloring.colors, ranks);
 }
 
+Need need_of(const Arguments& arguments) {
+  if (arguments.verb == Verb::solve) return Need::values;
+  return arguments.metis ? Need::weights : Need::pattern;
+}
+
 Input read_input(const Arguments& arguments, const Ranks& ranks) {
   Input input;
   if (arguments.grid && !arguments.metis && ranks.size() > 1) {
@@ -80,8 +85,8 @@ Input read_input(const Arguments& arguments, const Ranks& ranks) {
       return own_rows(input, rows, ranks);
     });
   } else {
-    input.problem =
-        arguments.file ? read_problem(*arguments.file) : poisson_problem(*arguments.grid);
+    input.problem = arguments.file ? read_problem(*arguments.file, need_of(arguments))
+                                   : poisson_problem(*arguments.grid);
     input.coloring = read_coloring(arguments, input.problem.matrix.rows(), ranks);
   }
   if (arguments.right_hand_side) {

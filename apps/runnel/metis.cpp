@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <limits>
 #include <new>
-#include <numeric>
 #include <stdexcept>
 
 #include "bad_input.hpp"
@@ -53,8 +52,11 @@ SparseMatrix undirected_graph(const Problem& problem) {
 template <class Weight>
 std::vector<idx_t> to_weights(const std::vector<Weight>& given, double least) {
   constexpr double most_in_all = 1 << 29;
-  const double total = std::accumulate(given.begin(), given.end(), 0.0);
-  const double scale = total > most_in_all ? most_in_all / total : 1;
+  // The total is in units so large that it cannot overflow.
+  constexpr double unit = 0x1p64;
+  double total = 0;
+  for (const Weight weight : given) total += static_cast<double>(weight) / unit;
+  const double scale = total > most_in_all / unit ? most_in_all / unit / total : 1;
   std::vector<idx_t> weights;
   weights.reserve(given.size());
   for (const Weight weight : given) {

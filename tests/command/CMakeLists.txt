@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 runnel_add_test(files SOURCES matrix_market_test.cpp other_inputs_test.cpp output_file_test.cpp
-                              text_file_test.cpp)
+                              symmetry_test.cpp text_file_test.cpp)
 target_link_libraries(test-files PRIVATE runnel_command_files ZLIB::ZLIB)
 
 runnel_add_test(solver DEVICES host emulated cuda SOURCES solver_test.cpp)

@@ -53,8 +53,10 @@ TEST_F(MatrixMarket, PlacesManyEntriesThatComeInNoOrder) {
       Dense expected(rows, std::vector<double>(rows));
       std::string body = fmt::format("{0} {0} {1}\n", rows, count);
       for (int value = 1; value <= count; ++value) {
-        const auto row = random() % rows;
-        const auto column = random() % rows;
+        auto row = random() % rows;
+        auto column = random() % rows;
+        // Both triangles are used, but each pair keeps to one of them.
+        if (symmetric && (row < column) != ((row + column) % 2 == 0)) std::swap(row, column);
         body += fmt::format("{} {} {}\n", row + 1, column + 1, value);
         expected[row][column] += value;
         if (symmetric && row != column) expected[column][row] += value;
@@ -62,6 +64,24 @@ TEST_F(MatrixMarket, PlacesManyEntriesThatComeInNoOrder) {
       const auto text = symmetric ? market("coordinate real symmetric", body) : general(body);
       EXPECT_EQ(dense(read(text).matrix), expected) << text;
     }
+  }
+}
+
+TEST_F(MatrixMarket, APatternIsReadWhateverTheValues) {
+  const std::pair<const char*, const char*> files[] = {
+      {"coordinate real general", "2 2 3\n1 2 NaN\n2 1 -1e400\n2 2 -1.#IND"},
+      {"coordinate real general", "2 2 4\n1 2 1e308\n1 2 1e308\n2 1 0\n2 2 -inf"},
+      {"coordinate complex hermitian", "2 2 2\n2 1 1.#INF nan\n2 2 0 1D999"},
+      {"coordinate real symmetric", "2 2 3\n2 1 5\n1 2 6\n2 2 7"},
+      {"coordinate real skew-symmetric", "2 2 2\n2 1 5\n2 2 nan"},
+      {"array real general", "2 2\n0\nnan\ninf\n1e999"}};
+  for (const auto& [kind, body] : files) {
+    for (const Need need : {Need::pattern, Need::weights}) {
+      const SparseMatrix matrix = read_problem(file(market(kind, body)), need).matrix;
+      EXPECT_EQ(matrix.offsets, (std::vector<Index>{0, 1, 3})) << body;
+      EXPECT_EQ(matrix.columns, (std::vector<std::int32_t>{1, 0, 1})) << body;
+    }
+    EXPECT_NE(refusal_of(market(kind, body)), "(accepted)") << body;
   }
 }
 
@@ -83,7 +103,7 @@ TEST_F(MatrixMarket, NamesTheLineAndTheCauseOfAFault) {
       {general("2 2 1\n1 3 1"), "input:3: the column 3 is out of range"},
       {general("2 2 1\n1 1"), "input:3: the value is missing"},
       {general("2 2 1\n1 1 1 2"), "input:3: the line should end after the value"},
-      {general("1 1 2\n1 1 1e308\n1 1 1e308"), "row 1, column 1 is not finite"},
+      {general("1 1 2\n1 1 1e308\n1 1 1e308"), "row 1, column 1 overflows a double"},
       {general("9 9 1000000000000\n"), "input:2: the size line promises 1000000000000 entries"},
       {general("3000000000 3000000000 0"), "input:2: the number of rows 3000000000 is out"},
       {market("array real general", "2000000000 2000000000"), "more than the file can hold"},

@@ -4,6 +4,7 @@
 #include "command/reading.hpp"
 #include "input/limits.hpp"
 #include "input/row_values.hpp"
+#include "input/symmetry.hpp"
 
 namespace runnel::command {
 namespace {
@@ -48,6 +49,15 @@ TEST_F(MetisGraph, NamesTheLineAndTheCauseOfAFault) {
       {"2000000000 1\n", "more than the file can hold"},
       {"2 900000000000000000\n", "more than the file can hold"}};
   for (const auto& [text, message] : faults) EXPECT_TRUE(mentions(refusal_of(text), message));
+}
+
+TEST_F(MetisGraph, ItsPatternIsReadWhateverTheEdgesWeigh) {
+  const std::string graph = file("3 2 1\n2 nan\n1 4 3 1e999\n2 0");
+  EXPECT_EQ(dense(read_problem(graph, Need::pattern).matrix),
+            (Dense{{0, 1, 0}, {1, 0, 1}, {0, 1, 0}}));
+  EXPECT_TRUE(mentions(refusal([&] { read_problem(graph, Need::weights); }), "is not finite"));
+  EXPECT_TRUE(mentions(refusal([&] { read_problem(file("3 1\n2\n3\n\n"), Need::pattern); }),
+                       "vertex 2 does not list 1"));
 }
 
 TEST(Grid, HasTwiceItsDimensionOnTheDiagonalAndMinusOneForEachNeighbour) {
@@ -98,6 +108,19 @@ TEST_F(RowValues, ColoursAreOneALineAndWithinRange) {
   EXPECT_TRUE(mentions(refusal([&] { colors("1\n0"); }), "ends after 2"));
   EXPECT_TRUE(mentions(refusal([&] { colors("1\n0\n0\n0"); }), "input:4: there are more"));
   EXPECT_TRUE(mentions(refusal([&] { colors("0 1\n1 0\n2 0"); }), "input:1: the line should end"));
+}
+
+TEST_F(RowValues, ARightHandSideBeyondTheRangeOfADoubleIsRefused) {
+  const auto values = [&](const std::string& text) { return read_right_hand_side(file(text), 2); };
+  const std::string array = "%%MatrixMarket matrix array real general\n2 1\n";
+  const std::string sparse = "%%MatrixMarket matrix coordinate real general\n2 1 2\n";
+  for (const std::string& text :
+       {std::string("2e-400 0"), array + "2e-400\n0", sparse + "1 1 2e-400\n2 1 0"}) {
+    EXPECT_TRUE(mentions(refusal([&] { values(text); }), "underflow"));
+  }
+  EXPECT_EQ(values("2e-400 3"), (std::vector<double>{0, 3}));
+  EXPECT_TRUE(
+      mentions(refusal([&] { values(sparse + "2 1 1e308\n2 1 1e308"); }), "row 2 overflows"));
 }
 
 TEST_F(RowValues, ARightHandSideIsAMatrixOfOneColumnOrAList) {

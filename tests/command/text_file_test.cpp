@@ -134,8 +134,12 @@ TEST_F(Text, ReadsEverySpellingOfANumber) {
 }
 
 TEST_F(Text, RefusesWhatIsNotAFiniteNumber) {
-  for (const char* word : {"nan", "inf", "-Infinity", "1e999", "1D999"}) {
+  for (const char* word :
+       {"nan", "inf", "-Infinity", "-nan(ind)", "1.#INF", "-1.#IND00", "1.#QNAN"}) {
     EXPECT_TRUE(mentions(refusal([&] { return numbers(word); }), "is not finite"));
+  }
+  for (const char* word : {"1e999", "-1D999", "0.2+310"}) {
+    EXPECT_TRUE(mentions(refusal([&] { return numbers(word); }), "overflows a double"));
   }
   for (const char* word : {"x", "1x", "0x10", "+-1", "++1", "+", "1e", "1.2.3", "1-2", "1-200",
                            "1.5-020", "1.5e1-200"}) {

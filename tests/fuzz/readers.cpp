@@ -12,6 +12,7 @@
 #include "input/limits.hpp"
 #include "input/problem.hpp"
 #include "input/row_values.hpp"
+#include "input/symmetry.hpp"
 
 // In place of the real limits, under which a few bytes may rightly ask for gigabytes.
 std::optional<std::string> runnel::command::why_too_large(double rows, double entries,
@@ -62,6 +63,14 @@ Numbers matrix_in(const std::string& path) {
   }
   convert_graph(problem);
   check_matrix(problem.matrix);
+  return all;
+}
+
+Numbers pattern_in(const std::string& path) {
+  const SparseMatrix matrix = read_problem(path, Need::pattern).matrix;
+  check_matrix(matrix);
+  Numbers all(matrix.offsets.begin(), matrix.offsets.end());
+  all.insert(all.end(), matrix.columns.begin(), matrix.columns.end());
   return all;
 }
 
@@ -140,7 +149,7 @@ bool is_plain(char letter) { return letter == '\n' || (' ' <= letter && letter <
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace runnel::fuzz;
   if (size == 0) return 0;
-  constexpr decltype(&matrix_in) readers[] = {matrix_in, matrix_in, colors_in, right_hand_side_in};
+  constexpr decltype(&matrix_in) readers[] = {matrix_in, pattern_in, colors_in, right_hand_side_in};
   const auto reader = readers[data[0] & 3];
   const std::string_view text(reinterpret_cast<const char*>(data) + 1, size - 1);
   const auto expected = outcome(reader, text);

@@ -86,13 +86,20 @@ void parse_sizes(const TextFile& file, MarketHeader& header) {
 }
 
 struct Value {
-  double real = 1, imaginary = 0;
+  double kept = 1;
+  bool is_zero = false;
 };
 
-Value read_value(Words& words, MarketField field) {
+Value read_value(Words& words, MarketField field, bool needed) {
   Value value;
-  if (field != MarketField::pattern) value.real = words.real("value");
-  if (field == MarketField::complex) value.imaginary = words.real("imaginary part");
+  if (field != MarketField::pattern) {
+    const auto number = [&](const char* what) {
+      return needed ? words.real(what) : words.any_real(what);
+    };
+    const double real = number("value");
+    const double imaginary = field == MarketField::complex ? number("imaginary part") : 0;
+    value = {needed ? real : 1, real == 0 && imaginary == 0};
+  }
   words.finish(field == MarketField::pattern ? "column" : "value");
   return value;
 }
@@ -105,36 +112,38 @@ Words next_entry(TextFile& file, const MarketHeader& header, Index done) {
   return Words(file);
 }
 
-std::vector<Entry> read_coordinates(TextFile& file, const MarketHeader& header) {
-  std::vector<Entry> entries;
-  reserve_large(entries, header.stored);
+MarketEntries read_coordinates(TextFile& file, const MarketHeader& header, bool values_needed) {
+  MarketEntries entries;
+  reserve_large(entries.list, header.stored);
   for (Index done = 0; done < header.stored; ++done) {
     Words words = next_entry(file, header, done);
     const auto row = static_cast<std::int32_t>(words.integer("row", 1, header.rows) - 1);
     const auto column = static_cast<std::int32_t>(words.integer("column", 1, header.columns) - 1);
-    const double value = read_value(words, header.field).real;
-    if (header.mirror == Mirror::negated && row == column && value != 0) {
+    const double value = read_value(words, header.field, values_needed).kept;
+    if (values_needed && header.mirror == Mirror::negated && row == column && value != 0) {
       file.refuse("a skew-symmetric matrix has only zeros on its diagonal");
     }
-    entries.push_back({row, column, value});
+    entries.list.push_back({row, column, value});
+    entries.underflowed |= words.underflowed();
   }
   return entries;
 }
 
-std::vector<Entry> read_array(TextFile& file, const MarketHeader& header) {
+MarketEntries read_array(TextFile& file, const MarketHeader& header, bool values_needed) {
   constexpr std::size_t entries_between_checks = 1 << 18;
-  std::vector<Entry> entries;
+  MarketEntries entries;
   Index done = 0;
   for (std::int32_t column = 0; done < header.stored; ++column) {
     std::int32_t row = header.mirror == Mirror::none ? 0 : column;
     if (header.mirror == Mirror::negated) ++row;
     for (; row < header.rows; ++row) {
       Words words = next_entry(file, header, done++);
-      const Value value = read_value(words, header.field);
-      if (value.real == 0 && value.imaginary == 0) continue;
-      entries.push_back({row, column, value.real});
-      if (entries.size() % entries_between_checks == 0)
-        check_memory(file, header, std::ssize(entries));
+      const Value value = read_value(words, header.field, values_needed);
+      entries.underflowed |= words.underflowed();
+      if (value.is_zero) continue;
+      entries.list.push_back({row, column, value.kept});
+      if (entries.list.size() % entries_between_checks == 0)
+        check_memory(file, header, std::ssize(entries.list));
     }
   }
   return entries;
@@ -154,10 +163,13 @@ std::optional<MarketHeader> read_market_header(TextFile& file) {
   file.refuse("the file ends before {}", header ? "the size line" : "any data");
 }
 
-std::vector<Entry> read_market_entries(TextFile& file, const MarketHeader& header) {
-  auto entries = header.dense ? read_array(file, header) : read_coordinates(file, header);
+MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed) {
+  auto entries = header.dense ? read_array(file, header, values_needed)
+                              : read_coordinates(file, header, values_needed);
   if (file.next_data_line()) {
-    file.refuse("there are more entries than the {} that the size line promises", header.stored);
+    const bool one_triangle = header.dense && header.mirror != Mirror::none;
+    file.refuse("there are more entries than the {} that the size line promises{}", header.stored,
+                one_triangle ? "; if both triangles are stored, the banner must say general" : "");
   }
   return entries;
 }

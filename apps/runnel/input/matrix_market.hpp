@@ -23,8 +23,13 @@ struct MarketHeader {
 /// line; if not, there is no header.
 std::optional<MarketHeader> read_market_header(TextFile& file);
 
-/// The rest of the file, indexed from 0. A pattern's values are ones, and of a complex value only
-/// the real part is kept.
-std::vector<Entry> read_market_entries(TextFile& file, const MarketHeader& header);
+struct MarketEntries {
+  std::vector<Entry> list;
+  bool underflowed = false;  ///< A value was too small for a double, and was read as zero.
+};
+
+/// The rest of the file, indexed from 0. Of a complex value only the real part is kept. The values
+/// are ones if the file is a pattern or they are not needed, and then any number will do.
+MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed);
 
 }  // namespace runnel::command

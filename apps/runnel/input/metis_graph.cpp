@@ -1,9 +1,11 @@
 #include "input/metis_graph.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "input/large_vector.hpp"
 #include "input/limits.hpp"
+#include "input/symmetry.hpp"
 #include "input/words.hpp"
 
 namespace runnel::command {
@@ -81,7 +83,7 @@ void check_both_ends(const TextFile& file, const SparseMatrix& graph,
 
 }  // namespace
 
-Problem read_metis_graph(TextFile& file) {
+Problem read_metis_graph(TextFile& file, bool weights_needed) {
   const GraphHeader header = parse_header(file);
   const auto promised = static_cast<std::size_t>(2 * header.edges);
   Problem problem{.kind = Problem::Kind::graph, .weights_per_row = header.vertex_weights};
@@ -108,7 +110,10 @@ Problem read_metis_graph(TextFile& file) {
     }
     while (!words.at_end()) {
       const Index neighbour = words.integer("neighbour", 1, header.vertices) - 1;
-      const double weight = header.has_edge_weights ? words.real("edge weight") : 1;
+      double weight = 1;
+      if (header.has_edge_weights) {
+        weight = weights_needed ? words.real("edge weight") : words.any_real("edge weight");
+      }
       if (entries.size() == promised) {
         file.refuse("there are more edges than the {} that the header promises", header.edges);
       }
@@ -125,6 +130,7 @@ Problem read_metis_graph(TextFile& file) {
                 header.edges, entries.size());
   }
   problem.matrix = assemble(header.vertices, entries, Mirror::none);
+  if (!weights_needed) std::ranges::fill(problem.matrix.values, 1);
   check_both_ends(file, problem.matrix, lines);
   problem.known_symmetric = true;
   return problem;

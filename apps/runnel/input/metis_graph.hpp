@@ -5,7 +5,8 @@
 
 namespace runnel::command {
 
-/// Reads a METIS graph whose header is the file's current line. Throws BadInput.
-Problem read_metis_graph(TextFile& file);
+/// Reads a METIS graph whose header is the file's current line. Unless edge weights are needed, any
+/// number will do for one, and every edge weighs 1. Throws BadInput.
+Problem read_metis_graph(TextFile& file, bool weights_needed);
 
 }  // namespace runnel::command

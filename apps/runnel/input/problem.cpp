@@ -4,18 +4,26 @@
 
 #include "input/matrix_market.hpp"
 #include "input/metis_graph.hpp"
+#include "input/symmetry.hpp"
 #include "input/text_file.hpp"
 
 namespace runnel::command {
 namespace {
 
-Problem read_matrix(TextFile& file, const MarketHeader& header) {
+Problem read_matrix(TextFile& file, const MarketHeader& header, bool values_needed) {
   if (header.rows != header.columns) {
     file.refuse("the matrix must be square, but has {} rows and {} columns", header.rows,
                 header.columns);
   }
   Problem problem;
-  problem.matrix = assemble(header.rows, read_market_entries(file, header), header.mirror);
+  const std::vector<Entry> entries = read_market_entries(file, header, values_needed).list;
+  if (header.mirror == Mirror::none) {
+    problem.matrix = assemble(header.rows, entries, Mirror::none);
+  } else if (values_needed) {
+    problem.matrix = assemble_symmetric(header.rows, entries, header.mirror, file.path());
+  } else {
+    problem.matrix = assemble(header.rows, entries, Mirror::equal);
+  }
   problem.known_symmetric = header.mirror == Mirror::equal;
   if (header.field == MarketField::complex) problem.kind = Problem::Kind::complex;
   if (header.field == MarketField::pattern) problem.kind = Problem::Kind::graph;
@@ -24,13 +32,14 @@ Problem read_matrix(TextFile& file, const MarketHeader& header) {
 
 }  // namespace
 
-Problem read_problem(const std::string& path) {
+Problem read_problem(const std::string& path, Need need) {
   TextFile file(path);
   const auto header = read_market_header(file);
-  Problem problem = header ? read_matrix(file, *header) : read_metis_graph(file);
+  Problem problem = header ? read_matrix(file, *header, need == Need::values)
+                           : read_metis_graph(file, need != Need::pattern);
   problem.name = path;
   if (const auto entry = find_overflow(problem.matrix)) {
-    throw BadInput("{}: the sum of the entries at row {}, column {} is not finite", path,
+    throw BadInput("{}: the sum of the entries at row {}, column {} overflows a double", path,
                    entry->row + 1, entry->column + 1);
   }
   return problem;
@@ -42,17 +51,14 @@ void check_solvable(const Problem& problem) {
     throw BadInput("{}: the matrix is complex, and solve needs a real one", problem.name);
   }
   if (const auto entry = problem.known_symmetric ? std::nullopt : find_asymmetry(matrix)) {
-    throw BadInput(
-        "{0}: the matrix is not symmetric: row {1}, column {2} holds {3}, but row {2}, column {1} "
-        "holds {4}",
-        problem.name, entry->row + 1, entry->column + 1, entry->value,
-        matrix.at(entry->column, entry->row));
+    throw BadInput("{}: the matrix is not symmetric: {}", problem.name,
+                   describe_pair(matrix, *entry));
   }
   const bool graph = problem.kind == Problem::Kind::graph;
   for (Index row = 0; row < matrix.rows(); ++row) {
     const double diagonal = graph ? 1 + degree(matrix, row) : matrix.diagonal(row);
     if (!std::isfinite(diagonal)) {
-      throw BadInput("{}: the sum of the weights at vertex {} is not finite", problem.name,
+      throw BadInput("{}: the sum of the weights at vertex {} overflows a double", problem.name,
                      row + 1);
     }
     if (diagonal <= 0) {

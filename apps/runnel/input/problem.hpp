@@ -20,21 +20,29 @@ struct Problem {
   std::string name;  ///< For messages.
   Kind kind = Kind::real;
   SparseMatrix matrix;
-  bool known_symmetric = false;
+  bool known_symmetric = false;  ///< At least to rounding.
   Index weights_per_row = 0;
   std::vector<Index> row_weights;
 };
 
+/// How much of a file its reader will use. Numbers that are not needed may be infinite or NaN, and
+/// are replaced by positive ones.
+enum class Need {
+  pattern,
+  weights,  ///< Those of a graph, but not the values of a matrix.
+  values,
+};
+
 /// Reads a Matrix Market file or a METIS graph, whichever the content is. Throws BadInput.
-Problem read_problem(const std::string& path);
+Problem read_problem(const std::string& path, Need need = Need::values);
 
 /// Poisson's equation with zero boundary values, by central differences on a grid "NX[xNY[xNZ]]",
 /// along whose first axis the rows are consecutive. With `choose`, it makes only the excerpt that
 /// this gives for the number of rows. Throws BadInput.
 Problem poisson_problem(std::string_view grid, const std::function<RowSet(Index)>& choose = {});
 
-/// Throws BadInput if the system is not real and symmetric, or if its diagonal shows that it is not
-/// positive definite.
+/// Throws BadInput if the system is not real and symmetric to rounding, or if its diagonal shows
+/// that it is not positive definite.
 void check_solvable(const Problem& problem);
 
 /// Replaces a graph by the system that it stands for: its Laplacian plus the identity.

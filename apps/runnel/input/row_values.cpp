@@ -1,5 +1,6 @@
 #include "input/row_values.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "input/matrix_market.hpp"
@@ -7,6 +8,13 @@
 
 namespace runnel::command {
 namespace {
+
+/// A value that was read as zero is lost in rounding only beside one that a double holds in full.
+void check_underflow(const TextFile& file, const std::vector<double>& values) {
+  if (std::ranges::any_of(values, [](double value) { return std::isnormal(value); })) return;
+  throw BadInput("{}: the values underflow a double, which holds down to 2.2e-308; scale them up",
+                 file.path());
+}
 
 std::vector<double> read_market_vector(TextFile& file, const MarketHeader& header, Index rows) {
   if (header.field != MarketField::real) file.refuse("a right-hand side must have real values");
@@ -16,13 +24,16 @@ std::vector<double> read_market_vector(TextFile& file, const MarketHeader& heade
                 header.columns, rows);
   }
   std::vector<double> values(rows);
-  for (const Entry& entry : read_market_entries(file, header)) {
+  const MarketEntries entries = read_market_entries(file, header, /*values_needed=*/true);
+  for (const Entry& entry : entries.list) {
     const Index row = entry.row + entry.column;
     values[row] += entry.value;
     if (!std::isfinite(values[row])) {
-      throw BadInput("{}: the sum of the entries for row {} is not finite", file.path(), row + 1);
+      throw BadInput("{}: the sum of the entries for row {} overflows a double", file.path(),
+                     row + 1);
     }
   }
+  if (entries.underflowed) check_underflow(file, values);
   return values;
 }
 
@@ -30,15 +41,18 @@ std::vector<double> read_market_vector(TextFile& file, const MarketHeader& heade
 std::vector<double> read_plain_vector(TextFile& file, Index rows) {
   std::vector<double> values;
   values.reserve(rows);
+  bool underflowed = false;
   do {
     for (Words words(file); !words.at_end();) {
       values.push_back(words.real("value"));
+      underflowed |= words.underflowed();
       if (std::ssize(values) > rows) file.refuse("there are more values than the {} rows", rows);
     }
   } while (file.next_data_line());
   if (std::ssize(values) < rows) {
     file.refuse("the file ends after {} values, but there are {} rows", values.size(), rows);
   }
+  if (underflowed) check_underflow(file, values);
   return values;
 }
 

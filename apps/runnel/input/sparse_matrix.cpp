@@ -100,17 +100,6 @@ void sum_repeats(SparseMatrix& matrix) {
   matrix.values.resize(kept);
 }
 
-template <class Predicate>
-std::optional<Entry> find_entry(const SparseMatrix& matrix, const Predicate& matches) {
-  for (Index row = 0; row < matrix.rows(); ++row) {
-    for (Index e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e) {
-      const Entry entry{static_cast<std::int32_t>(row), matrix.columns[e], matrix.values[e]};
-      if (matches(entry)) return entry;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 double SparseMatrix::at(Index row, Index column) const {
@@ -139,12 +128,6 @@ SparseMatrix excerpt_of(const SparseMatrix& whole, const RowSet& rows) {
   part.columns = entries.pick(whole.columns.data());
   part.values = entries.pick(whole.values.data());
   return part;
-}
-
-std::optional<Entry> find_asymmetry(const SparseMatrix& matrix) {
-  return find_entry(matrix, [&](const Entry& entry) {
-    return entry.value != matrix.at(entry.column, entry.row);
-  });
 }
 
 std::optional<Entry> find_overflow(const SparseMatrix& matrix) {

@@ -55,8 +55,17 @@ SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirr
 /// Some of the rows of a whole matrix.
 SparseMatrix excerpt_of(const SparseMatrix& whole, const RowSet& rows);
 
-/// The first entry that differs from its mirror image.
-std::optional<Entry> find_asymmetry(const SparseMatrix& matrix);
+/// The first entry, in row order, that matches.
+template <class Predicate>
+std::optional<Entry> find_entry(const SparseMatrix& matrix, const Predicate& matches) {
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    for (Index e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e) {
+      const Entry entry{static_cast<std::int32_t>(row), matrix.columns[e], matrix.values[e]};
+      if (matches(entry)) return entry;
+    }
+  }
+  return std::nullopt;
+}
 
 /// The first entry that is infinite or not a number.
 std::optional<Entry> find_overflow(const SparseMatrix& matrix);

@@ -29,6 +29,12 @@ bool has_bare_exponent(std::string_view text) {
          text.find('.') < text.size() - 4;
 }
 
+/// Microsoft's C library used to print infinity and NaN so. The # there starts no comment.
+bool starts_as_windows_non_finite(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  return text.starts_with("1.#IN") || text.starts_with("1.#QNAN") || text.starts_with("1.#SNAN");
+}
+
 std::string_view advice_on(std::string_view word) {
   if (word.find(',') != word.npos)
     return "; use a decimal point, and spaces between numbers, not a comma";
@@ -45,6 +51,9 @@ std::string_view advice_on(std::string_view word) {
 std::string_view Words::word() {
   const char* const start = next_;
   while (!at_end() && !is_space(*next_)) ++next_;
+  if (at_comment() && starts_as_windows_non_finite({start, end_})) {
+    next_ = std::find_if(next_, end_, is_space);
+  }
   const std::string_view found(start, next_);
   skip_spaces();
   return found;
@@ -56,8 +65,9 @@ std::string Words::lower_case_word() {
   return text;
 }
 
-double Words::to_real(std::string_view text, const char* what) const {
+double Words::to_real(std::string_view text, const char* what) {
   if (text.empty()) file_.refuse("the {} is missing", what);
+  if (starts_as_windows_non_finite(text)) return std::numeric_limits<double>::quiet_NaN();
   fmt::basic_memory_buffer<char, 64> plain;
   plain.append(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
   for (char& letter : plain) letter = (letter | 0x20) == 'd' ? 'e' : letter;
@@ -77,17 +87,26 @@ double Words::to_real(std::string_view text, const char* what) const {
     static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
     plain.push_back('\0');
     value = strtod_l(plain.data(), nullptr, c_locale);
+    if (value == 0) underflowed_ = true;
   }
-  if (!std::isfinite(value)) file_.refuse("the {} {} is not finite", what, quoted(text));
   return value;
 }
 
-double Words::unusual_real(const char* what) { return to_real(word(), what); }
+double Words::to_finite(std::string_view text, const char* what) {
+  const double value = to_real(text, what);
+  if (std::isfinite(value)) return value;
+  if (std::isinf(value) && text.find_first_of("0123456789") != text.npos) {
+    file_.refuse("the {} {} overflows a double, which holds up to 1.8e308", what, quoted(text));
+  }
+  file_.refuse("the {} {} is not finite", what, quoted(text));
+}
+
+double Words::unusual_real(const char* what) { return to_finite(word(), what); }
 
 // NumPy and MATLAB write whole numbers as reals unless told otherwise.
 Index Words::unusual_integer(const char* what) {
   const std::string_view text = word();
-  const double value = to_real(text, what);
+  const double value = to_finite(text, what);
   if (value != std::trunc(value)) {
     file_.refuse("the {} {} is not a whole number", what, quoted(text));
   }

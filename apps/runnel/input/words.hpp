@@ -50,6 +50,15 @@ class Words {
     return usual ? value : unusual_real(what);
   }
 
+  /// As real(), but it may be infinite or NaN.
+  double any_real(const char* what) {
+    double value = 0;
+    const auto [past, error] = std::from_chars(next_, end_, value);
+    return error == std::errc{} && end_word_at(past) ? value : to_real(word(), what);
+  }
+  /// Whether a number on this line was too small for a double, and was read as zero.
+  [[nodiscard]] bool underflowed() const { return underflowed_; }
+
   /// Refuses a line that goes on after its last item.
   void finish(const char* last) {
     if (!at_end()) refuse_surplus(last);
@@ -74,13 +83,15 @@ class Words {
   std::string_view word();
   Index unusual_integer(const char* what);
   double unusual_real(const char* what);
-  double to_real(std::string_view text, const char* what) const;
+  double to_real(std::string_view text, const char* what);
+  double to_finite(std::string_view text, const char* what);
   [[noreturn]] void refuse_range(const char* what, Index value, Index least, Index most) const;
   [[noreturn]] void refuse_surplus(const char* last);
 
   const TextFile& file_;
   const char* next_;
   const char* end_;
+  bool underflowed_ = false;
 };
 
 }  // namespace runnel::command
