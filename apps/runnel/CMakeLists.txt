@@ -15,12 +15,12 @@ target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/i
 target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ICU::uc ZLIB::ZLIB)
 
 # The solver, which the tests and the benchmarks link too.
-add_library(runnel_command_solver STATIC pieces.cpp solver/solver.cpp)
+add_library(runnel_command_solver STATIC pieces.cpp solver/scaling.cpp solver/solver.cpp)
 runnel_kernel_sources(runnel_command_solver solver/iteration.cpp solver/sliced_matrix.cpp)
 runnel_target_defaults(runnel_command_solver)
 target_link_libraries(runnel_command_solver PUBLIC runnel_command_files Runnel::runnel)
 
-add_executable(runnel_command arguments.cpp job.cpp main.cpp output/json_report.cpp
+add_executable(runnel_command arguments.cpp failure.cpp job.cpp main.cpp output/json_report.cpp
                               output/phases.cpp output/text_report.cpp output/trace.cpp)
 runnel_target_defaults(runnel_command)
 target_link_libraries(runnel_command PRIVATE runnel_command_solver CLI11::CLI11

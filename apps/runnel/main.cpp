@@ -4,12 +4,12 @@
 #include <cstdio>
 #include <filesystem>
 #include <iostream>
-#include <new>
 #include <optional>
 #include <system_error>
 
 #include "arguments.hpp"
 #include "bad_input.hpp"
+#include "failure.hpp"
 #include "job.hpp"
 #include "output/report.hpp"
 #include "output/trace.hpp"
@@ -19,13 +19,10 @@
 namespace runnel::command {
 namespace {
 
-enum Status { done = 0, failed = 1, bad_input = 2 };
-
-/// Every rank has the same complaint, so only the first makes it.
-Status complain(const Ranks* ranks, Status status, std::string_view message) {
-  if (ranks != nullptr && ranks->rank() != 0) return status;
-  std::fputs(fmt::format("runnel: {}\n", on_one_line(message)).c_str(), stderr);
-  return status;
+/// Every rank has the same failure, so only the first gives its cause.
+Status fail(const Ranks* ranks, const Failure& failure) {
+  if (ranks == nullptr || ranks->rank() == 0) complain(failure.cause);
+  return failure.status;
 }
 
 template <class Result>
@@ -50,6 +47,16 @@ void check_apart(const Trace& trace, const Arguments& arguments) {
   }
 }
 
+std::string why_not_converged(const Report& report, double tolerance) {
+  const Outcome& outcome = *report.outcome;
+  const bool plain = outcome.residual > tolerance;
+  return fmt::format("{}: the {} is {:.3e}, above the tolerance of {}; {}", report.input,
+                     plain ? "residual" : "scaled residual",
+                     plain ? outcome.residual : outcome.scaled_residual, tolerance,
+                     outcome.stalled ? "rounding keeps it from falling, so raise --tolerance"
+                                     : "raise --max-iterations");
+}
+
 Status run(const Arguments& arguments, const Ranks& ranks) {
   const bool speaks = ranks.rank() == 0;
   if (arguments.verb == Verb::devices) {
@@ -68,12 +75,7 @@ Status run(const Arguments& arguments, const Ranks& ranks) {
   });
   if (speaks) print(report, arguments);
   if (!report.outcome || report.outcome->converged) return done;
-  return complain(
-      &ranks, failed,
-      fmt::format("{}: the residual is {:.3e}, above the tolerance of {}; {}", report.input,
-                  report.outcome->residual, arguments.tolerance,
-                  report.outcome->stalled ? "rounding keeps it from falling, so raise --tolerance"
-                                          : "raise --max-iterations"));
+  return fail(&ranks, {failed, why_not_converged(report, arguments.tolerance)});
 }
 
 }  // namespace
@@ -81,6 +83,7 @@ Status run(const Arguments& arguments, const Ranks& ranks) {
 
 int main(int count, char** words) {
   using namespace runnel::command;
+  report_fatal_exceptions();
   // It outlives the complaint, since a launcher may end all ranks once one has left.
   std::unique_ptr<Ranks> ranks;
   try {
@@ -88,11 +91,7 @@ int main(int count, char** words) {
     if (ranks->rank() != 0) std::cout.setstate(std::ios::failbit);  // Where the help goes.
     const auto arguments = parse_arguments(count, words);
     return arguments ? run(*arguments, *ranks) : done;
-  } catch (const BadInput& error) {
-    return complain(ranks.get(), bad_input, error.what());
-  } catch (const std::bad_alloc&) {
-    return complain(ranks.get(), failed, "out of memory");
-  } catch (const std::exception& error) {
-    return complain(ranks.get(), failed, error.what());
+  } catch (...) {
+    return fail(ranks.get(), describe(std::current_exception()));
   }
 }

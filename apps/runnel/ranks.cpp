@@ -35,6 +35,8 @@ class MpiRanks final : public Ranks {
       failure = std::make_exception_ptr(Error(ErrorCode::invalid_argument, error.what()));
     } catch (const std::overflow_error&) {
       failure = std::current_exception();  // Every rank sees the same sums overflow.
+    } catch (const std::range_error&) {
+      failure = std::current_exception();  // Every rank sees the solution leave the range too.
     } catch (...) {
       failure = std::current_exception();
       world_.abandon(failure);
@@ -57,7 +59,6 @@ class MpiRanks final : public Ranks {
     const Array<double> all(std::span<const double>(&value, 1));
     const Queue queue{Device()};
     if (how == Fold::sum) mpi::all_reduce(world_, queue, all, Sum{});
-    if (how == Fold::least) mpi::all_reduce(world_, queue, all, Min{});
     if (how == Fold::greatest) mpi::all_reduce(world_, queue, all, Max{});
     return all.host_read()[0];
   }

@@ -15,7 +15,7 @@ namespace runnel::command {
 /// ranks make the same calls in the same order.
 class Ranks {
  public:
-  enum class Fold { sum, least, greatest };
+  enum class Fold { sum, greatest };
 
   static const Ranks& alone() {
     static const Ranks one;

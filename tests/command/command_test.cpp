@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -234,6 +235,48 @@ TEST_F(Command, ARefusalWhileSolvingLeavesTheOldOutput) {
   EXPECT_EQ(contents("x"), "old");
 }
 
+TEST_F(Command, PartitionsAMatrixWhateverItsValues) {
+  const std::string matrix =
+      file("%%MatrixMarket matrix coordinate real general\n3 3 3\n1 3 -inf\n2 2 NaN\n3 3 1e400\n");
+  EXPECT_EQ(report({"partition", matrix, "--pieces", "2"})["pieces"],
+            Json({piece(1, 1, 0, 1), piece(2, 0, 1, 0)}));
+  EXPECT_EQ(run({"solve", matrix}).status, 2);
+}
+
+TEST_F(Command, SaysWhenOnlyTheScaledResidualIsTooLarge) {
+  const std::string matrix = file("%%MatrixMarket matrix array real symmetric\n2 2\n1e20\n-1\n2\n");
+  const Result result =
+      run({"solve", matrix, "--rhs", file("1e20 0", "b"), "--max-iterations", "1"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(mentions(result.error, "the scaled residual is 5.000e-01"));
+}
+
+TEST_F(Command, ASolutionBeyondADoubleFailsEvenIfItIsNotWritten) {
+  const std::string header = "%%MatrixMarket matrix array real general\n1 1\n";
+  for (const auto& [a, b, cause] : {std::array{"1e-250", "1e250", "the solution overflows"},
+                                    std::array{"1e250", "1e-250", "the solution underflows"}}) {
+    const Result result = run({"solve", file(header + a), "--rhs", file(b, "b")});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(mentions(result.error, cause));
+  }
+}
+
+TEST_F(Command, ARefusedThreadIsStatusOneWithItsCause) {
+#if defined(TEST_SANITIZES_ADDRESS) || defined(TEST_SANITIZES_THREAD)
+  GTEST_SKIP() << "a sanitizer cannot run under a limit on memory";
+#endif
+  if (default_device().kind() == DeviceKind::cuda) GTEST_SKIP() << "CUDA cannot start in 1 GB";
+  // No thread's stack fits in the address space.
+  const std::string limits = "ulimit -s 2000000 || exit 77; ulimit -v 1000000; ";
+  launcher = {"/bin/sh", "-c", limits + "TMPDIR='" + path(".") + "' exec \"$@\"", "sh"};
+  const Result result = run({"solve", "--grid", "50x50", "--pieces", "2", "--trace", path("t")});
+  if (result.status == 77) GTEST_SKIP() << "the limit on a stack cannot be raised";
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(mentions(result.error, "cannot start a thread: there is no memory for its stack"));
+  EXPECT_EQ(std::count(result.error.begin(), result.error.end(), '\n'), 1) << result.error;
+  EXPECT_EQ(count_files(), 2);  // The two standard streams.
+}
+
 #ifdef RUNNEL_TEST_LAUNCHER
 class CommandOnRanks : public Command {
  protected:
@@ -278,6 +321,26 @@ TEST_F(CommandOnRanks, GivesWhatOneProcessDoes) {
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-10);
   }
+}
+
+TEST_F(CommandOnRanks, APenaltyOnOneRankDoesNotHideTheOthers) {
+  use_ranks("2");
+  const std::string matrix =
+      file("%%MatrixMarket matrix array real symmetric\n3 3\n1e40\n-1\n0\n2\n-1\n2\n");
+  EXPECT_EQ(run({"solve", matrix, "--rhs", file("3e40 0 0", "b"), "--output", path("x")}).status,
+            0);
+  const std::vector<double> x = solution();
+  ASSERT_EQ(x.size(), 3U);
+  for (int row = 0; row < 3; ++row) EXPECT_NEAR(x[row], 3 - row, 1e-7);
+}
+
+TEST_F(CommandOnRanks, AnOverflowOnOneRankEndsAll) {
+  use_ranks("2");
+  const std::string matrix =
+      file("%%MatrixMarket matrix array real symmetric\n2 2\n1\n0\n1e-200\n");
+  const Result result = run({"solve", matrix, "--rhs", file("1 1e200", "b")});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(mentions(result.error, "the solution overflows"));
 }
 
 TEST_F(CommandOnRanks, EachWritesATraceOfItsOwn) {

@@ -147,6 +147,93 @@ TEST(Solver, TheUnitsOfTheSystemDoNotMatter) {
   }
 }
 
+/// A string of unit springs whose ends are held at 0.3 and 0.7 by penalties.
+std::pair<Problem, Vector> held_string(std::int32_t rows, double penalty) {
+  std::vector<Entry> lower = {{0, 0, penalty}};
+  for (std::int32_t row = 1; row < rows; ++row) {
+    lower.push_back({row, row - 1, -1});
+    lower.push_back({row, row, row == rows - 1 ? penalty : 2});
+  }
+  Vector b(rows);
+  b.front() = 0.3 * penalty;
+  b.back() = 0.7 * penalty;
+  return {symmetric(rows, lower), b};
+}
+
+TEST(Solver, PenaltiesDoNotHideTheOtherRows) {
+  for (const double penalty : {1e10, 1e30, 1e100, 1e300}) {
+    const auto [problem, b] = held_string(41, penalty);
+    for (const Index pieces : {1, 3}) {
+      const Solved solved = solve(problem, b, pieces, 1e-8, 1000);
+      EXPECT_TRUE(solved.converged) << penalty;
+      for (int row = 0; row <= 40; ++row)
+        ASSERT_NEAR(solved.x[row], 0.3 + 0.01 * row, 1e-6) << penalty;
+    }
+    const Solved early = solve(problem, b, 1, 1e-8, 3);
+    EXPECT_LE(early.residual, 1e-8);
+    EXPECT_GT(early.scaled_residual, 1e-2);
+    EXPECT_FALSE(early.converged);
+  }
+}
+
+TEST(Solver, TheScaledResidualNeedNotFallBelowTheRoundingOfX) {
+  // Here x is 1e11 times b / d.
+  const Problem problem =
+      symmetric(3, {{0, 0, 3}, {1, 0, -1e-12}, {1, 1, 3e-24}, {2, 1, -1e-24}, {2, 2, 7e-24}});
+  const Solved solved = solve(problem, {1, 0, 0}, 1, 1e-8);
+  EXPECT_TRUE(solved.converged);
+  EXPECT_NEAR(solved.x[0], 20.0 / 53, 1e-8);
+  EXPECT_NEAR(solved.x[1] / 1e12, 7.0 / 53, 1e-8);
+  EXPECT_NEAR(solved.x[2] / 1e12, 1.0 / 53, 1e-8);
+}
+
+TEST(Solver, UnknownsInVeryDifferentUnitsAreAllRight) {
+  Problem problem = poisson_problem("20x20");
+  SparseMatrix& matrix = problem.matrix;
+  const Vector exponents = random_vector(400);
+  for (Index row = 0; row < 400; ++row) {
+    for (Index e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e) {
+      matrix.values[e] *= std::pow(1e4, exponents[row] + exponents[matrix.columns[e]]);
+    }
+  }
+  const Solved solved = solve(problem, times(matrix, Vector(400, 1)), 2, 1e-8);
+  EXPECT_TRUE(solved.converged);
+  for (const double value : solved.x) ASSERT_NEAR(value, 1, 1e-5);
+}
+
+TEST(Solver, TheResidualIsThatOfAMatrixWithItsRoundingErrors) {
+  Problem problem = poisson_problem("15x15");
+  const Vector noise = random_vector(problem.matrix.entries());
+  for (Index e = 0; e < std::ssize(noise); ++e) problem.matrix.values[e] *= 1 + 4e-6 * noise[e];
+  check_solvable(problem);
+  const Vector b = random_vector(225);
+  const Solved solved = solve(problem, b, 3);
+  EXPECT_TRUE(solved.converged);
+  EXPECT_NEAR(solved.residual, residual(problem, b, solved.x), 1e-14);
+}
+
+TEST(Solver, AResidualWhoseSquareUnderflowsIsNotZero) {
+  const Problem problem = symmetric(2, {{0, 0, 1}, {1, 0, 1e-180}, {1, 1, 1}});
+  const Solved solved = solve(problem, {1, 0}, 1, 1e-200);
+  EXPECT_FALSE(solved.converged);
+  EXPECT_NEAR(solved.residual / 1e-180, 1, 1e-12);
+}
+
+TEST(Solver, ASolutionIsRefusedIfUnderflowSpoilsItsResidual) {
+  const Problem problem = symmetric(2, {{0, 0, 1}, {1, 1, 1e290}});
+  EXPECT_THROW(solve(problem, {1e-50, 1e-50}, 2), std::range_error);
+  const Solved harmless = solve(problem, {1, 1e-50}, 2);
+  EXPECT_TRUE(harmless.converged);
+  EXPECT_EQ(harmless.x, (Vector{1, 0}));
+}
+
+TEST(Solver, OverflowIsNotMistakenForAnotherFailure) {
+  for (const double coupling : {1e300, -1e300}) {
+    const Problem problem = symmetric(2, {{0, 0, 1}, {1, 0, coupling}, {1, 1, 1}});
+    EXPECT_THROW(solve(problem, {1, 1}, 1), std::overflow_error);
+  }
+}
+
 TEST(Solver, GivesUpOnAToleranceBelowRoundingAndReportsTheTrueResidual) {
   const Solved solved = solve(poisson_problem("12x12"), random_vector(144), 2, 1e-30);
   EXPECT_FALSE(solved.converged);

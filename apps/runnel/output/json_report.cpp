@@ -35,6 +35,7 @@ std::string as_json(const Report& report) {
   if (report.outcome) {
     json["iterations"] = report.outcome->iterations;
     json["residual"] = report.outcome->residual;
+    json["scaled_residual"] = report.outcome->scaled_residual;
     json["converged"] = report.outcome->converged;
   }
   return dump(json);

@@ -25,7 +25,7 @@ void remove_path(const char* path) {
 }
 
 void remove_all_and_end(int signal) {
-  for (std::size_t i = path_count; i > 0; --i) remove_path(paths[i - 1].data());
+  Temporary::remove_all();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -46,6 +46,10 @@ Temporary::~Temporary() {
   remove_path(path_.c_str());
   if (--path_count > 0) return;
   for (std::size_t i = 0; i < endings.size(); ++i) std::signal(endings[i], previous_handlers[i]);
+}
+
+void Temporary::remove_all() {
+  for (std::size_t i = path_count; i > 0; --i) remove_path(paths[i - 1].data());
 }
 
 std::filesystem::path Temporary::name_in(const std::filesystem::path& folder) {

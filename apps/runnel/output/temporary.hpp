@@ -14,6 +14,9 @@ class Temporary {
   Temporary& operator=(const Temporary&) = delete;
   ~Temporary();
 
+  /// For a process that is about to end without unwinding. Safe in a signal handler.
+  static void remove_all();
+
   /// A hidden name in a folder, which nothing else will have.
   static std::filesystem::path name_in(const std::filesystem::path& folder);
 

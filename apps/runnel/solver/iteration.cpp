@@ -1,6 +1,7 @@
 #include "solver/iteration.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "solver/kernels.hpp"
@@ -28,8 +29,9 @@ Index iterations_per_batch(Index rows, Index pieces) {
 
 Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
                      std::span<const double> inverse_diagonal,
-                     std::span<const double> right_hand_side, const Ranks& ranks)
+                     std::span<const double> right_hand_side, Weights weights, const Ranks& ranks)
     : ranks_(ranks),
+      weights_(weights),
       plan_(std::move(plan)),
       queue_(plan_.pieces().empty() ? Queue(Device()) : plan_.pieces().front().queue),
       directions_(plan_.pieces().size()),
@@ -82,6 +84,13 @@ void Iteration::sum(const Array<T>& total, const Array<T>& terms, Index Piece::*
   ranks_.sum(queue_, total);
 }
 
+template <class MakeBody>
+double Iteration::sum_rows(std::string_view name, const MakeBody& make_body) const {
+  sum(curvature_, curvature_terms_, &Piece::rows, name,
+      [&](const Piece& piece, Leader) { return make_body(piece); });
+  return curvature_.host_read()[0];
+}
+
 void Iteration::complete_direction() const {
   plan_.update(directions_);
   for (const Piece& piece : pieces_) {
@@ -101,6 +110,7 @@ void Iteration::iterate(const Goal& goal, const Array<Progress>& before,
   });
   sum(after, progress_terms_, &Piece::groups, "descend", [&](const Piece& piece, Leader leader) {
     return Descend{.goal = goal,
+                   .weights = weights_,
                    .leader = leader,
                    .before = before.read(),
                    .curvature = curvature_.read(),
@@ -130,7 +140,8 @@ Progress Iteration::restart(Index iterations) {
   complete_direction();
   sum(progress_[0], progress_terms_, &Piece::rows, "residual",
       [&](const Piece& piece, Leader leader) {
-        return Residual{.leader = leader,
+        return Residual{.weights = weights_,
+                        .leader = leader,
                         .iterations = iterations,
                         .matrix = piece.matrix.rows.read(),
                         .p = piece.p.read(),
@@ -162,6 +173,24 @@ Progress Iteration::advance(const Goal& goal, const Observer& observe) {
     if (!goal.calls_for_more(seen)) break;
   }
   return progress_[0].host_read()[0];
+}
+
+double Iteration::solution_norm(double weight) const {
+  return std::sqrt(sum_rows("norm of x", [&](const Piece& piece) {
+    return Square{piece.x.read(), weight};
+  }));
+}
+
+double Iteration::residual_norm(double weight) const {
+  return std::sqrt(sum_rows("norm of r", [&](const Piece& piece) {
+    return Square{piece.r.read(), weight};
+  }));
+}
+
+bool Iteration::round_solution(int exponent) {
+  return sum_rows("round x", [&](const Piece& piece) {
+           return RoundToRange{piece.x.write(), exponent};
+         }) > 0;
 }
 
 std::vector<double> Iteration::solution() const {

@@ -21,7 +21,7 @@ class Iteration {
   /// The plan must have rows on some rank, be made from the matrix's own entries, and use one
   /// queue. The vectors have a value for each row of `matrix`. `ranks` must outlive this.
   Iteration(HaloPlan plan, const GlobalValues& matrix, std::span<const double> inverse_diagonal,
-            std::span<const double> right_hand_side, const Ranks& ranks);
+            std::span<const double> right_hand_side, Weights weights, const Ranks& ranks);
 
   void clear_solution();
   /// Computes the true residual, and makes it the start of a new sequence of directions.
@@ -29,6 +29,12 @@ class Iteration {
   /// Goes on from the last restart. The device stops exactly at the goal. The host follows a batch
   /// of iterations behind, so that the device is never idle, and tells `observe` what it sees.
   Progress advance(const Goal& goal, const Observer& observe = {});
+  /// The norms of x, and of the residual r, after multiplying them by `weight`.
+  [[nodiscard]] double solution_norm(double weight) const;
+  [[nodiscard]] double residual_norm(double weight) const;
+  /// Rounds x so that multiplying it by 2^exponent is exact. A row for which that product overflows
+  /// becomes infinite. Returns whether x changed on any rank.
+  bool round_solution(int exponent);
   /// All of it on rank 0, and nothing elsewhere.
   [[nodiscard]] std::vector<double> solution() const;
 
@@ -47,10 +53,14 @@ class Iteration {
   template <class T, class MakeBody>
   void sum(const Array<T>& total, const Array<T>& terms, Index Piece::*calls, std::string_view name,
            const MakeBody& make_body) const;
+  /// Sums a body over all rows, and waits for the result.
+  template <class MakeBody>
+  double sum_rows(std::string_view name, const MakeBody& make_body) const;
   void complete_direction() const;
   void iterate(const Goal& goal, const Array<Progress>& before, const Array<Progress>& after) const;
 
   const Ranks& ranks_;
+  Weights weights_;
   HaloPlan plan_;
   Queue queue_;
   std::vector<Piece> pieces_;              ///< Only those that have rows.
@@ -59,7 +69,7 @@ class Iteration {
   Index batch_ = 0;
   Index restarted_at_ = 0;
 
-  Array<double> curvature_, curvature_terms_;
+  Array<double> curvature_, curvature_terms_;  ///< Between batches, sum_rows() uses them too.
   /// An iteration reads one and writes the other. Between batches the first is current.
   std::array<Array<Progress>, 2> progress_;
   std::array<Array<Progress>, 2> snapshots_;

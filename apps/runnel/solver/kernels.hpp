@@ -3,6 +3,9 @@
 // over the rows of each piece, and then Descend and Turn, over its groups of rows.
 #pragma once
 
+#include <cfloat>
+#include <cmath>
+
 #include "runnel/view.hpp"
 #include "solver/progress.hpp"
 #include "solver/sliced_matrix.hpp"
@@ -70,7 +73,11 @@ struct Descend {
     const Progress now = before[0];
     const double pq = curvature[0];
     if (!goal.calls_for_more(now)) return leader.is(group) ? now : Progress{};
-    if (pq <= 0) return leader.is(group) ? now + Progress{.indefinite = 1} : Progress{};
+    const bool finite = -DBL_MAX <= pq && pq <= DBL_MAX;
+    if (!finite || pq <= 0) {
+      const Progress stop{.breakdown = finite ? Progress::indefinite : Progress::overflow};
+      return leader.is(group) ? now + stop : Progress{};
+    }
 
     const RowGroup rows(group, r.size());
     const double alpha = now.rz / pq;
@@ -78,8 +85,7 @@ struct Descend {
     double new_r[RowGroup::size];
     for (int j = 0; j < RowGroup::size; ++j) {
       new_r[j] = rows.load(r, j) - alpha * rows.load(q, j);
-      next.rr += new_r[j] * new_r[j];
-      next.rz += new_r[j] * new_r[j] * rows.load(inverse_diagonal, j);
+      next.add_row(new_r[j], rows.load(inverse_diagonal, j), weights);
     }
     for (int j = 0; j < RowGroup::size; ++j) {
       if (rows.has(j)) r[rows.row(j)] = new_r[j];
@@ -88,6 +94,7 @@ struct Descend {
   }
 
   Goal goal;
+  Weights weights;
   Leader leader;
   View<const Progress> before;
   View<const double> curvature, q, inverse_diagonal;
@@ -124,9 +131,12 @@ struct Residual {
   RUNNEL_FN Progress operator()(Index row) const {
     const double new_r = b[row] - matrix.times(row, p);
     r[row] = new_r;
-    return {new_r * new_r * inverse_diagonal[row], new_r * new_r, leader.is(row) ? iterations : 0};
+    Progress start{.iterations = leader.is(row) ? iterations : 0};
+    start.add_row(new_r, inverse_diagonal[row], weights);
+    return start;
   }
 
+  Weights weights;
   Leader leader;
   Index iterations;
   SlicedRows::Reader matrix;
@@ -139,6 +149,28 @@ struct FirstDirection {
 
   View<const double> r, inverse_diagonal;
   View<double> p;
+};
+
+/// Sums to the square of a weighted vector's norm.
+struct Square {
+  RUNNEL_FN double operator()(Index row) const {
+    return (weight * values[row]) * (weight * values[row]);
+  }
+
+  View<const double> values;
+  double weight;
+};
+
+/// Rounds x to what a double keeps of x times 2^exponent, and sums to how many rows that changed.
+struct RoundToRange {
+  RUNNEL_FN double operator()(Index row) const {
+    const double exact = x[row];
+    x[row] = ldexp(ldexp(exact, exponent), -exponent);
+    return x[row] == exact ? 0 : 1;
+  }
+
+  View<double> x;
+  int exponent;
 };
 
 struct Snapshot {

@@ -3,101 +3,143 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <stdexcept>
 
 #include "bad_input.hpp"
 #include "solver/iteration.hpp"
+#include "solver/scaling.hpp"
 
 namespace runnel::command {
 namespace {
 
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
-double largest_magnitude(const std::vector<double>& values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return largest;
-}
-
-/// The power of two midway between the least and the greatest of some positive values.
-int middle_exponent(const std::vector<double>& values, const Ranks& ranks) {
-  const double least =
-      ranks.fold(Ranks::Fold::least,
-                 values.empty() ? std::numeric_limits<double>::max() : std::ranges::min(values));
-  const double greatest = ranks.fold(Ranks::Fold::greatest, largest_magnitude(values));
-  return std::clamp(std::midpoint(std::ilogb(least), std::ilogb(greatest)), -1000, 1000);
-}
+/// A sum of squares below this may have lost terms to underflow.
+constexpr double least_sound_square = 0x1p-900;
+/// Brings the terms of such a sum back into range.
+constexpr double magnification = 0x1p600;
+/// In a well scaled system |b / d| is at most a few times |x|. Beyond this ratio, a scaled residual
+/// that is small beside the first may leave x far from the solution.
+constexpr double usual_ratio_to_x = 16;
 
 }  // namespace
 
 Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side,
                const Ranks& ranks)
     : ranks_(ranks), name_(problem.name), rows_(problem.matrix.all_rows()) {
-  const double largest = ranks.fold(Ranks::Fold::greatest, largest_magnitude(right_hand_side));
-  if (largest == 0) return;
-  const int b_exponent = std::ilogb(largest);
-  for (double& value : right_hand_side) {
-    value = std::ldexp(value, -b_exponent);
-    bb_ += value * value;
-  }
-
   const SparseMatrix& matrix = problem.matrix;
-  bb_ = ranks.fold(Ranks::Fold::sum, bb_);
   std::vector<double> diagonal(matrix.rows());
   for (Index row = 0; row < matrix.rows(); ++row) diagonal[row] = matrix.diagonal(row);
-  const int matrix_exponent = middle_exponent(diagonal, ranks);
+  const auto scaling = choose_scaling(diagonal, right_hand_side, ranks);
+  if (!scaling) return;
+  weights_ = scaling->weights;
+  solution_exponent_ = scaling->matrix_exponent - scaling->b_exponent;
+
   const GlobalValues values{
       Array<Index>(matrix.offsets, "offsets"), Array<double>(matrix.values, "matrix"),
-      std::ldexp(1.0, -matrix_exponent), matrix.excerpt ? &*matrix.excerpt : nullptr};
+      std::ldexp(1.0, scaling->matrix_exponent), matrix.excerpt ? &*matrix.excerpt : nullptr};
   for (double& value : diagonal) value = 1 / (value * values.scale);
-
-  solution_exponent_ = b_exponent - matrix_exponent;
-  iteration_ = std::make_unique<Iteration>(plan, values, diagonal, right_hand_side, ranks);
+  for (double& value : right_hand_side) value = std::ldexp(value, scaling->b_exponent);
+  iteration_ =
+      std::make_unique<Iteration>(plan, values, diagonal, right_hand_side, weights_, ranks);
 }
 
 Solver::~Solver() = default;
 
+void Solver::check_finite(const Progress& progress) const {
+  if (progress.breakdown != Progress::overflow && std::isfinite(progress.rz) &&
+      std::isfinite(progress.rr) && std::isfinite(progress.zz)) {
+    return;
+  }
+  throw std::overflow_error(fmt::format(
+      "{}: a dot product overflowed after {} iterations; the matrix may be singular or not "
+      "positive definite, or its entries may span too wide a range",
+      name_, progress.iterations));
+}
+
+Outcome Solver::measure(const Progress& truth, double tolerance, double x_norm) const {
+  check_finite(truth);
+  const double r = truth.rr < least_sound_square
+                       ? iteration_->residual_norm(weights_.r * magnification) / magnification
+                       : std::sqrt(truth.rr);
+  const double reference = std::max(std::sqrt(start_.zz), x_norm);
+  Outcome outcome{.iterations = truth.iterations,
+                  .residual = r / std::sqrt(start_.rr),
+                  .scaled_residual = std::sqrt(truth.zz) / reference};
+  outcome.converged = outcome.residual <= tolerance && outcome.scaled_residual <= tolerance;
+  return outcome;
+}
+
+Outcome Solver::round_to_range(const Outcome& exact, double tolerance, double x_norm) {
+  if (!iteration_->round_solution(solution_exponent_)) return exact;
+  const Progress truth = iteration_->restart(exact.iterations);
+  if (!std::isfinite(truth.rr)) {
+    throw std::range_error(
+        fmt::format("{}: the solution overflows a double; scale the right-hand side down", name_));
+  }
+  const Outcome rounded = measure(truth, tolerance, x_norm);
+  if (exact.converged && !rounded.converged) {
+    throw std::range_error(
+        fmt::format("{}: the solution underflows a double; scale the right-hand side up", name_));
+  }
+  return rounded;
+}
+
 Outcome Solver::solve(double tolerance, Index max_iterations, const Observer& observe) {
   if (!iteration_) return {};
-  const auto relative = [&](const Progress& progress) { return std::sqrt(progress.rr / bb_); };
-  const auto report = [&](const Progress& progress) {
-    if (observe) observe(progress.iterations, relative(progress));
+  const auto report = [&](const Progress& now) {
+    if (observe) observe(now.iterations, std::sqrt(now.rr / start_.rr));
+  };
+  const auto aim = [&](double at_start, double now) {
+    return std::max(tolerance * tolerance * at_start, epsilon * epsilon * now);
   };
 
   // The residual that the iteration carries drifts away from the true one. So each time that it
   // reaches the tolerance the true one is computed, and the iteration goes on from that if need be.
-  Progress truth = iteration_->restart(0);
-  bool gaining = true;
-  while (gaining && relative(truth) > tolerance && truth.iterations < max_iterations) {
-    const double aim = std::max(tolerance * tolerance * bb_, epsilon * epsilon * truth.rr);
-    const Progress reached = iteration_->advance({aim, max_iterations}, report);
-    if (reached.indefinite != 0) {
+  iteration_->clear_solution();
+  Progress truth = start_ = iteration_->restart(0);
+  Outcome outcome = measure(truth, tolerance, 0);
+  Outcome best = outcome;
+  double x_norm = 0;
+  double zz_reference = start_.zz;
+  bool go_on = !outcome.converged;
+  while (go_on && truth.iterations < max_iterations) {
+    const Goal goal{aim(start_.rr, truth.rr), max_iterations, aim(zz_reference, truth.zz)};
+    const Progress reached = iteration_->advance(goal, report);
+    if (reached.breakdown == Progress::indefinite) {
       throw BadInput("{}: the matrix is not positive definite, as iteration {} showed", name_,
                      reached.iterations + 1);
     }
-    const double before = truth.rr;
+    check_finite(reached);
+    // Rounding leaves a scaled residual in proportion to |x|, which may dwarf |b / d|. But x also
+    // grows without bound where there is no solution, so it counts only once it has settled.
+    x_norm = reached.zz <= goal.zz ? iteration_->solution_norm(weights_.z) : 0;
+    if (!std::isfinite(x_norm)) x_norm = 0;
+    const double zz_before = truth.zz;
     truth = iteration_->restart(reached.iterations);
-    if (!std::isfinite(truth.rr)) {
-      throw std::overflow_error(fmt::format(
-          "{}: iteration {} overflowed; the matrix may be singular or not positive definite", name_,
-          reached.iterations));
+    outcome = measure(truth, tolerance, x_norm);
+
+    bool gaining = false;
+    for (const auto which : {&Outcome::residual, &Outcome::scaled_residual}) {
+      gaining |= best.*which > tolerance && outcome.*which < best.*which;
+      best.*which = std::min(best.*which, outcome.*which);
     }
-    gaining = truth.rr < before;
+    // Where |b / d| dwarfs |x| instead, x is refined for as long as that halves the residual.
+    const bool x_is_small = x_norm > 0 && usual_ratio_to_x * x_norm < std::sqrt(start_.zz);
+    zz_reference = x_is_small ? x_norm * x_norm : start_.zz;
+    const bool refine =
+        x_is_small && std::sqrt(truth.zz) > tolerance * x_norm && 4 * truth.zz < zz_before;
+    go_on = outcome.converged ? refine : gaining;
   }
-  const bool converged = relative(truth) <= tolerance;
-  return {truth.iterations, relative(truth), converged,
-          !converged && truth.iterations < max_iterations};
+
+  outcome = round_to_range(outcome, tolerance, x_norm);
+  outcome.stalled = !outcome.converged && outcome.iterations < max_iterations;
+  return outcome;
 }
 
 std::vector<double> Solver::solution() const {
   if (!iteration_) return std::vector<double>(ranks_.rank() == 0 ? rows_ : 0);
   std::vector<double> x = iteration_->solution();
-  ranks_.together([&] {
-    const double largest = largest_magnitude(x);
-    if (largest == 0 || std::isnormal(std::ldexp(largest, solution_exponent_))) return;
-    throw std::range_error(fmt::format("{}: the solution is beyond the range of a double", name_));
-  });
   for (double& value : x) value = std::ldexp(value, solution_exponent_);
   return x;
 }
