@@ -112,6 +112,7 @@ TEST_F(MatrixMarket, NamesTheLineAndTheCauseOfAFault) {
       {market("coordinate real", "1 1 0"), "input:1: the symmetry must be"},
       {market("coordinate real skew-symmetric", "1 1 1\n1 1 1"), "input:3: a skew-symmetric"},
       {"5 5 8\n1 1 1\n", "input:1: expected a %%MatrixMarket banner"},
+      {"\x1B[32m" + general("1 1 0"), "a terminal's colour code"},
       {"<html>", "input:1: expected a %%MatrixMarket banner"}};
   for (const auto& [text, message] : faults) EXPECT_TRUE(mentions(refusal_of(text), message));
 }

@@ -96,7 +96,7 @@ TEST_F(Text, BytesThatAreNotUtf8MayStandOnlyInComments) {
             (Numbers{{5}, {6}}));
   // Windows-1252 has this byte for a dash. Dropping it would change the sign.
   const std::string message = refusal([&] { return numbers("\x96"s + "5"); });
-  EXPECT_TRUE(mentions(message, R"('\x965' is not a number)"));
+  EXPECT_TRUE(mentions(message, "is not a number"));
   EXPECT_TRUE(mentions(message, "not ASCII"));
 }
 

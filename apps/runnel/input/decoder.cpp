@@ -12,8 +12,6 @@
 namespace runnel::command {
 namespace {
 
-static_assert(U_CHARSET_IS_UTF8, "ICU must read a file without a mark as UTF-8 in any locale");
-
 void check(UErrorCode status, const std::string& path) {
   if (status == U_MEMORY_ALLOCATION_ERROR) throw std::bad_alloc();
   if (U_FAILURE(status)) {
@@ -30,20 +28,20 @@ Decoder::Decoder(std::string path, std::string_view& start) : path_(std::move(pa
   UErrorCode status = U_ZERO_ERROR;
   std::int32_t mark_bytes = 0;
   const auto length = static_cast<std::int32_t>(start.size());
-  from_.reset(
-      ucnv_open(ucnv_detectUnicodeSignature(start.data(), length, &mark_bytes, &status), &status));
+  const char* const encoding =
+      ucnv_detectUnicodeSignature(start.data(), length, &mark_bytes, &status);
+  if (encoding == nullptr) return;
+  from_.reset(ucnv_open(encoding, &status));
   to_.reset(ucnv_open("UTF-8", &status));
-  ucnv_setToUCallBack(from_.get(), UCNV_TO_U_CALLBACK_ESCAPE, UCNV_ESCAPE_C, nullptr, nullptr,
-                      &status);
   check(status, path_);
   start.remove_prefix(mark_bytes);
 }
 
 std::size_t Decoder::decode(std::string_view bytes, std::span<char> text) {
+  if (!from_) return bytes.copy(text.data(), text.size());
   UErrorCode status = U_ZERO_ERROR;
   const bool last = bytes.empty();
-  if (last && ucnv_getMinCharSize(from_.get()) > 1 &&
-      ucnv_toUCountPending(from_.get(), &status) > 0) {
+  if (last && ucnv_toUCountPending(from_.get(), &status) > 0) {
     throw BadInput("{}: the text is cut short in the middle of a character", path_);
   }
   const char* source = bytes.data();

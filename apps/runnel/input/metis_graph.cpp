@@ -21,6 +21,10 @@ struct GraphHeader {
 
 GraphHeader parse_header(const TextFile& file) {
   constexpr const char* neither = "expected a %%MatrixMarket banner or a METIS header";
+  if (file.line().starts_with("\x1B[")) {
+    file.refuse("{}, but the line starts with a terminal's colour code; save it as plain text",
+                neither);
+  }
   if (const char first = Words(file).lower_case_word().front();
       first != '+' && first != '-' && (first < '0' || first > '9')) {
     file.refuse("{}, which gives the numbers of vertices and edges", neither);

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
-#include <span>
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
@@ -18,8 +17,6 @@
 
 namespace runnel::command {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr unsigned chunk_bytes = RUNNEL_CHUNK_BYTES;
 constexpr double best_deflate_ratio = 1032;
@@ -34,17 +31,6 @@ std::string_view wrapping_of(std::string_view start) {
     return "a tar archive";
   }
   return {};
-}
-
-/// Text copied from a web page or a PDF has no-break spaces. The second spelling is how the Decoder
-/// gives the single byte that Latin-1 has for one.
-void blank_no_break_spaces(std::span<char> text) {
-  const std::string_view all(text.data(), text.size());
-  for (const std::string_view space : {"\xC2\xA0"sv, R"(\xA0)"sv}) {
-    for (auto at = all.find(space); at != all.npos; at = all.find(space, at)) {
-      std::fill_n(&text[at], space.size(), ' ');
-    }
-  }
 }
 
 }  // namespace
@@ -97,15 +83,12 @@ void TextFile::append_text(std::string_view bytes) {
   }
   const std::size_t room = Decoder::room_for(bytes.size());
   buffer_.resize(std::max(buffer_.size(), end_ + room));
-  const std::span<char> fresh(buffer_.data() + end_, room);
-  const std::size_t length = decoder_->decode(bytes, fresh);
-  blank_no_break_spaces(fresh.first(length));
-  end_ += length;
+  end_ += decoder_->decode(bytes, {buffer_.data() + end_, room});
   exhausted_ = bytes.empty();
-  settle_line_ends();
+  tidy();
 }
 
-void TextFile::settle_line_ends() {
+void TextFile::tidy() {
   // What a return means depends on the two bytes after it.
   const std::size_t settled = exhausted_ ? end_ : end_ - std::min<std::size_t>(end_, 2);
   if (settled <= tidied_) return;
@@ -116,6 +99,11 @@ void TextFile::settle_line_ends() {
   for (auto at = text.find('\r', tidied_); at != text.npos; at = text.find('\r', at + 1)) {
     const std::string_view rest = all.substr(at + 1);
     if (!rest.starts_with('\n') && !rest.starts_with("\r\n")) buffer_[at] = '\n';
+  }
+  // Text copied from a web page or a PDF has no-break spaces, which UTF-8 writes as two bytes.
+  for (auto at = text.find('\xA0', tidied_); at != text.npos; at = text.find('\xA0', at + 1)) {
+    buffer_[at] = ' ';
+    if (at > begin_ && buffer_[at - 1] == '\xC2') buffer_[at - 1] = ' ';
   }
   tidied_ = settled;
 }

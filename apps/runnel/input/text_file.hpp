@@ -52,7 +52,7 @@ class TextFile {
   /// The next chunk, unzipped. It is empty at the end, and valid until the next call.
   std::string_view read_bytes();
   void append_text(std::string_view bytes);
-  void settle_line_ends();
+  void tidy();
 
   std::string path_;
   std::unique_ptr<gzFile_s, Close> file_;

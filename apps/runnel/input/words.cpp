@@ -38,9 +38,7 @@ bool starts_as_windows_non_finite(std::string_view text) {
 std::string_view advice_on(std::string_view word) {
   if (word.find(',') != word.npos)
     return "; use a decimal point, and spaces between numbers, not a comma";
-  // The Decoder spells out a byte that is not valid UTF-8.
-  if (word.find("\\x") != word.npos ||
-      std::any_of(word.begin(), word.end(), [](char letter) { return (letter & 0x80) != 0; })) {
+  if (std::any_of(word.begin(), word.end(), [](char letter) { return (letter & 0x80) != 0; })) {
     return "; it has a character that is not ASCII, perhaps an unseen one or a typeset minus";
   }
   return {};
