@@ -6,7 +6,7 @@
 namespace runnel::command {
 namespace {
 
-std::string market(const std::string& kind, const std::string& body) {
+std::string coordinates(const std::string& kind, const std::string& body) {
   return "%%MatrixMarket matrix coordinate " + kind + "\n" + body;
 }
 
@@ -18,10 +18,10 @@ class Symmetry : public Reading {
     std::string body =
         fmt::format("2 2 {}\n1 1 {}\n2 2 {}\n1 2 {}\n", below == 0 ? 3 : 4, first, second, above);
     if (below != 0) body += fmt::format("2 1 {}\n", below);
-    return refusal([&] { check_solvable(read(market("real general", body))); });
+    return refusal([&] { check_solvable(read(coordinates("real general", body))); });
   }
   [[nodiscard]] Dense values(const char* kind, const char* body) const {
-    return dense(read(market(kind, body)).matrix);
+    return dense(read(coordinates(kind, body)).matrix);
   }
 };
 
@@ -67,9 +67,9 @@ TEST_F(Symmetry, APairInOneTriangleIsSummedAndMirrored) {
 
 TEST_F(Symmetry, TrianglesThatDisagreeAreRefused) {
   // In the last file, the repeated pair may be a copy or a term of a sum.
-  for (const std::string& text : {market("real symmetric", "2 2 2\n1 2 3\n2 1 4"),
-                                  market("real skew-symmetric", "2 2 2\n1 2 3\n2 1 3"),
-                                  market("real symmetric", "3 3 3\n1 2 3\n2 1 3\n3 2 5")}) {
+  for (const std::string& text : {coordinates("real symmetric", "2 2 2\n1 2 3\n2 1 4"),
+                                  coordinates("real skew-symmetric", "2 2 2\n1 2 3\n2 1 3"),
+                                  coordinates("real symmetric", "3 3 3\n1 2 3\n2 1 3\n3 2 5")}) {
     EXPECT_TRUE(mentions(refusal_of(text), "both triangles are stored, as at row 1, column 2"));
   }
   EXPECT_TRUE(mentions(refusal_of("%%MatrixMarket matrix array real symmetric\n2 2\n5\n1\n1\n5"),

@@ -153,6 +153,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto reader = readers[data[0] & 3];
   const std::string_view text(reinterpret_cast<const char*>(data) + 1, size - 1);
   const auto expected = outcome(reader, text);
+  // Text that starts so has the byte-order mark of UTF-7, and is not plain.
+  if (text.starts_with("+/v")) return 0;
   if (const unsigned how = data[0] >> 2;
       how != 0 && std::all_of(text.begin(), text.end(), is_plain)) {
     check(outcome(reader, saved(text, how)) == expected, "the way of saving does not matter");
