@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <new>
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
@@ -16,8 +17,6 @@
 
 namespace runnel::command {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr unsigned chunk_bytes = RUNNEL_CHUNK_BYTES;
 constexpr double best_deflate_ratio = 1032;
@@ -40,19 +39,16 @@ void TextFile::Close::operator()(gzFile_s* file) const { gzclose(file); }
 
 TextFile::TextFile(std::string path) : path_(std::move(path)) {
   open();
-  read_chunk();
-  detect_encoding();
-
-  const std::string_view start(buffer_.data() + begin_, end_ - begin_);
+  std::string_view start = read_bytes();
   if (const auto wrapping = wrapping_of(start); !wrapping.empty()) {
     throw BadInput("{}: this is {}; unpack it first", path_, wrapping);
   }
-  if (start.find('\0') != start.npos) {
+  decoder_.emplace(path_, start);
+  append_text(start);
+  if (std::string_view(buffer_.data(), end_).find('\0') != std::string_view::npos) {
     throw BadInput("{}: this is not a text file in ASCII, UTF-8, or UTF-16 with a byte-order mark",
                    path_);
   }
-  tidied_ = begin_;
-  tidy();
 }
 
 void TextFile::open() {
@@ -67,45 +63,29 @@ void TextFile::open() {
   }
 }
 
-void TextFile::detect_encoding() {
-  const std::string_view start(buffer_.data(), end_);
-  if (start.starts_with("\xEF\xBB\xBF"sv)) {
-    begin_ = 3;
-  } else if (start.starts_with("\xFF\xFE"sv) || start.starts_with("\xFE\xFF"sv)) {
-    encoding_ = start[0] == '\xFF' ? Encoding::utf16_little : Encoding::utf16_big;
-    narrow(0);
-    begin_ = 1;
-  }
+std::string_view TextFile::read_bytes() {
+  bytes_.resize(chunk_bytes);
+  const int count = gzread(file_.get(), bytes_.data(), chunk_bytes);
+  int code = Z_OK;
+  gzerror(file_.get(), &code);
+  if (code == Z_MEM_ERROR) throw std::bad_alloc();
+  if (code == Z_ERRNO) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
+  if (code == Z_BUF_ERROR) throw BadInput("{}: the gzip data is cut short", path_);
+  if (code != Z_OK || count < 0) throw BadInput("{}: the gzip data is damaged", path_);
+  return {bytes_.data(), static_cast<std::size_t>(count)};
 }
 
-// Only comments can hold anything beyond Latin-1, so other characters need not survive.
-void TextFile::narrow(std::size_t from) {
-  if ((end_ - from) % 2 != 0) throw BadInput("{}: the UTF-16 text is cut short", path_);
-  const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-  std::size_t to = from;
-  for (; from + 1 < end_; from += 2) {
-    buffer_[to++] = buffer_[from + 1 - low] == 0 ? buffer_[from + low] : '?';
-  }
-  end_ = to;
-}
-
-void TextFile::read_chunk() {
+void TextFile::append_text(std::string_view bytes) {
   if (begin_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     tidied_ -= begin_;
     end_ -= std::exchange(begin_, 0);
   }
-  buffer_.resize(std::max(buffer_.size(), end_ + chunk_bytes));
-  const int count = gzread(file_.get(), buffer_.data() + end_, chunk_bytes);
-  int code = Z_OK;
-  gzerror(file_.get(), &code);
-  if (code == Z_ERRNO) throw BadInput("{}: cannot be read: {}", path_, std::strerror(errno));
-  if (code == Z_BUF_ERROR) throw BadInput("{}: the gzip data is cut short", path_);
-  if (code != Z_OK || count < 0) throw BadInput("{}: the gzip data is damaged", path_);
-
-  const std::size_t from = std::exchange(end_, end_ + static_cast<std::size_t>(count));
-  if (encoding_ != Encoding::bytes) narrow(from);
-  exhausted_ = count == 0;
+  const std::size_t room = Decoder::room_for(bytes.size());
+  buffer_.resize(std::max(buffer_.size(), end_ + room));
+  end_ += decoder_->decode(bytes, {buffer_.data() + end_, room});
+  exhausted_ = bytes.empty();
+  tidy();
 }
 
 void TextFile::tidy() {
@@ -140,8 +120,7 @@ bool TextFile::next_line() {
                   fmt::format("the line passes the limit of {} MiB", max_line_bytes >> 20));
     }
     if (terminated || exhausted_) break;
-    read_chunk();
-    tidy();
+    append_text(read_bytes());
   }
   if (!terminated && length == 0) return false;
 
