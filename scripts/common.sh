@@ -9,7 +9,8 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 
 # Debian's and Ubuntu's names. One that ends in ? is optional.
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
-  libcli11-dev nlohmann-json3-dev zlib1g-dev 'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
+  libcli11-dev nlohmann-json3-dev zlib1g-dev libicu-dev
+  'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
 test_packages=(libgtest-dev 'libtbb-dev?')
 clang_packages=(clang-14 libclang-rt-14-dev)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
@@ -50,6 +51,7 @@ has_package() {
     libcli11-dev) has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     zlib1g-dev) has_header zlib.h ;;
+    libicu-dev) has_header unicode/ucnv.h ;;
     libmetis-dev) has_header metis.h ;;
     libopenmpi-dev) has_command mpicxx ;;
     openmpi-bin) has_command mpiexec ;;
@@ -121,7 +123,7 @@ choose_cuda_flags() {
   [[ -n $architectures ]] || return 0
   if [[ -z $nvcc ]]; then
     say "there is a GPU here but no nvcc, so this build is for the CPU alone. To use the GPU," \
-      "install the CUDA toolkit, 12.0 or later, and put nvcc on PATH."
+      "install the CUDA toolkit, 12.4 or later, and put nvcc on PATH."
     return 0
   fi
   # A toolkit older than the GPU can still give it PTX, which the driver compiles.

@@ -68,20 +68,21 @@ constexpr std::size_t largest_fill_value = 1024;
 /// A body is copied when it is submitted, and is called as const. For a GPU, nvcc must compile the
 /// call and the body must be RUNNEL_FN or __device__; otherwise the call throws `unsupported`.
 /// Leave each template's last parameter at its default.
-class RUNNEL_API Queue {
+class Queue {
+  // Members are exported one by one. If the class were, g++ would export its templates too.
  public:
-  explicit Queue(Device device = default_device(), QueueOptions options = {});
+  RUNNEL_API explicit Queue(Device device = default_device(), QueueOptions options = {});
   /// An in-order queue on the caller's stream, which must outlive the queue's work. A submission
   /// returns once it is on that stream, and throws `invalid_state` if it is behind an open user
   /// event.
-  static Queue borrow(NativeStream stream, Device device, std::string_view name = {});
+  RUNNEL_API static Queue borrow(NativeStream stream, Device device, std::string_view name = {});
 
   Queue(const Queue&) = default;
   Queue& operator=(const Queue&) = default;
   ~Queue() = default;
 
-  [[nodiscard]] Device device() const;
-  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] RUNNEL_API Device device() const;
+  [[nodiscard]] RUNNEL_API std::string_view name() const;
 
   /// Calls body(point) for each point, in any order and side by side.
   template <class Body, class Compiler = detail::Compiler>
@@ -169,27 +170,27 @@ class RUNNEL_API Queue {
 
   /// Plain memory from the device's pool, usable in this queue's order and tracked by nothing else.
   /// Zero bytes give null.
-  [[nodiscard]] void* allocate(std::size_t bytes) const;
+  [[nodiscard]] RUNNEL_API void* allocate(std::size_t bytes) const;
   /// Page-locked host memory, which this device copies without holding a thread up. The host may
   /// use it at once.
-  [[nodiscard]] void* allocate_pinned(std::size_t bytes) const;
+  [[nodiscard]] RUNNEL_API void* allocate_pinned(std::size_t bytes) const;
   /// Frees either kind after this queue's work so far. Null is ignored.
-  void free(void* memory) const;
+  RUNNEL_API void free(void* memory) const;
   /// Copies untracked memory, of this device or of the host.
-  Event copy(void* to, const void* from, std::size_t bytes,
-             const LaunchOptions& options = {}) const;
+  RUNNEL_API Event copy(void* to, const void* from, std::size_t bytes,
+                        const LaunchOptions& options = {}) const;
 
   /// The end of all work so far; on a borrowed stream, of the caller's too.
-  [[nodiscard]] Event mark() const;
+  [[nodiscard]] RUNNEL_API Event mark() const;
   /// Later work starts after these events. The host goes on.
-  void depend_on(const Events& events) const;
+  RUNNEL_API void depend_on(const Events& events) const;
   /// Waits for all work so far, and throws a failure that it has not thrown before. An in-order
   /// queue skips all work behind a failure until then, and is then usable again.
-  void wait() const;
+  RUNNEL_API void wait() const;
 
  private:
   friend struct detail::Internal;
-  explicit Queue(std::shared_ptr<detail::QueueState> state);
+  RUNNEL_API explicit Queue(std::shared_ptr<detail::QueueState> state);
 
   template <class Compiler, class Domain, class Body>
   Event loop(detail::Iteration<Domain> points, const Body& body,
@@ -218,15 +219,15 @@ class RUNNEL_API Queue {
                   options);
   }
 
-  Event submit(const detail::Request& request, const LaunchOptions& options) const;
-  Event submit_task(const detail::Request& request, const TaskOptions& options) const;
+  RUNNEL_API Event submit(const detail::Request& request, const LaunchOptions& options) const;
+  RUNNEL_API Event submit_task(const detail::Request& request, const TaskOptions& options) const;
   template <class Body>
   Event for_each_chunk(Operation operation, const Body& body, const LaunchOptions& options) const;
-  static void require_same_extent(Index to, Index from);
-  Event copy_arrays(const detail::RawArray& to, const detail::RawArray& from,
-                    const LaunchOptions& options) const;
-  Event fill_array(const detail::RawArray& array, const void* value,
-                   const LaunchOptions& options) const;
+  RUNNEL_API static void require_same_extent(Index to, Index from);
+  RUNNEL_API Event copy_arrays(const detail::RawArray& to, const detail::RawArray& from,
+                               const LaunchOptions& options) const;
+  RUNNEL_API Event fill_array(const detail::RawArray& array, const void* value,
+                              const LaunchOptions& options) const;
 
   std::shared_ptr<detail::QueueState> state_;
 };

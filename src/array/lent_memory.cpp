@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "core/timeline.hpp"
+#include "memory/moves.hpp"
 
 namespace runnel::detail {
 namespace {

@@ -4,7 +4,7 @@ target_sources(runnel_objects PRIVATE
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
   host/starvation_monitor.cpp host/worker_pool.cpp)
 
-if(RUNNEL_HAS_CUDA)
+if(RUNNEL_HAS_CUDA_BACKEND)
   target_sources(runnel_objects PRIVATE
     cuda/context.cpp cuda/cuda_backend.cpp cuda/cuda_graph.cpp cuda/cuda_stream.cpp
     cuda/driver.cpp cuda/event_stopwatch.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp
@@ -15,19 +15,19 @@ else()
 endif()
 
 # CUPTI and NVTX are separate packages in some toolkits. Only their headers are needed to build.
-if(RUNNEL_HAS_CUDA)
+if(RUNNEL_HAS_CUDA_BACKEND)
   get_filename_component(toolkit_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
   find_path(RUNNEL_CUPTI_INCLUDE_DIR cupti.h NO_DEFAULT_PATH
             PATHS ${CUDAToolkit_INCLUDE_DIRS} ${toolkit_root}/extras/CUPTI/include)
   find_path(RUNNEL_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h NO_DEFAULT_PATH
             PATHS ${CUDAToolkit_INCLUDE_DIRS})
 endif()
-if(RUNNEL_HAS_CUDA AND RUNNEL_NVTX_INCLUDE_DIR)
+if(RUNNEL_HAS_CUDA_BACKEND AND RUNNEL_NVTX_INCLUDE_DIR)
   target_sources(runnel_objects PRIVATE cuda/nvtx.cpp)
 else()
   target_sources(runnel_objects PRIVATE cuda/nvtx_absent.cpp)
 endif()
-if(RUNNEL_HAS_CUDA AND RUNNEL_CUPTI_INCLUDE_DIR)
+if(RUNNEL_HAS_CUDA_BACKEND AND RUNNEL_CUPTI_INCLUDE_DIR)
   target_sources(runnel_objects PRIVATE
     cuda/activity_trace.cpp cuda/call_table.cpp cuda/cupti.cpp cuda/driver_calls.cpp)
   target_include_directories(runnel_objects SYSTEM PRIVATE ${RUNNEL_CUPTI_INCLUDE_DIR})
@@ -35,5 +35,5 @@ if(RUNNEL_HAS_CUDA AND RUNNEL_CUPTI_INCLUDE_DIR)
                               COMPILE_DEFINITIONS RUNNEL_TOOLKIT_ROOT="${toolkit_root}")
 else()
   target_sources(runnel_objects PRIVATE cuda/activity_trace_absent.cpp
-                 $<$<BOOL:${RUNNEL_HAS_CUDA}>:${CMAKE_CURRENT_SOURCE_DIR}/cuda/cupti_absent.cpp>)
+                 $<$<BOOL:${RUNNEL_HAS_CUDA_BACKEND}>:${CMAKE_CURRENT_SOURCE_DIR}/cuda/cupti_absent.cpp>)
 endif()

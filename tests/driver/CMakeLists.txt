@@ -1,4 +1,4 @@
-if(NOT RUNNEL_HAS_CUDA)
+if(NOT RUNNEL_HAS_CUDA_BACKEND)
   return()
 endif()
 

@@ -6,7 +6,7 @@ target_compile_definitions(test-faults PRIVATE
                            SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")
 target_include_directories(test-faults PRIVATE ..)
 target_link_libraries(test-faults PRIVATE runnel_objects GTest::gtest_main)
-if(RUNNEL_HAS_CUDA)
+if(RUNNEL_HAS_CUDA_BACKEND)
   target_sources(test-faults PRIVATE driver_test.cpp)
   target_link_libraries(test-faults PRIVATE stand_in_driver)
 endif()

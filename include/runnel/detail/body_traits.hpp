@@ -14,7 +14,7 @@ namespace runnel::detail {
 // arguments of each such template, so that the two have different symbols, and so that shared
 // libraries do not share those symbols.
 #ifdef __CUDACC__
-struct RUNNEL_LOCAL WithKernels;
+struct RUNNEL_LOCAL WithKernels {};
 using Compiler = WithKernels;
 
 template <class Body>
@@ -31,7 +31,7 @@ template <class Body>
 constexpr bool is_host_lambda = is_lambda<Body>() && !is_device_only<Body> &&
                                 !__nv_is_extended_host_device_lambda_closure_type(Body);
 #else
-struct RUNNEL_LOCAL WithoutKernels;
+struct RUNNEL_LOCAL WithoutKernels {};
 using Compiler = WithoutKernels;
 
 template <class Body>

@@ -7,6 +7,9 @@
 
 #include "runnel/detail/body_type.hpp"
 
+// As RUNNEL_LOCAL, which nvcc refuses on a function template that is given a local type.
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 /// Mixes a byte from each cache line of an argument. A very large one probably holds a table that
@@ -38,15 +41,10 @@ __device__ __forceinline__ void prefetch_arguments(const Arguments&... arguments
 /// The predecessor's writes are so far visible to this grid alone. A release at the system's scope
 /// passes them on to whoever reads the word: the host, or another stream.
 __device__ __forceinline__ void announce(std::uint64_t* progress, std::uint64_t number) {
-#if __CUDA_ARCH__ >= 700
   asm volatile("st.release.sys.global.u64 [%0], %1;"
                :
                : "l"(__cvta_generic_to_global(progress)), "l"(number)
                : "memory");
-#else
-  __threadfence_system();
-  *static_cast<volatile std::uint64_t*>(progress) = number;
-#endif
 }
 
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
@@ -86,20 +84,20 @@ __device__ __forceinline__ Index thread_rank() {
 __device__ __forceinline__ Index thread_count() { return Index{gridDim.x} * blockDim.x; }
 
 template <class Body>
-RUNNEL_LOCAL __global__ void single_kernel(const __grid_constant__ Body body,
-                                           const KernelHeader header) {
+__global__ void single_kernel(const __grid_constant__ Body body, const KernelHeader header) {
   if (begin_kernel(header, body) && threadIdx.x == 0) body();
 }
 
 template <class Domain, class Body>
-RUNNEL_LOCAL __global__ void loop_kernel(const __grid_constant__ Domain domain,
-                                         const __grid_constant__ Body body,
-                                         const KernelHeader header) {
+__global__ void loop_kernel(const __grid_constant__ Domain domain,
+                            const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
 #pragma unroll 1
   for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) body(domain(rank));
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop
 
 #endif

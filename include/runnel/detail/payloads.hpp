@@ -14,6 +14,8 @@
 #include "runnel/detail/reduce_kernel.hpp"
 #include "runnel/min_max.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 // A payload has Parts, from which it is made; run(); and under nvcc, unless it is for the host
@@ -28,7 +30,7 @@ void** list_addresses(void** list, Arguments&... arguments) {
 /// What a loop on the CPU calls. g++ cannot vectorise a loop that checks whether its views are
 /// bound, so it gets a copy of the body in which it can see that they are. Clang needs none.
 template <class Body>
-[[gnu::flatten]] RUNNEL_LOCAL inline decltype(auto) for_loop(const Body& body) {
+[[gnu::flatten]] inline decltype(auto) for_loop(const Body& body) {
 #if defined(__OPTIMIZE__) && !defined(__clang__)
   if constexpr (std::is_nothrow_copy_constructible_v<Body> && sizeof(Body) <= 2048) {
     struct Copying {
@@ -42,7 +44,7 @@ template <class Body>
 }
 
 template <class Body>
-struct RUNNEL_LOCAL HostTaskPayload {
+struct HostTaskPayload {
   using Parts = Body;
   static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = false;
@@ -54,7 +56,7 @@ struct RUNNEL_LOCAL HostTaskPayload {
 };
 
 template <class Body>
-struct RUNNEL_LOCAL SinglePayload : HostTaskPayload<Body> {
+struct SinglePayload : HostTaskPayload<Body> {
   using HostTaskPayload<Body>::HostTaskPayload;
   static constexpr bool has_kernel = check_lambdas<Body>();
   static constexpr std::size_t reduced_bytes = 0;
@@ -65,7 +67,7 @@ struct RUNNEL_LOCAL SinglePayload : HostTaskPayload<Body> {
 };
 
 template <class Domain, class Body>
-struct RUNNEL_LOCAL LoopPayload {
+struct LoopPayload {
   struct Parts {
     const Domain& domain;
     const Body& body;
@@ -92,7 +94,7 @@ struct RUNNEL_LOCAL LoopPayload {
 };
 
 template <class Domain, class T, class Combine, class Body>
-struct RUNNEL_LOCAL ReducePayload {
+struct ReducePayload {
   static_assert(sizeof(T) <= largest_reduced_value, "a reduction's value may take up to 1 KiB");
 
   struct Parts {
@@ -140,10 +142,10 @@ struct RUNNEL_LOCAL ReducePayload {
 };
 
 /// One for each shared library; see BodyType::is_resident.
-RUNNEL_LOCAL inline bool library_is_resident = false;
+inline bool library_is_resident = false;
 
 template <class Payload, class Compiler>
-struct RUNNEL_LOCAL Erased {
+struct Erased {
   static void construct(void* payload, const void* parts) {
     new (payload) Payload(*static_cast<const typename Payload::Parts*>(parts));
   }
@@ -192,3 +194,5 @@ struct RUNNEL_LOCAL Erased {
 };
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -13,6 +13,8 @@
 #include "runnel/detail/kernels.hpp"
 #include "runnel/reducers.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 /// A value as whole words, which is how it is shuffled and stored.
@@ -131,11 +133,10 @@ __device__ __forceinline__ bool arrive(unsigned* count) {
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
 /// The grid has no more blocks than the ranks would fill.
 template <class Domain, class T, class Combine, class Body>
-RUNNEL_LOCAL __global__ void reduce_kernel(const __grid_constant__ Domain domain,
-                                           const __grid_constant__ T start,
-                                           const __grid_constant__ Combine combine,
-                                           const __grid_constant__ Body body,
-                                           const KernelHeader header) {
+__global__ void reduce_kernel(const __grid_constant__ Domain domain,
+                              const __grid_constant__ T start,
+                              const __grid_constant__ Combine combine,
+                              const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, start, combine, body)) return;
   Partial<T> total{start};
   fold_share(total, header.count, combine,
@@ -172,5 +173,7 @@ RUNNEL_LOCAL __global__ void reduce_kernel(const __grid_constant__ Domain domain
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop
 
 #endif

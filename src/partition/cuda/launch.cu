@@ -112,8 +112,8 @@ cudaError_t launch(cudaStream_t stream, const void* kernel, Count count) {
   const Count most = std::is_base_of_v<BitmapKernel, Kernel> ? max_bitmap_blocks : max_blocks;
   const auto blocks = static_cast<unsigned>(std::min(divide_up(count, per_block), most));
   void* arguments[] = {const_cast<void*>(kernel), &count};
-  return cudaLaunchKernel(run_partition_kernel<Kernel>, blocks, block_threads, arguments, 0,
-                          stream);
+  return cudaLaunchKernel(reinterpret_cast<const void*>(run_partition_kernel<Kernel>), blocks,
+                          block_threads, arguments, 0, stream);
 }
 
 template <class... Kernels>

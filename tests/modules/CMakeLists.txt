@@ -7,9 +7,9 @@ foreach(value 1 2)
   target_link_libraries(test-same-names-${value} PRIVATE Runnel::runnel)
 endforeach()
 
-runnel_add_test(libraries DEVICES host emulated cuda SOURCES libraries_test.cpp)
-target_link_libraries(test-libraries PRIVATE ${CMAKE_DL_LIBS})
-target_compile_definitions(test-libraries PRIVATE
+runnel_add_test(modules DEVICES host emulated cuda SOURCES modules_test.cpp)
+target_link_libraries(test-modules PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(test-modules PRIVATE
                            "FIRST_LIBRARY=\"$<TARGET_FILE:test-same-names-1>\""
                            "SECOND_LIBRARY=\"$<TARGET_FILE:test-same-names-2>\"")
-add_dependencies(test-libraries test-same-names-1 test-same-names-2)
+add_dependencies(test-modules test-same-names-1 test-same-names-2)

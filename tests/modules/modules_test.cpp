@@ -31,7 +31,7 @@ void run_both(int scope) {
   EXPECT_EQ(second.host_read()[0], 22);
 }
 
-TEST(LibrariesDeathTest, EachRunsItsOwnBodiesEvenOnceUnloaded) {
+TEST(ModulesDeathTest, EachRunsItsOwnBodiesEvenOnceUnloaded) {
   in_child([] { run_both(RTLD_LOCAL); });
   in_child([] { run_both(RTLD_GLOBAL); });
 }
