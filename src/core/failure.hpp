@@ -17,6 +17,8 @@ class Failure {
   static const Failure& make(std::string_view operation, const std::exception_ptr& cause,
                              std::optional<ErrorCode> code = std::nullopt);
 
+  /// What raise() would throw. Unlike that, it leaves the failure to be reported.
+  [[nodiscard]] Error error() const { return {code_, message_}; }
   /// Throws an Error with the cause nested.
   [[noreturn]] void raise() const;
   /// Notes that submitted work was lost to it, so that it must not pass in silence.

@@ -138,6 +138,10 @@ class Timeline {
   void set_gpu_job(std::uint64_t number) { gpu_job_.store(number, std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t gpu_job() const { return gpu_job_.load(std::memory_order_relaxed); }
 
+  /// The last number whose body began as a host task, and so may be blocked on the program.
+  void set_host_task(std::uint64_t number) { host_task_.store(number, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t host_task() const { return host_task_.load(acquire); }
+
   /// Says that someone needs `number`, so that it is not withheld.
   void demand(std::uint64_t number);
   /// A withholder sets itself and then checks demanded(), so that no demand is missed.
@@ -183,6 +187,7 @@ class Timeline {
   std::array<std::atomic<std::uint64_t>, 2> wanted_{never, never};  // By Stage.
   std::atomic<const void*> holder_ = nullptr;
   std::atomic<std::uint64_t> first_awaited_ = never;
+  std::atomic<std::uint64_t> host_task_ = 0;
 
   alignas(cache_line) mutable SpinLock lock_;  // Guards the rest.
   Bell bell_;

@@ -102,6 +102,7 @@ Description BodyWork::describe() const {
 
 bool BodyWork::start() noexcept {
   in_users_code_ = operation() < Operation::by_field;
+  if (operation() == Operation::host_task) timeline_of(event)->set_host_task(number_of(event));
   return TrackedWork::start();
 }
 
