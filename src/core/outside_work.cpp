@@ -2,12 +2,13 @@
 
 #include <atomic>
 
-#include "core/timeline.hpp"
+#include "core/waiting.hpp"
 
 namespace runnel::detail {
 namespace {
 
 std::atomic<Attention (*)() noexcept> attendant = nullptr;
+std::atomic<void (*)() noexcept> outside_finisher = nullptr;
 
 }  // namespace
 
@@ -27,11 +28,44 @@ void close_outside_event_like(Event event, Event other) {
 
 bool has_open_outside_event(const Timeline& timeline) { return timeline.holder() == &attendant; }
 
+std::optional<Error> peek_at_failure(Event event) {
+  const Failure* failure = failure_of(event);
+  return failure == nullptr ? std::nullopt : std::optional(failure->error());
+}
+
+// It follows the links that root_of() does, but tells host tasks and outside work from the rest.
+Blocker blocker_of(Event event) {
+  using Kind = Blocker::Kind;
+  for (std::size_t steps = 0; steps <= Timeline::count(); ++steps) {
+    if (timeline_of(event) == nullptr) return {};
+    const Timeline& timeline = *timeline_of(event);
+    // These are read first, since they may change once the event is done.
+    const void* holder = timeline.holder();
+    const std::uint64_t task = timeline.host_task();
+    if (has_reached(Stage::done, event)) return {};
+    if (timeline.source() != nullptr && has_reached(Stage::released, event)) return {};
+    if (holder == &this_thread_state()) return {Kind::this_thread};
+    if (holder == &attendant) return {Kind::outside_work, event};
+    if (timeline.is_manual()) return {holder == nullptr ? Kind::user_event : Kind::other_thread};
+    if (task <= number_of(event) && task > timeline.completed()) return {Kind::other_thread};
+    const std::optional<Hindrance> hindrance = timeline.hindrance(number_of(event));
+    if (!hindrance || hindrance->needs_memory) return {};
+    event = hindrance->awaited;
+  }
+  return {Kind::other_thread};
+}
+
 void set_attendant(Attention (*attend)() noexcept) { attendant = attend; }
 
 Attention attend_to_outside_work() noexcept {
   const auto attend = attendant.load(std::memory_order_acquire);
   return attend == nullptr ? Attention::none : attend();
+}
+
+void set_outside_finisher(void (*finish)() noexcept) { outside_finisher = finish; }
+
+void finish_outside_work() noexcept {
+  if (const auto finish = outside_finisher.load()) finish();
 }
 
 }  // namespace runnel::detail

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <string_view>
 
+#include "runnel/error.hpp"
 #include "runnel/event.hpp"
 
 namespace runnel::detail {
@@ -18,11 +20,34 @@ RUNNEL_API void close_outside_event(Event event, std::string_view operation = {}
 RUNNEL_API void close_outside_event_like(Event event, Event other);
 bool has_open_outside_event(const Timeline& timeline);
 
+/// The failure of an event that is done, if it has one. Unlike a wait, this does not count as the
+/// program having heard of it.
+RUNNEL_API std::optional<Error> peek_at_failure(Event event);
+
+/// What stands at the end of the chain of things that an event waits for.
+struct Blocker {
+  enum class Kind {
+    none,          ///< Work that will end by itself, or nothing.
+    outside_work,  ///< The outside event below.
+    user_event,
+    this_thread,   ///< The calling task, or an access that the calling thread holds.
+    other_thread,  ///< A host task, another thread's open access, or a cycle of waits.
+  };
+
+  Kind kind = Kind::none;
+  Event event = {};
+};
+RUNNEL_API Blocker blocker_of(Event event);
+
 /// What outside work needs of the calling thread.
 enum class Attention { none, occasional, constant };
 
 /// Has every wait, and every Event::done(), call `attend`, which must not block.
 RUNNEL_API void set_attendant(Attention (*attend)() noexcept);
 Attention attend_to_outside_work() noexcept;
+
+/// Has finish_outside_work() call `finish`, which ends all outside work and admits no more.
+RUNNEL_API void set_outside_finisher(void (*finish)() noexcept);
+void finish_outside_work() noexcept;
 
 }  // namespace runnel::detail
