@@ -2,6 +2,9 @@
 // two calls at once, bad nesting, an unknown space or address, or a call after the end.
 //
 // CONNECTOR_FENCES=none turns global fences off, and `own` then fences at each kernel's end.
+// CONNECTOR_USES_MPI makes it need a running MPI as it is finalised.
+#include <dlfcn.h>
+
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -94,6 +97,11 @@ void kokkosp_finalize_library() {
   const Call call;
   require_nothing_open();
   require(regions == 0, "all regions to end");
+  if (std::getenv("CONNECTOR_USES_MPI") != nullptr) {
+    const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "MPI_Finalized"));
+    int has_ended = 1;
+    require(ask != nullptr && ask(&has_ended) == 0 && has_ended == 0, "MPI to be running");
+  }
   is_live = false;
   std::fprintf(stderr, "finalize after %d kernels\n", static_cast<int>(kernels));
 }

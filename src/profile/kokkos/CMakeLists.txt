@@ -1,1 +1,1 @@
-target_sources(runnel_objects PRIVATE connector.cpp fence.cpp tool.cpp turns.cpp)
+target_sources(runnel_objects PRIVATE connector.cpp fence.cpp mpi_finalize.cpp tool.cpp turns.cpp)

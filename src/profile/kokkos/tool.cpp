@@ -2,11 +2,13 @@
 #include <cstdlib>
 #include <string>
 
+#include "core/outside_work.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "memory/moves.hpp"
 #include "profile/kokkos/connector.hpp"
 #include "profile/kokkos/fence.hpp"
+#include "profile/kokkos/mpi_finalize.hpp"
 #include "profile/kokkos/turns.hpp"
 #include "queue/body_work.hpp"
 #include "queue/plugin_list.hpp"
@@ -60,7 +62,7 @@ bool may_wait() {
 
 class Tool final : public Plugin {
  public:
-  explicit Tool(const Connector& connector) : connector_(connector) {}
+  explicit Tool(const Connector& connector) : connector_(connector) { mpi_hook_.try_to_attach(); }
 
   void pre_launch(Launch& launch) override {
     Kernel kernel(connector_, launch);
@@ -115,6 +117,7 @@ class Tool final : public Plugin {
   }
 
   void fence() { fence_.wait(); }
+  [[nodiscard]] bool is_finalized() const { return is_finalized_; }
 
   /// Connectors refuse to end inside a kernel or a region, where exit() may have been called.
   void finalize() {
@@ -137,7 +140,9 @@ class Tool final : public Plugin {
   bool take_turn() {
     if (!may_wait() || is_finalized_) return false;
     if (connector_.wants_fences) fence_.wait();
-    return turns_.take(Fence::patience);
+    if (!turns_.take(Fence::patience)) return false;
+    mpi_hook_.try_to_attach();
+    return true;
   }
 
   void end_kernel() {
@@ -158,6 +163,7 @@ class Tool final : public Plugin {
   Turns turns_;  // Guards the rest, and the connector.
   std::optional<Kernel> open_kernel_;
   int open_regions_ = 0;
+  MpiFinalizeHook mpi_hook_;
 };
 
 /// Null if none is asked for.
@@ -187,6 +193,20 @@ const std::shared_ptr<Tool>& tool() { return immortal<LoadedTool>().instance; }
 }  // namespace kokkos
 
 std::shared_ptr<Plugin> tool_for_launches() { return kokkos::tool(); }
+
+void finalize_kokkos_tool() noexcept {
+  // The connector may wait for other ranks, which must not be left waiting for this one's messages.
+  finish_outside_work();
+  try {
+    // For the same reason, a rank that has launched nothing loads the connector now.
+    const auto& tool = kokkos::tool();
+    if (!tool || tool->is_finalized()) return;
+    tool->fence();
+    tool->finalize();
+  } catch (const Error&) {
+    return;  // It could not be loaded, which each submission reports.
+  }
+}
 
 MoveListener tool_for_moves() {
   if (!kokkos::tool()) return nullptr;
