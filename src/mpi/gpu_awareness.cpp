@@ -1,6 +1,9 @@
 #include "mpi/gpu_awareness.hpp"
 
 #include <dlfcn.h>
+#include <mpi.h>
+
+#include <array>
 
 #include "core/known_settings.hpp"
 
@@ -12,7 +15,12 @@ bool mpi_takes_memory_of(Device device) {
   if (choice != automatic) return choice == on;
   // The query is not standard, and an MPI that lacks it is taken to be unaware.
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  return device.kind() == DeviceKind::cuda && query != nullptr && query() == 1;
+  if (device.kind() != DeviceKind::cuda || query == nullptr) return false;
+  // A program may run with a later library than it was built with, so the headers cannot say.
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version = {};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  return cuda_query_is_reliable(version.data()) && query() == 1;
 }
 
 }  // namespace runnel::detail
