@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runnel/array.hpp"
+#include "runnel/detail/portable_type.hpp"
 #include "runnel/event.hpp"
 #include "runnel/index_space.hpp"
 #include "runnel/partition.hpp"
@@ -82,6 +83,7 @@ struct HaloOperand {
   Index points;
   std::size_t bytes_per_point, alignment;
   HaloSum sum;
+  PortableType type;
 };
 
 template <class T>
@@ -103,26 +105,32 @@ constexpr HaloSum halo_sum() {
 /// piece's `local_count`. Like a span, it refers to the arrays and must not outlive them.
 class HaloArrays {
  public:
+  // The templates are hidden, since two shared libraries may each have a type of the same name.
+
   /// For a plan of which this process holds one piece.
   template <class T, int N>
-  HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
+  [[gnu::visibility("hidden")]] HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
   /// From a vector, a span or any other contiguous range of Arrays.
   template <class Range, class = decltype(detail::raw(*std::data(std::declval<const Range&>())))>
-  HaloArrays(const Range& arrays) : HaloArrays(std::data(arrays), std::size(arrays)) {}
+  [[gnu::visibility("hidden")]] HaloArrays(const Range& arrays)
+      : HaloArrays(std::data(arrays), std::size(arrays)) {}
 
  private:
   friend class detail::HaloState;
 
   template <class T, int N>
-  explicit HaloArrays(const Array<T, N>* arrays, std::size_t count)
+  [[gnu::visibility("hidden")]] explicit HaloArrays(const Array<T, N>* arrays, std::size_t count)
       : arrays_(arrays), count_(count), describe_(&describe<T, N>) {}
 
   template <class T, int N>
-  static detail::HaloOperand describe(const void* arrays, std::size_t piece) {
+  [[gnu::visibility("hidden")]] static detail::HaloOperand describe(const void* arrays,
+                                                                    std::size_t piece) {
     const auto& array = static_cast<const Array<T, N>*>(arrays)[piece];
     std::size_t bytes = sizeof(T);
     for (int axis = 1; axis < N; ++axis) bytes *= static_cast<std::size_t>(array.extent(axis));
-    return {&detail::raw(array), array.extent(0), bytes, alignof(T), detail::halo_sum<T>()};
+    constexpr detail::HaloSum sum = detail::halo_sum<T>();
+    return {&detail::raw(array),       array.extent(0), bytes, alignof(T), sum,
+            detail::portable_type<T>()};
   }
 
   const void* arrays_;
@@ -153,7 +161,8 @@ class RUNNEL_API HaloPlan {
 
   /// An array of zeros for each piece, with an element for each of its local indices.
   template <class T>
-  [[nodiscard]] std::vector<Array<T>> make_arrays(std::string_view name = {}) const {
+  [[nodiscard, gnu::visibility("hidden")]] std::vector<Array<T>> make_arrays(
+      std::string_view name = {}) const {
     std::vector<Array<T>> arrays;
     arrays.reserve(pieces().size());
     for (const HaloPiece& piece : pieces()) arrays.emplace_back(piece.local_count, name);
@@ -161,8 +170,10 @@ class RUNNEL_API HaloPlan {
   }
 
   /// Copies each owner's values to their ghosts. It reads only the owned part of each array and
-  /// writes only the rest, and is ordered with other work as a loop that does so would be. It
-  /// neither waits nor allocates. Throws `invalid_argument` if the arrays do not fit the plan.
+  /// writes only the rest, and is ordered with other work as a loop that does so would be. Within
+  /// one process it does not wait; for ranks, see mpi::make_halo_plan(). It allocates only while
+  /// another call on the plan is under way. Throws `invalid_argument` if the arrays do not fit the
+  /// plan.
   Event update(std::span<const HaloArrays> arrays, const LaunchOptions& options = {}) const;
   Event update(std::initializer_list<HaloArrays> arrays, const LaunchOptions& options = {}) const {
     return update(std::span(arrays), options);

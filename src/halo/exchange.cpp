@@ -1,5 +1,6 @@
 // Submits the kernels of an exchange.
 #include <algorithm>
+#include <array>
 
 #include "halo/halo_state.hpp"
 #include "halo/packing.hpp"
@@ -73,14 +74,13 @@ struct HaloState::Round {
            list.listed.size() == 0;
   }
 
-  Direction direction;
+  const Call& call;
   const Route& route;
   std::span<const HaloArrays> arrays;
   Index cell_words, first_id;
 };
 
-HaloState::Round HaloState::next_round(Direction direction,
-                                       std::span<const HaloArrays> arrays) const {
+HaloState::Round HaloState::next_round(const Call& call, std::span<const HaloArrays> arrays) const {
   std::size_t count = 0;
   Index words = 0;
   for (; count < std::min<std::size_t>(arrays.size(), PackedFields::capacity); ++count) {
@@ -88,22 +88,22 @@ HaloState::Round HaloState::next_round(Direction direction,
     if (words + more > routes_.cell_words) break;
     words += more;
   }
-  return {direction, direction == Direction::to_ghosts ? routes_.to_ghosts : routes_.to_owners,
-          arrays.first(count), words, pieces_.front().id};
+  return {call, routes_.of(call.direction), arrays.first(count), words, pieces_.front().id};
 }
 
 // Every cell in use is overwritten, so an exchange that failed leaves nothing for the next to read.
-void HaloState::pack(const Round& round, std::string_view name, const Events& after) {
-  const LaunchOptions options{name, transport_ ? joined(after, outbox_free_) : after};
-  packed_.clear();
+void HaloState::pack(const Round& round, std::string_view name, const Events& after) const {
+  ExchangeBuffers& buffers = *round.call.buffers;
+  const LaunchOptions options{name, transport_ ? joined(after, buffers.outbox_free) : after};
+  buffers.packed.clear();
   for (std::size_t k = 0; k < pieces_.size(); ++k) {
     const HaloPiece& piece = pieces_[k];
     const Stretch& given = round.route.given[k];
-    if (given.length == 0) continue;
+    if (given.length == 0 || round.cell_words == 0) continue;
     const CellList& put = round.route.put[k];
-    const Array<MailWord>& mailbox = routes_.sites[routes_.site_of[k]].mailbox;
-    auto* const outbox = reinterpret_cast<MailWord*>(boxes_.outbox);
-    const bool to_ghosts = round.direction == Direction::to_ghosts;
+    const Array<MailWord>& mailbox = buffers.mailboxes[routes_.site_of[k]];
+    auto* const outbox = reinterpret_cast<MailWord*>(buffers.boxes.outbox);
+    const bool to_ghosts = round.call.direction == Direction::to_ghosts;
     const PackedFields from =
         to_ghosts ? round.owned(piece, Access::read) : round.ghosts(piece, Access::read);
     const auto points = to_ghosts ? piece.sends.indices.read() : View<const LocalIndex>();
@@ -118,51 +118,76 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
                   from.fields[0].view, points, {own, place >= 0 ? outbox + place : nullptr}})
             : launch(
                   Pack{from, points, {put.listed.read(), put.run.first, own, given.first, outbox}});
-    if (transport_) packed_.push_back(packed);
+    if (transport_) buffers.packed.push_back(packed);
   }
 }
 
 void HaloState::cross_links(const Round& round, std::string_view name) const {
-  for (const DeviceLink& link : round.route.links) {
-    const Site& from = routes_.sites[link.from];
-    const auto packed = round.cells(from.mailbox, {0, round.route.cells_packed[link.from]});
-    const auto freight = round.cells(link.freight, {0, link.cells.size()});
-    const LoadFreight body{packed.read(), link.cells.read(), freight.overwrite(), round.cell_words};
-    from.queue.parallel_for(freight.size(), body, {.name = name});
+  if (round.cell_words == 0) return;
+  const ExchangeBuffers& buffers = *round.call.buffers;
+  const std::vector<DeviceLink>& links = round.route.links;
+  const auto freight_of = [&](std::size_t i) {
+    return round.cells(buffers.freight_of(round.call.direction)[i], {0, links[i].cells.size()});
+  };
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Index from = links[i].from;
+    const auto packed = round.cells(buffers.mailboxes[from], {0, round.route.cells_packed[from]});
+    const auto freight = freight_of(i);
+    const LoadFreight body{packed.read(), links[i].cells.read(), freight.overwrite(),
+                           round.cell_words};
+    routes_.sites[from].queue.parallel_for(freight.size(), body, {.name = name});
   }
-  for (const DeviceLink& link : round.route.links) {
-    const Site& to = routes_.sites[link.to];
-    to.queue.copy(round.cells(to.mailbox, {link.first_cell, link.cells.size()}),
-                  round.cells(link.freight, {0, link.cells.size()}), {.name = name});
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Index to = links[i].to;
+    const Stretch arrival{links[i].first_cell, links[i].cells.size()};
+    routes_.sites[to].queue.copy(round.cells(buffers.mailboxes[to], arrival), freight_of(i),
+                                 {.name = name});
   }
 }
 
-Event HaloState::cross_processes(const Round& round, std::string_view name, const Events& after) {
+Event HaloState::cross_processes(const Round& round, std::string_view name,
+                                 const Events& after) const {
   if (!transport_) return {};
-  if (packed_.empty()) packed_.assign(after.begin(), after.end());
-  const HaloTransport::Ends ends = transport_->carry(
-      {round.direction, round.cell_words * sizeof(MailWord), packed_, emptied_, name});
-  outbox_free_ = ends.over;
-  emptied_.clear();
+  ExchangeBuffers& buffers = *round.call.buffers;
+  if (buffers.packed.empty()) buffers.packed.assign(after.begin(), after.end());
+  std::array<HaloTransport::Quantity, PackedFields::capacity> quantities{};
+  for (std::size_t i = 0; i < round.arrays.size(); ++i) {
+    const HaloOperand part = operand(round.arrays[i], first_active_);
+    quantities[i] = {part.type, part.bytes_per_point};
+  }
+  const HaloTransport::Ends ends =
+      transport_->carry({.direction = round.call.direction,
+                         .call = round.call.number,
+                         .quantities_in_call = round.call.quantities,
+                         .quantities = std::span(quantities).first(round.arrays.size()),
+                         .cell_bytes = round.cell_words * sizeof(MailWord),
+                         .boxes = buffers.boxes,
+                         .packed = buffers.packed,
+                         .emptied = buffers.emptied,
+                         .name = name});
+  buffers.outbox_free = ends.over;
+  buffers.emptied.clear();
   return ends.arrived;
 }
 
 // The pieces of a site follow one another, so that the last one's event stands for them all.
-void HaloState::unpack(const Round& round, std::string_view name, Event arrived) {
+void HaloState::unpack(const Round& round, std::string_view name, Event arrived) const {
+  ExchangeBuffers& buffers = *round.call.buffers;
+  std::vector<Event>& ends = buffers.ends;
   for (std::size_t k = 0; k < pieces_.size(); ++k) {
     const HaloPiece& piece = pieces_[k];
     const CellList& taken = round.route.taken[k];
-    if (taken.run.length == 0) continue;
+    if (taken.run.length == 0 || round.cell_words == 0) continue;
     const Index site = routes_.site_of[k];
-    const auto used = round.cells(routes_.sites[site].mailbox, {0, round.route.cells_used[site]});
-    const auto* const inbox = reinterpret_cast<const MailWord*>(boxes_.inbox);
+    const auto used = round.cells(buffers.mailboxes[site], {0, round.route.cells_used[site]});
+    const auto* const inbox = reinterpret_cast<const MailWord*>(buffers.boxes.inbox);
     const auto cells = [&] {
       return Cells<const MailWord>{taken.listed.read(), taken.run.first, used.read(), 0, inbox};
     };
     const auto launch = [&](Index count, const auto& body) {
-      ends_[site] = piece.queue.parallel_for(count, body, {name, {ends_[site], arrived}});
+      ends[site] = piece.queue.parallel_for(count, body, {name, {ends[site], arrived}});
     };
-    if (round.direction == Direction::to_owners) {
+    if (round.call.direction == Direction::to_owners) {
       const Sums& sums = routes_.sums[k];
       launch(sums.targets.size(), AddUp{round.owned(piece, Access::write), cells(),
                                         sums.starts.read(), sums.targets.read()});
@@ -175,45 +200,51 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
       launch(taken.run.length,
              UnpackWords{to.fields[0].view, {round.cells(used, taken.run).read(), nullptr}});
     }
-    if (transport_) emptied_.push_back(ends_[site]);
+    if (transport_) buffers.emptied.push_back(ends[site]);
   }
   // A process that only sends must still see its messages off when it waits for its queue.
-  if (transport_ && emptied_.empty()) {
+  if (transport_ && buffers.emptied.empty()) {
     const Index site = routes_.site_of[first_active_];
-    ends_[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends_[site], arrived}});
+    ends[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends[site], arrived}});
   }
 }
 
 Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
                         const LaunchOptions& options) {
   for (std::size_t i = 0; i < arrays.size(); ++i) check(direction, arrays[i], i);
-  if (first_active_ == std::ssize(pieces_)) return when_all(options.after);
+  // An exchange of nothing makes a trip too, so that other processes notice if theirs differs.
+  const auto has_values = [&](const HaloArrays& each) {
+    return operand(each, first_active_).bytes_per_point > 0;
+  };
+  if (first_active_ == std::ssize(pieces_) ||
+      (!transport_ && std::none_of(arrays.begin(), arrays.end(), has_values))) {
+    return when_all(options.after);
+  }
 
   const std::string_view name = options.name.empty() ? name_ : options.name;
-  const std::lock_guard lock(mutex_);
-  std::fill(ends_.begin(), ends_.end(), Event());
-  bool moved = false;
-  while (!arrays.empty()) {
-    const Round round = next_round(direction, arrays);
+  const Call call(*this, direction, arrays.size());
+  std::vector<Event>& ends = call.buffers->ends;
+  std::fill(ends.begin(), ends.end(), Event());
+  do {
+    const Round round = next_round(call, arrays);
     arrays = arrays.subspan(round.arrays.size());
-    if (round.cell_words == 0) continue;
     pack(round, name, options.after);
     const Event arrived = cross_processes(round, name, options.after);
     cross_links(round, name);
     unpack(round, name, arrived);
-    moved = true;
-  }
-  if (!moved) return when_all(options.after);
+  } while (!arrays.empty());
 
-  Event end = ends_.front();
-  for (std::size_t site = 1; site < ends_.size(); ++site) end = when_all({end, ends_[site]});
+  Event end = ends.front();
+  for (std::size_t site = 1; site < ends.size(); ++site) end = when_all({end, ends[site]});
   return end;
 }
 
 Event HaloState::exchange(Direction direction, std::span<const HaloArrays> arrays,
                           const LaunchOptions& options) {
   try {
-    return submit(direction, arrays, options);
+    const Event end = submit(direction, arrays, options);
+    if (transport_) transport_->post(options.after);
+    return end;
   } catch (...) {
     if (transport_) transport_->call_off(std::current_exception());
     throw;

@@ -160,6 +160,25 @@ IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& sources,
   return all;
 }
 
+void require_rows(const Relation<>& relation, const Partition<>& sources,
+                  const PartitionOptions& where) {
+  const RawRelation& rows = FieldAccess::raw(relation);
+  if (rows.kind == RelationKind::affine || sources.size() == 0) return;
+  const std::vector<FieldPiece>& parts = rows.field.pieces;
+  IndexSpace<> covered;
+  if (!parts.empty()) covered = SetAccess::wrap<IndexSpace<>>(rows.field.covered);
+  // A lone piece's domain has not been clipped to its layout.
+  if (parts.size() == 1)
+    covered = intersect(covered, IndexSpace<>(box_of<1>(parts[0].layout)), where);
+  const IndexSpace<> missing = subtract(union_of(sources, where), covered, where);
+  if (missing.volume() == 0) return;
+  throw_error(ErrorCode::invalid_argument,
+              "make_halo_plan: this rank's relation has no row for {} of its sources, the first of "
+              "which is {}; give each rank the rows of all its sources, and place them with "
+              "mpi::rows_from or a Field's layout",
+              missing.volume(), missing.bounds().begin);
+}
+
 HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
                     const Relation<>& relation, const Partition<>& sources,
                     const Partition<>& reached, const HaloOptions& options) {

@@ -25,24 +25,46 @@ HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes rou
       pieces_(std::move(pieces)),
       routes_(std::move(routes)),
       report_(std::move(report)),
-      first_active_(first_active(pieces_)),
-      ends_(routes_.sites.size()) {
+      first_active_(first_active(pieces_)) {
   const Manifest& manifest = routes_.to_ghosts.manifest;
-  if (manifest.sends.empty() && manifest.receives.empty()) return;
-  std::vector<Queue> queues;
-  for (const Site& site : routes_.sites) queues.push_back(site.queue);
-  boxes_ = transport->open(manifest, routes_.to_owners.manifest,
-                           routes_.cell_words * sizeof(MailWord), queues);
-  transport_ = std::move(transport);
+  if (!manifest.sends.empty() || !manifest.receives.empty()) {
+    std::vector<Queue> queues;
+    for (const Site& site : routes_.sites) queues.push_back(site.queue);
+    transport->open(manifest, routes_.to_owners.manifest, routes_.cell_words * sizeof(MailWord),
+                    queues);
+    transport_ = std::move(transport);
+  }
+  idle_buffers_.emplace_back(routes_, transport_.get(), name_);
 }
 
 HaloState::~HaloState() {
   if (!transport_) return;
   if (is_forked_child()) {
     std::construct_at(&transport_);  // Leaks it, since its end would call MPI.
-  } else {
-    transport_->close(emptied_);
+    return;
   }
+  std::vector<Event> emptied;
+  for (const ExchangeBuffers& buffers : idle_buffers_) {
+    emptied.insert(emptied.end(), buffers.emptied.begin(), buffers.emptied.end());
+  }
+  transport_->close(emptied);
+}
+
+HaloState::Call::Call(HaloState& plan, Direction way, std::size_t count)
+    : direction(way), quantities(count), plan_(plan) {
+  {
+    const std::lock_guard lock(plan.mutex_);
+    number = ++plan.calls_;
+    std::list<ExchangeBuffers>& idle = plan.idle_buffers_;
+    if (!idle.empty()) taken_.splice(taken_.end(), idle, idle.begin());
+  }
+  if (taken_.empty()) taken_.emplace_back(plan.routes_, plan.transport_.get(), plan.name_);
+  buffers = &taken_.front();
+}
+
+HaloState::Call::~Call() {
+  const std::lock_guard lock(plan_.mutex_);
+  plan_.idle_buffers_.splice(plan_.idle_buffers_.begin(), taken_);
 }
 
 HaloPlan HaloState::wrap(std::shared_ptr<HaloState> state) {

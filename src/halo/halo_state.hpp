@@ -1,11 +1,12 @@
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "halo/routes.hpp"
+#include "halo/exchange_buffers.hpp"
 #include "runnel/halo.hpp"
 
 namespace runnel::detail {
@@ -27,17 +28,37 @@ class HaloState {
                  const LaunchOptions& options);
 
  private:
+  /// One call of update() or accumulate(), with the buffers that it has taken from the plan. A
+  /// hook, a task or another thread may begin a second one meanwhile, which then gets other
+  /// buffers.
+  class Call {
+   public:
+    Call(HaloState& plan, Direction way, std::size_t count);
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call();
+
+    const Direction direction;
+    const std::size_t quantities;
+    std::uint64_t number = 0;
+    ExchangeBuffers* buffers = nullptr;
+
+   private:
+    HaloState& plan_;
+    std::list<ExchangeBuffers> taken_;
+  };
   struct Round;
 
   static HaloOperand operand(const HaloArrays& arrays, Index piece);
   void check(Direction direction, const HaloArrays& arrays, std::size_t place) const;
-  [[nodiscard]] Round next_round(Direction direction, std::span<const HaloArrays> arrays) const;
+  [[nodiscard]] Round next_round(const Call& call, std::span<const HaloArrays> arrays) const;
   Event submit(Direction direction, std::span<const HaloArrays> arrays,
                const LaunchOptions& options);
-  void pack(const Round& round, std::string_view name, const Events& after);
+  void pack(const Round& round, std::string_view name, const Events& after) const;
   void cross_links(const Round& round, std::string_view name) const;
-  Event cross_processes(const Round& round, std::string_view name, const Events& after);
-  void unpack(const Round& round, std::string_view name, Event arrived);
+  [[nodiscard]] Event cross_processes(const Round& round, std::string_view name,
+                                      const Events& after) const;
+  void unpack(const Round& round, std::string_view name, Event arrived) const;
 
   std::string name_;
   std::vector<HaloPiece> pieces_;
@@ -45,12 +66,10 @@ class HaloState {
   PartitionReport report_;
   Index first_active_;  ///< The first piece that sends or receives, or else their number.
   std::shared_ptr<HaloTransport> transport_;  ///< Null unless values cross between processes.
-  HaloTransport::Boxes boxes_{};
 
-  std::mutex mutex_;         ///< Keeps exchanges from mixing in the mailboxes, and guards the rest.
-  std::vector<Event> ends_;  ///< Of the exchange being submitted, at each site.
-  std::vector<Event> packed_, emptied_;  ///< The latest kernels that used the outbox and the inbox.
-  Event outbox_free_;
+  std::mutex mutex_;  ///< Guards the rest. Nothing is submitted or allocated while it is held.
+  std::list<ExchangeBuffers> idle_buffers_;
+  std::uint64_t calls_ = 0;
 };
 
 }  // namespace runnel::detail

@@ -28,7 +28,7 @@ struct PackedField {
 
 /// The arrays that travel together.
 struct PackedFields {
-  static constexpr int capacity = 4;
+  static constexpr int capacity = HaloTransport::most_quantities;
 
   PackedField fields[capacity];
   Index cell_words = 0;

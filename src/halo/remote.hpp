@@ -40,9 +40,18 @@ class HaloTransport {
   struct Boxes {
     std::byte *outbox, *inbox;
   };
+  /// One array of an exchange, as the processes at both ends must have it.
+  struct Quantity {
+    PortableType type;
+    std::size_t bytes_per_point;
+  };
   struct Trip {
     Direction direction;
+    std::uint64_t call;                    ///< Counts the plan's exchanges from 1, as they begin.
+    std::size_t quantities_in_call;        ///< An exchange of many takes several trips.
+    std::span<const Quantity> quantities;  ///< Those of this trip, at most `most_quantities`.
     std::size_t cell_bytes;
+    Boxes boxes;
     std::span<const Event> packed;   ///< If one of these fails, so does the trip, at its peers too.
     std::span<const Event> emptied;  ///< The readers of the inbox. Their failure does no harm.
     std::string_view name;
@@ -52,12 +61,19 @@ class HaloTransport {
     Event over;  ///< The outbox may be filled again. It fails only if no trip will be made again.
   };
 
+  static constexpr std::size_t most_quantities = 4;
+
   virtual ~HaloTransport() = default;
 
-  /// Makes boxes that kernels on all the queues can use. Called once.
-  virtual Boxes open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
-                     std::span<const Queue> queues) = 0;
+  /// Called once, before the rest.
+  virtual void open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
+                    std::span<const Queue> queues) = 0;
+  /// Makes a pair of boxes that kernels on all the queues can use.
+  virtual Boxes make_boxes() = 0;
   virtual Ends carry(const Trip& trip) = 0;
+  /// Ends an exchange that was submitted with these events to follow. If only the calling thread
+  /// can send messages, it waits until the trips so far no longer need that thread.
+  virtual void post(const Events& after) = 0;
   /// Tells the other processes that a trip which they expect will not be made.
   virtual void call_off(const std::exception_ptr& cause) = 0;
   /// Frees the boxes after the last trip and these events.
@@ -77,6 +93,10 @@ RUNNEL_API PartitionOptions building_options(const HaloOptions& options);
 /// Throws what HaloPlan's constructor does for such arguments, and returns the owned points.
 RUNNEL_API IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& sources,
                                    const HaloOptions& options);
+
+/// Throws `invalid_argument` unless the relation has a row for each of the sources.
+RUNNEL_API void require_rows(const Relation<>& relation, const Partition<>& sources,
+                             const PartitionOptions& where);
 
 /// `reached` is what each piece's sources reach outside it. Those points that neither a piece nor
 /// the surroundings own are left out.

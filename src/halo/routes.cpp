@@ -40,7 +40,7 @@ void find_sites(const std::vector<HaloPiece>& pieces, Routes& routes) {
       return s.queue.device() == piece.queue.device();
     });
     routes.site_of.push_back(site - routes.sites.begin());
-    if (site == routes.sites.end()) routes.sites.push_back({piece.queue, {}});
+    if (site == routes.sites.end()) routes.sites.push_back({piece.queue});
   }
 }
 
@@ -148,9 +148,6 @@ class RouteLayer {
       used += cells_[message].length;
     }
     link.cells = builder_.placed(builder_.expand(packed), device_of(routes_, from));
-    link.freight = Array<MailWord>(link.cells.size() * routes_.cell_words, builder_.name());
-    link.freight.reserve(device_of(routes_, from));
-    link.freight.reserve(device_of(routes_, to));
     route.links.push_back(std::move(link));
   }
 
@@ -208,14 +205,6 @@ Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors
     const Array<Index> own = neighbors.sends.part(terms, roster.first + piece);
     routes.to_owners.taken.push_back(
         {{0, own.size()}, builder.placed(own, device_of(routes, routes.site_of[piece]))});
-  }
-
-  if (roster.count == 1) return routes;  // A lone piece exchanges only with other processes.
-  for (Index site = 0; site < std::ssize(routes.sites); ++site) {
-    const Index cells =
-        std::max(routes.to_ghosts.cells_used[site], routes.to_owners.cells_used[site]);
-    routes.sites[site].mailbox = Array<MailWord>(cells * cell_words, builder.name());
-    routes.sites[site].mailbox.reserve(device_of(routes, site));
   }
   return routes;
 }

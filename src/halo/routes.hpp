@@ -38,14 +38,12 @@ struct Roster {
 
 struct Site {
   Queue queue;  ///< That of its first piece.
-  Array<MailWord> mailbox;
 };
 
 struct DeviceLink {
   Index from, to;      ///< Sites.
   Array<Index> cells;  ///< Those of `from` that it carries.
   Index first_cell;    ///< Where they arrive in `to`.
-  Array<MailWord> freight;
 };
 
 /// The cell of each of a piece's values.
@@ -72,6 +70,10 @@ struct Sums {
 
 /// Whatever is by piece is for this process's pieces alone.
 struct Routes {
+  [[nodiscard]] const Route& of(Direction direction) const {
+    return direction == Direction::to_ghosts ? to_ghosts : to_owners;
+  }
+
   std::vector<Site> sites;
   std::vector<Index> site_of;  ///< By piece.
   Index cell_words = 0;
@@ -79,7 +81,6 @@ struct Routes {
   std::vector<Sums> sums;
 };
 
-/// Takes all the memory that exchanges will need within this process.
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
                    const Partition<>& shared, const Roster& roster,
                    const std::vector<HaloPiece>& pieces, Index cell_words);

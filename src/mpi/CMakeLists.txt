@@ -2,8 +2,9 @@
 add_library(runnel_mpi SHARED collectives.cpp communicator.cpp)
 add_library(Runnel::mpi ALIAS runnel_mpi)
 runnel_library_defaults(runnel_mpi)
-target_sources(runnel_mpi PRIVATE engine.cpp gpu_awareness.cpp halo_plan.cpp halo_transport.cpp
-                                  reductions.cpp verdict.cpp)
+target_sources(runnel_mpi PRIVATE communicator_state.cpp engine.cpp engine_posting.cpp
+                                  gpu_awareness.cpp halo_boxes.cpp halo_plan.cpp halo_transport.cpp
+                                  notices.cpp reductions.cpp signatures.cpp summary.cpp verdict.cpp)
 target_include_directories(runnel_mpi PRIVATE ..)
 target_link_libraries(runnel_mpi PUBLIC Runnel::runnel MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIGIN"

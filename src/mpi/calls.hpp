@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string>
 
 #include "runnel/error.hpp"
@@ -18,6 +19,15 @@ inline void check_mpi(int status, const char* call) {
   int length = 0;
   MPI_Error_string(status, text, &length);
   throw Error(ErrorCode::task_failed, std::string(call) + " failed: " + std::string(text, length));
+}
+
+/// Whether all the requests have ended.
+inline bool have_ended(std::span<MPI_Request> requests) {
+  return std::ranges::all_of(requests, [](MPI_Request& request) {
+    int done = 0;
+    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    return done != 0;
+  });
 }
 
 /// MPI counts in an int, so longer messages go in parts of this size.

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <climits>
+#include <memory>
 #include <thread>
 #include <utility>
 
@@ -11,7 +11,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
-#include "mpi/verdict.hpp"
+#include "mpi/summary.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -20,24 +20,47 @@ namespace {
 constexpr int first_announcement_tag = 0;
 constexpr int contents_tag = 2;
 
-class Requests {
+void require_mpi_thread() {
+  if (Engine::instance().may_call_mpi()) return;
+  throw Error(ErrorCode::invalid_state,
+              "a call that waits for other ranks came after MPI_Finalize, in a forked child, or "
+              "from a thread other than the main one below MPI_THREAD_MULTIPLE");
+}
+
+/// The requests of one step, and their buffers. MPI cannot be made to let go of a collective, so if
+/// the step is given up, the buffers stay for good.
+class Step {
  public:
-  Requests() {
-    if (Engine::instance().may_call_mpi()) return;
-    throw Error(ErrorCode::invalid_state,
-                "a call that waits for other ranks came after MPI_Finalize, in a forked child, or "
-                "from a thread other than the main one below MPI_THREAD_MULTIPLE");
+  explicit Step(CommunicatorState& state, bool is_agreement = false)
+      : state_(state), is_agreement_(is_agreement) {
+    require_mpi_thread();
+    Engine::instance().locked(
+        [&] { ++(is_agreement ? state.begun.agreements : state.begun.steps); });
+    throw_if_ended();
+  }
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+  ~Step() {
+    if (requests_.empty()) return;
+    for (std::shared_ptr<void>& buffer : buffers_) Engine::instance().strand(std::move(buffer));
   }
 
+  template <class T>
+  T& keep(T buffer) {
+    const auto kept = std::make_shared<T>(std::move(buffer));
+    buffers_.push_back(kept);
+    return *kept;
+  }
   MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
+  /// Whether all the requests so far have ended.
   bool done() {
     Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
-    int all = 0;
-    check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all,
-                          MPI_STATUSES_IGNORE),
-              "MPI_Testall");
-    if (all != 0) return true;
+    if (have_ended(requests_)) {
+      requests_.clear();
+      return true;
+    }
+    throw_if_ended();
     watchdog_.check("other ranks to make the same collective call");
     std::this_thread::yield();
     return false;
@@ -47,9 +70,43 @@ class Requests {
   }
 
  private:
+  void throw_if_ended() {
+    Engine::instance().locked([&] {
+      state_.tend();
+      const std::exception_ptr cause =
+          is_agreement_ ? state_.end_of_agreement() : state_.abandonment();
+      if (!cause) return;
+      state_.note_reported();
+      std::rethrow_exception(cause);
+    });
+  }
+
+  CommunicatorState& state_;
+  bool is_agreement_;
   std::vector<MPI_Request> requests_;
+  std::vector<std::shared_ptr<void>> buffers_;
   Watchdog watchdog_;
 };
+
+void share_outcome(CommunicatorState& state, const CollectiveSignature& call,
+                   const std::exception_ptr& failure) {
+  const bool is_agreement = call.kind == CollectiveSignature::Kind::agreement;
+  try {
+    Step step(state, is_agreement);
+    Summary& summary = step.keep(Summary{.rank = state.rank, .call = call});
+    if (failure) summary.fail(Verdict::of(failure));
+    summary.start_merging(is_agreement ? state.agreement : state.setup, nullptr, step.add());
+    step.wait();
+    if (summary.state != Summary::State::values) throw summary.error();
+  } catch (...) {
+    if (failure) std::rethrow_exception(failure);
+    throw;
+  }
+}
+
+CollectiveSignature agreement_signature() {
+  return CollectiveSignature::named(CollectiveSignature::Kind::agreement, "Communicator::agree");
+}
 
 struct Announcement {
   int rank;
@@ -60,20 +117,19 @@ struct Announcement {
 /// so when the barrier ends, everybody's have.
 std::vector<Announcement> announce(CommunicatorState& state, const std::vector<Parcel>& parcels) {
   const int tag = first_announcement_tag + static_cast<int>(state.deliveries++ % 2);
-  std::vector<std::uint64_t> sizes;
+  Step step(state);
+  auto& sizes = step.keep(std::vector<std::uint64_t>());
   sizes.reserve(parcels.size());
-  Requests sends;
   for (const Parcel& parcel : parcels) {
     check_mpi(MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank,
-                         tag, state.setup, sends.add()),
+                         tag, state.setup, step.add()),
               "MPI_Issend");
     state.bytes_sent += sizeof(std::uint64_t);
   }
 
   std::vector<Announcement> heard;
-  Requests barrier;
   bool joined = false;
-  while (!joined || !barrier.done()) {
+  while (!joined || !step.done()) {
     int found = 0;
     MPI_Status status;
     check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, state.setup, &found, &status), "MPI_Iprobe");
@@ -82,8 +138,8 @@ std::vector<Announcement> announce(CommunicatorState& state, const std::vector<P
       check_mpi(MPI_Recv(&heard.back().bytes, 1, MPI_UINT64_T, status.MPI_SOURCE, tag, state.setup,
                          MPI_STATUS_IGNORE),
                 "MPI_Recv");
-    } else if (!joined && sends.done()) {
-      check_mpi(MPI_Ibarrier(state.setup, barrier.add()), "MPI_Ibarrier");
+    } else if (!joined && step.done()) {
+      check_mpi(MPI_Ibarrier(state.setup, step.add()), "MPI_Ibarrier");
       joined = true;
     }
   }
@@ -94,52 +150,55 @@ std::vector<Announcement> announce(CommunicatorState& state, const std::vector<P
 
 std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> parcels) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  std::vector<Parcel> outgoing;
-  std::vector<Parcel> incoming;
+  std::vector<Parcel> to_send;
+  std::vector<Parcel> to_receive;
   for (Parcel& parcel : parcels) {
     if (parcel.bytes.empty()) continue;
-    (parcel.rank == state.rank ? incoming : outgoing).push_back(std::move(parcel));
+    (parcel.rank == state.rank ? to_receive : to_send).push_back(std::move(parcel));
   }
 
-  const std::vector<Announcement> heard = announce(state, outgoing);
+  const std::vector<Announcement> heard = announce(state, to_send);
   together(ranks, [&] {
-    for (const Announcement& each : heard) incoming.push_back({each.rank, Bytes(each.bytes)});
-    std::ranges::stable_sort(incoming, {}, &Parcel::rank);
+    for (const Announcement& each : heard) to_receive.push_back({each.rank, Bytes(each.bytes)});
+    std::ranges::stable_sort(to_receive, {}, &Parcel::rank);
   });
 
-  Requests requests;
+  Step step(state);
+  std::vector<Parcel>& incoming = step.keep(std::move(to_receive));
+  const std::vector<Parcel>& outgoing = step.keep(std::move(to_send));
   for (Parcel& parcel : incoming) {
     if (parcel.rank == state.rank) continue;
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
       check_mpi(MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, requests.add()),
+                          state.setup, step.add()),
                 "MPI_Irecv");
     });
   }
   for (const Parcel& parcel : outgoing) {
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
       check_mpi(MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, requests.add()),
+                          state.setup, step.add()),
                 "MPI_Isend");
     });
     state.bytes_sent += parcel.bytes.size();
   }
-  requests.wait();
-  return incoming;
+  step.wait();
+  return std::move(incoming);
 }
 
 std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const std::byte> mine) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  const std::uint64_t own_size = mine.size();
-  std::vector<std::uint64_t> sizes(state.size);
-  Requests requests;
+  Step step(state);
+  const Bytes& own = step.keep(Bytes(mine.begin(), mine.end()));
+  const std::uint64_t& own_size = step.keep<std::uint64_t>(own.size());
+  auto& sizes = step.keep(std::vector<std::uint64_t>(state.size));
   check_mpi(MPI_Iallgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, state.setup,
-                           requests.add()),
+                           step.add()),
             "MPI_Iallgather");
-  requests.wait();
+  step.wait();
 
-  std::vector<int> counts;
-  std::vector<int> starts;
+  auto& counts = step.keep(std::vector<int>());
+  auto& starts = step.keep(std::vector<int>());
   std::uint64_t total = 0;
   for (const std::uint64_t size : sizes) {
     counts.push_back(static_cast<int>(size));
@@ -150,11 +209,11 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
     throw Error(ErrorCode::unsupported,
                 fmt::format("every rank would be sent {} bytes, above the limit of 2 GiB", total));
   }
-  Bytes all(total);
-  check_mpi(MPI_Iallgatherv(mine.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
-                            starts.data(), MPI_BYTE, state.setup, requests.add()),
+  Bytes& all = step.keep(Bytes(total));
+  check_mpi(MPI_Iallgatherv(own.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
+                            starts.data(), MPI_BYTE, state.setup, step.add()),
             "MPI_Iallgatherv");
-  requests.wait();
+  step.wait();
   state.bytes_sent += sizeof own_size + own_size;
 
   std::vector<Bytes> parts;
@@ -165,27 +224,38 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
   return parts;
 }
 
-void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure, Agreer agreer) {
-  const CommunicatorState& state = CommunicatorState::of(ranks);
-  while (true) {
-    std::array least{failure ? state.rank : state.size, static_cast<int>(agreer)};
-    Requests requests;
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT, MPI_MIN,
-                             state.setup, requests.add()),
-              "MPI_Iallreduce");
-    requests.wait();
-    const int culprit = least[0];
-    if (culprit == state.size) return;
+void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  share_outcome(state, state.setup_call, failure);
+}
 
-    Verdict verdict = failure ? Verdict::of(failure) : Verdict();
-    check_mpi(MPI_Ibcast(&verdict, sizeof verdict, MPI_BYTE, culprit, state.setup, requests.add()),
-              "MPI_Ibcast");
-    requests.wait();
-    // Ranks that were in a step throw, and come to the program's own call later.
-    if (least[1] < static_cast<int>(agreer)) continue;
-    if (failure) std::rethrow_exception(failure);
-    throw verdict.from_rank(culprit);
+void agree_for_program(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  const BlockingCall call(ranks, failure);
+  try {
+    share_outcome(state, agreement_signature(), failure);
+  } catch (...) {
+    Engine::instance().locked([&] { state.note_reported(); });
+    throw;
   }
+}
+
+BlockingCall::BlockingCall(const mpi::Communicator& ranks, std::string_view name)
+    : state_(CommunicatorState::of(ranks)) {
+  require_mpi_thread();
+  state_.setup_call = CollectiveSignature::named(CollectiveSignature::Kind::setup, name);
+  Engine::instance().locked([&] { number_ = state_.begin_call(state_.setup_call); });
+}
+
+BlockingCall::BlockingCall(const mpi::Communicator& ranks, const std::exception_ptr& failure)
+    : state_(CommunicatorState::of(ranks)) {
+  require_mpi_thread();
+  Engine::instance().locked([&] { number_ = state_.begin_call(agreement_signature(), failure); });
+}
+
+BlockingCall::~BlockingCall() {
+  Engine::instance().locked([&] { state_.end_call(number_); });
+  Engine::instance().post_postponed();
 }
 
 }  // namespace runnel::detail

@@ -1,11 +1,13 @@
 // Blocking steps for setting things up. All ranks call them in the same order, one thread at a
-// time. They are exported for the tests.
+// time. They throw once the communicator is abandoned, and are exported for the tests.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <exception>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "runnel/mpi/communicator.hpp"
@@ -29,14 +31,28 @@ RUNNEL_API std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vect
 RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,
                                          std::span<const std::byte> mine);
 
-/// A rank that failed before a plan or a partition is in Communicator::agree while the others are
-/// in its first step.
-enum class Agreer { step, program };
-
 /// Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and the others
 /// throw an Error with the code and message of the lowest such rank.
-RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure,
-                      Agreer agreer = Agreer::step);
+RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure);
+/// The same as a call of its own, and not a step of one. It works on an abandoned communicator.
+void agree_for_program(const mpi::Communicator& ranks, const std::exception_ptr& failure);
+
+/// A public call that waits for the other ranks. It lives while the call's steps are taken, the
+/// first of which must be agree() or together(), so that ranks in different calls get an error.
+class BlockingCall {
+ public:
+  /// For the making of a plan or a partition.
+  BlockingCall(const mpi::Communicator& ranks, std::string_view name);
+  /// For Communicator::agree.
+  BlockingCall(const mpi::Communicator& ranks, const std::exception_ptr& failure);
+  BlockingCall(const BlockingCall&) = delete;
+  BlockingCall& operator=(const BlockingCall&) = delete;
+  ~BlockingCall();
+
+ private:
+  CommunicatorState& state_;
+  std::uint64_t number_ = 0;
+};
 
 /// Runs a step that does not communicate, and throws on all ranks if it throws on any.
 template <class Step>

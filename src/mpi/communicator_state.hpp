@@ -1,47 +1,116 @@
+// What the copies of a Communicator share, and how its ranks learn that one of them has failed, has
+// left, or has made another call than theirs.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
 
+#include "mpi/notices.hpp"
 #include "runnel/mpi/communicator.hpp"
 
 namespace runnel::detail {
 
 class Channel;
 
-/// What the copies of a Communicator share.
+/// The engine keeps it until all ranks have left it, since MPI forbids freeing a communicator that
+/// has a message under way. Unless they say otherwise, its members need the engine's lock.
 class CommunicatorState : public std::enable_shared_from_this<CommunicatorState> {
  public:
+  /// Collective, and needs no lock.
   explicit CommunicatorState(MPI_Comm ranks);
   CommunicatorState(const CommunicatorState&) = delete;
   CommunicatorState& operator=(const CommunicatorState&) = delete;
-  ~CommunicatorState();
+  ~CommunicatorState() = default;
 
   static CommunicatorState& of(const mpi::Communicator& ranks) { return *ranks.state_; }
 
-  /// A tag on `traffic`, the same on all ranks if they ask in the same order.
-  int next_tag();
-  void abandon(const std::exception_ptr& cause);
-  /// The same under the engine's lock. After a failed call to MPI, messages would no longer match.
-  void abandon_in_channel(const std::exception_ptr& cause);
-  /// Why the communicator was abandoned, here or elsewhere; else null. For channels to call.
-  const std::exception_ptr& abandonment();
+  // What this rank does.
 
+  /// Gives a plan's number, which is the same on all ranks.
+  std::size_t add_plan();
+  /// A plan has this tag on `traffic`, and the next. It needs no lock.
+  [[nodiscard]] int tag_of(std::size_t plan) const;
+  void add_neighbors(std::span<const int> ranks) { neighbors_.insert(ranks.begin(), ranks.end()); }
+  /// Notes a collective call until end_call(), and returns its number.
+  std::uint64_t begin_call(const CollectiveSignature& call, const std::exception_ptr& failure = {});
+  void end_call(std::uint64_t number) { open_calls_.erase(number); }
+  /// Says that the program holds no copy and no plan any more. It needs no lock.
+  void release() { released_ = true; }
+
+  // What goes wrong.
+
+  /// The other ranks are told at the next tend(), unless they know already.
+  void abandon(const std::exception_ptr& cause, bool others_know = false);
+  /// Why the communicator was abandoned, here or elsewhere; else null. Now and then it calls
+  /// tend().
+  const std::exception_ptr& abandonment();
+  /// Why `agree` can no longer end; else null.
+  [[nodiscard]] std::exception_ptr end_of_agreement() const {
+    return agreement_has_ended_ ? abandonment_ : nullptr;
+  }
+  /// An event that has failed with the abandonment. All operations share it, as one failure.
+  Event failed_event(std::string_view operation);
+  /// Says that the program knows of the abandonment, which then need not be reported at exit.
+  void note_reported();
+  /// Throws if one of these ranks has left before that trip of the plan, counting from 1.
+  void require_peers(std::size_t plan, std::uint64_t trip, std::span<const int> peers) const;
+  /// Whether a rank waits in a call that this one has yet to make, with a message held back.
+  [[nodiscard]] bool is_awaited_by_holder() const;
+
+  /// Sends and takes in notices. Returns false once all ranks have left.
+  bool tend() noexcept;
+
+  // These need no lock.
   int rank = 0, size = 0;
-  MPI_Comm setup = MPI_COMM_NULL;    ///< For the blocking steps of collectives.hpp.
-  MPI_Comm traffic = MPI_COMM_NULL;  ///< For the engine's channels.
-  unsigned deliveries = 0;           ///< The calls of deliver() so far.
+  MPI_Comm setup = MPI_COMM_NULL;      ///< For the blocking steps of collectives.hpp.
+  MPI_Comm agreement = MPI_COMM_NULL;  ///< For Communicator::agree, which outlives the others.
+  MPI_Comm reducing = MPI_COMM_NULL;   ///< For all-reduces.
+  MPI_Comm traffic = MPI_COMM_NULL;    ///< For exchanges, notices and the barrier at the end.
+  unsigned deliveries = 0;             ///< The calls of deliver() so far.
+  CollectiveSignature setup_call;      ///< The one whose steps are being taken.
   std::atomic<std::uint64_t> bytes_sent = 0;
   std::shared_ptr<Channel> reductions;
 
+  OperationCounts begun;
+  std::size_t pending = 0;  ///< Exchanges and all-reduces that have not ended.
+
  private:
-  int highest_tag_ = 32767, last_tag_ = 0;
-  std::atomic<bool> announced_ = false;  ///< Whether the ranks have been told of an abandonment.
-  // The engine's lock guards these.
-  std::exception_ptr abandonment_;
+  struct OpenCall {
+    CollectiveSignature call;
+    std::exception_ptr failure;
+  };
+
+  [[nodiscard]] int next_rank() const { return (rank + 1) % size; }
+  void hear(Notice notice);
+  void compare_entries();
+  void compare_farewells();
+  void end_agreement(const std::exception_ptr& cause);
+  void send_alarm();
+  bool leave();
+
+  NoticeBoard board_;
+  int highest_tag_ = 32767;
+  std::set<int> neighbors_;  ///< In any plan so far.
+  std::uint64_t calls_ = 0;
+  std::map<std::uint64_t, OpenCall> open_calls_;
+  std::map<std::uint64_t, Notice> entries_;   ///< The previous rank's, not yet compared.
+  std::map<int, OperationCounts> farewells_;  ///< By rank.
   unsigned looks_ = 0;
+
+  std::exception_ptr abandonment_;
+  std::optional<Event> failed_event_;
+  bool alarm_is_due_ = false, agreement_has_ended_ = false, is_reported_ = false;
+
+  std::atomic<bool> released_ = false;
+  bool has_said_farewell_ = false, has_joined_barrier_ = false;
+  MPI_Request barrier_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace runnel::detail

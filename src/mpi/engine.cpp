@@ -3,10 +3,14 @@
 #include <pthread.h>
 
 #include <chrono>
+#include <csignal>
 #include <utility>
 
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
+#include "mpi/communicator_state.hpp"
+#include "mpi/summary.hpp"
+#include "profile/kokkos/mpi_finalize.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -21,7 +25,35 @@ constexpr int idle_naps_before_sleep = 200;
 constexpr std::uint64_t longest_backlog = 512;
 constexpr auto longest_stall = 100ms;
 
+thread_local bool has_engine_turn = false;
+
+/// A thread inherits the mask of the one that starts it, so it never has a moment with another.
+template <class Run>
+std::thread start_without_signals(Run run) {
+  struct Mask {
+    Mask() {
+      sigset_t asynchronous;
+      sigfillset(&asynchronous);
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}) {
+        sigdelset(&asynchronous, fault);
+      }
+      pthread_sigmask(SIG_BLOCK, &asynchronous, &former);
+    }
+    ~Mask() { pthread_sigmask(SIG_SETMASK, &former, nullptr); }
+    sigset_t former{};
+  } const mask;
+  return std::thread(std::move(run));
+}
+
 }  // namespace
+
+Engine::Turn::Turn(Engine& engine) : lock_(engine.mutex_) { has_engine_turn = true; }
+
+Engine::Turn::Turn(Engine& engine, std::try_to_lock_t tag) : lock_(engine.mutex_, tag) {
+  has_engine_turn = lock_.owns_lock();
+}
+
+Engine::Turn::~Turn() { has_engine_turn = false; }
 
 Engine& Engine::instance() {
   static auto* const engine = new Engine();  // Waits may call it until the process ends.
@@ -42,6 +74,7 @@ Engine::Engine() : main_thread_(std::this_thread::get_id()) {
   // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
   const auto on_finalize = [](MPI_Comm, int, void* engine, void*) {
     static_cast<Engine*>(engine)->finish();
+    finalize_kokkos_tool();
     return static_cast<int>(MPI_SUCCESS);
   };
   int key = MPI_KEYVAL_INVALID;
@@ -50,6 +83,7 @@ Engine::Engine() : main_thread_(std::this_thread::get_id()) {
   check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "MPI_Comm_set_attr");
   pthread_atfork(nullptr, nullptr, [] { instance().forked_ = true; });
   set_attendant([]() noexcept { return instance().attend(); });
+  set_outside_finisher([]() noexcept { instance().finish(); });
 }
 
 bool Engine::may_call_mpi() const {
@@ -57,7 +91,7 @@ bool Engine::may_call_mpi() const {
 }
 
 void Engine::require_running() const {
-  if (!finished_) return;
+  if (!finishing_) return;
   throw Error(ErrorCode::invalid_state,
               "an exchange or an all-reduce was submitted after MPI_Finalize; finalise MPI last");
 }
@@ -67,7 +101,7 @@ void Engine::enlist(const std::shared_ptr<Channel>& channel) {
   channel->busy_ = true;
   ++channel->submitted_;
   busy_ = true;
-  if (multiple_ && !helper_.joinable()) helper_ = std::thread([this] { help(); });
+  if (multiple_ && !helper_.joinable()) helper_ = start_without_signals([this] { help(); });
   if (std::exchange(helper_asleep_, false)) wake_helper_.notify_one();
 }
 
@@ -89,17 +123,22 @@ void Engine::pause_for_backlog(Channel& channel) {
   }
 }
 
+void Engine::advance_all() {
+  if (tending_is_due_ && tending_is_due_.exchange(false)) {
+    std::erase_if(communicators_, [](const auto& ranks) { return !ranks->tend(); });
+  }
+  std::erase_if(channels_, [](const std::shared_ptr<Channel>& channel) {
+    channel->busy_ = channel->advance();
+    if (channel->is_posted()) channel->is_postponed_ = false;
+    return !channel->busy_;
+  });
+  busy_ = !channels_.empty();
+}
+
 Attention Engine::attend() noexcept {
-  thread_local bool attending = false;  // A channel asks about events, which calls this again.
-  if (attending || !may_call_mpi()) return Attention::none;
-  if (busy_ && mutex_.try_lock()) {
-    const std::lock_guard lock(mutex_, std::adopt_lock);
-    attending = true;
-    std::erase_if(channels_, [](const std::shared_ptr<Channel>& channel) {
-      return !(channel->busy_ = channel->advance());
-    });
-    attending = false;
-    busy_ = !channels_.empty();
+  if (has_engine_turn || !may_call_mpi()) return Attention::none;
+  if (busy_ || tending_is_due_) {
+    if (const Turn turn(*this, std::try_to_lock); turn && !finished_) advance_all();
   }
   if (busy_ && std::this_thread::get_id() == main_thread_) return Attention::constant;
   // Another thread may submit what only this one can send.
@@ -120,16 +159,39 @@ void Engine::help() {
   }
 }
 
-void Engine::finish() {
-  for (Watchdog watchdog; !finished_;) {
-    attend();
-    watchdog.check("exchanges or all-reduces that were pending at MPI_Finalize");
-    std::this_thread::yield();
-    const std::lock_guard lock(mutex_);
-    finished_ = channels_.empty();
+void Engine::keep(std::shared_ptr<CommunicatorState> ranks) {
+  const Turn turn(*this);
+  communicators_.push_back(std::move(ranks));
+}
+
+void Engine::tend() noexcept {
+  tending_is_due_ = true;
+  if (has_engine_turn || !may_call_mpi()) return;
+  const Turn turn(*this);
+  if (!finished_) advance_all();
+}
+
+// The communicators tell the other ranks how far this one has come, so each pending operation ends.
+void Engine::finish() noexcept {
+  if (finished_) return;
+  const auto never_released = std::make_exception_ptr(
+      Error(ErrorCode::invalid_state,
+            "MPI_Finalize was called while an exchange or all-reduce was behind an open user event "
+            "or array access; end that first"));
+  for (Watchdog watchdog; !finished_; std::this_thread::yield()) {
+    watchdog.check("pending exchanges and all-reduces, and other ranks, in MPI_Finalize");
+    const Turn turn(*this);
+    finishing_ = true;
+    tending_is_due_ = true;
+    advance_all();
+    for (const std::shared_ptr<Channel>& channel : channels_) {
+      if (needs_this_thread(*channel)) channel->communicator().abandon(never_released);
+    }
+    finished_ = channels_.empty() && communicators_.empty();
   }
   wake_helper_.notify_one();
   if (helper_.joinable()) helper_.join();
+  free_combiners();
 }
 
 void Engine::strand(std::shared_ptr<const void> thing) {
@@ -137,14 +199,9 @@ void Engine::strand(std::shared_ptr<const void> thing) {
   stranded_.push_back(std::move(thing));
 }
 
-bool drop_done(std::vector<Event>& events, std::exception_ptr* failure) {
+bool drop_done(std::vector<Event>& events, std::optional<Event>* failed) {
   for (; !events.empty() && events.back().done(); events.pop_back()) {
-    if (failure == nullptr || *failure) continue;
-    try {
-      events.back().wait();
-    } catch (...) {
-      *failure = std::current_exception();
-    }
+    if (failed != nullptr && !*failed && peek_at_failure(events.back())) *failed = events.back();
   }
   return events.empty();
 }

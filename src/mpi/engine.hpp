@@ -1,37 +1,19 @@
-// Moves messages on. Below MPI_THREAD_MULTIPLE only the main thread does, from within its waits.
-// Otherwise any waiting thread does, and a helper thread when none is.
+// Moves messages on. Below MPI_THREAD_MULTIPLE only the main thread does, from within its waits and
+// submissions. Otherwise any waiting thread does, and a helper thread when none is.
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
-#include <cstdint>
-#include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "core/outside_work.hpp"
+#include "mpi/channel.hpp"
 
 namespace runnel::detail {
-
-/// Operations that are carried out in the order of their submission. The engine's lock guards it.
-class Channel {
- public:
-  virtual ~Channel() = default;
-  /// Does what it can without blocking, and returns whether any operation is left.
-  virtual bool advance() noexcept = 0;
-
- protected:
-  /// Called as each operation ends.
-  void count_end() { ++ended_; }
-
- private:
-  friend class Engine;
-  bool busy_ = false;
-  std::atomic<std::uint64_t> submitted_ = 0, ended_ = 0;
-  std::atomic<std::uint64_t> stalled_at_ = UINT64_MAX;  ///< `ended_` when a pause last gave up.
-};
 
 class Engine {
  public:
@@ -41,39 +23,82 @@ class Engine {
   [[nodiscard]] bool may_call_mpi() const;
   /// Such a process shares its parent's connections, so a call to MPI there would spoil them.
   [[nodiscard]] bool is_in_forked_child() const { return forked_; }
+  /// Whether MPI_Finalize has begun.
+  [[nodiscard]] bool is_finishing() const { return finishing_; }
+
+  template <class Work>
+  decltype(auto) locked(const Work& work) {
+    const Turn turn(*this);
+    return work();
+  }
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
-  /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI has been
-  /// finalised.
+  /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI_Finalize has
+  /// begun.
   template <class Add>
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
-    {
-      const std::lock_guard lock(mutex_);
+    locked([&] {
       require_running();
       add();
       enlist(channel);
-    }
+    });
     attend();
     pause_for_backlog(*channel);
   }
   Attention attend() noexcept;
+
+  /// If only this thread may call MPI, waits until the channel's operations are posted. It does not
+  /// wait for what only the program can end. The last operation is known to follow `after`.
+  void post(Channel& channel, const Events& after) noexcept;
+  /// Does so for the channels whose post() gave way to a blocking call, which has now ended.
+  void post_postponed() noexcept;
+  /// Under the lock: whether some operation cannot be posted while this thread is blocked.
+  [[nodiscard]] bool is_holding() const;
+
+  /// Keeps a communicator, and tends it, until all its ranks have left.
+  void keep(std::shared_ptr<CommunicatorState> ranks);
+  /// Tends all communicators: now, or when a thread that may call MPI next attends.
+  void tend() noexcept;
   /// Keeps for ever something that MPI may still be using.
   void strand(std::shared_ptr<const void> thing);
 
  private:
+  /// Holds the lock. Channels ask about events, which must not make this thread attend again.
+  class Turn {
+   public:
+    explicit Turn(Engine& engine);
+    Turn(Engine& engine, std::try_to_lock_t tag);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    explicit operator bool() const { return lock_.owns_lock(); }
+
+   private:
+    std::unique_lock<std::mutex> lock_;
+  };
+
   Engine();
   void require_running() const;
   void enlist(const std::shared_ptr<Channel>& channel);
   void pause_for_backlog(Channel& channel);
+  void advance_all();
   void help();
-  void finish();
+  void finish() noexcept;
+
+  /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
+  [[nodiscard]] Blocker::Kind obstacle_of(const Channel& channel, const Events& after = {}) const;
+  [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
+  bool should_stop_posting(Channel& channel, const Events& after);
 
   bool multiple_ = false, forked_ = false;
   std::thread::id main_thread_;
-  // Written under the lock: whether any channel has work, and whether MPI_Finalize has drained all.
-  std::atomic<bool> busy_ = false, finished_ = false;
+  // Written under the lock: whether any channel has work, and how far MPI_Finalize has come.
+  std::atomic<bool> busy_ = false, finishing_ = false, finished_ = false;
+  std::atomic<bool> tending_is_due_ = false;
 
-  std::mutex mutex_;  ///< Guards the channels and the next two.
+  std::mutex mutex_;  ///< Guards the channels, the communicators and the helper.
   std::vector<std::shared_ptr<Channel>> channels_;
+  std::vector<std::shared_ptr<CommunicatorState>> communicators_;
   bool helper_asleep_ = false;
   std::condition_variable wake_helper_;
   std::thread helper_;
@@ -82,7 +107,7 @@ class Engine {
   std::vector<std::shared_ptr<const void>> stranded_;
 };
 
-/// Whether all the events are done. It drops those that are, and notes the first failure.
-bool drop_done(std::vector<Event>& events, std::exception_ptr* failure = nullptr);
+/// Whether all the events are done. It drops those that are, and notes the first that has failed.
+bool drop_done(std::vector<Event>& events, std::optional<Event>* failed = nullptr);
 
 }  // namespace runnel::detail

@@ -4,11 +4,14 @@
 // their points it owns and which it wants, and they tell it who owns those. It then asks those
 // owners, piece by piece, and they answer likewise. No rank hears of points beyond its home, its
 // pieces and their ghosts.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
 #include "mpi/halo_transport.hpp"
 #include "mpi/labelled_sets.hpp"
+#include "mpi/signatures.hpp"
 #include "runnel/mpi/halo.hpp"
 #include "runnel/partitioning.hpp"
 #include "runnel/set_operations.hpp"
@@ -22,7 +25,23 @@ using LabelledSets = std::vector<LabelledSet>;
 /// What every rank learns of every other.
 struct PieceCensus {
   Index pieces, begin, end;
+  std::size_t bytes_per_point;
 };
+
+/// The room decides which arrays travel together. A rank without pieces has no use for it.
+void require_same_room(const std::vector<Bytes>& census) {
+  const auto entry = [&](int rank) { return values_of<PieceCensus>(census[rank]).front(); };
+  const auto describe = [&](int rank) {
+    return fmt::format("mpi::make_halo_plan with a bytes_per_point of {}",
+                       entry(rank).bytes_per_point);
+  };
+  for (int rank = 0, first = -1; rank < std::ssize(census); ++rank) {
+    if (entry(rank).pieces == 0) continue;
+    if (first < 0) first = rank;
+    if (entry(rank).bytes_per_point == entry(first).bytes_per_point) continue;
+    throw mismatch_error(first, describe(first), rank, describe(rank));
+  }
+}
 
 class Planner {
  public:
@@ -31,8 +50,9 @@ class Planner {
       : ranks_(ranks), owned_(owned), relation_(relation), sources_(sources), options_(options) {}
 
   HaloPlan plan() {
-    Surroundings surroundings{.transport = make_halo_transport(ranks_)};
+    const BlockingCall call(ranks_, "mpi::make_halo_plan");
     take_census();
+    Surroundings surroundings{.transport = make_halo_transport(ranks_)};
     const LabelledSets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
     const LabelledSets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
     const LabelledSets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
@@ -61,9 +81,11 @@ class Planner {
     together(ranks_, [&] {
       where_ = building_options(options_);
       mine_ = check_plan(owned_, sources_, options_);
-      own = {owned_.size(), mine_.bounds().begin, mine_.bounds().end};
+      require_rows(relation_, sources_, where_);
+      own = {owned_.size(), mine_.bounds().begin, mine_.bounds().end, options_.bytes_per_point};
     });
     const std::vector<Bytes> all = gather_all(ranks_, std::as_bytes(std::span(&own, 1)));
+    require_same_room(all);
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       const PieceCensus each = values_of<PieceCensus>(all[rank]).front();
       if (rank < ranks_.rank()) first_id_ += each.pieces;

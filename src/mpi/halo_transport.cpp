@@ -1,5 +1,7 @@
-// A rank whose packing failed or was skipped sends empty messages in place of its values, so its
-// peers fail too, and later exchanges still match.
+// Each trip begins with its signature, which goes both ways between neighbours even where values go
+// only one way, so that both notice if their calls differ. A rank whose packing failed or was
+// skipped sends empty messages in place of its values, so its peers fail too, and later exchanges
+// still match.
 #include "mpi/halo_transport.hpp"
 
 #include <fmt/format.h>
@@ -8,62 +10,54 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
+#include "core/internal.hpp"
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
-#include "mpi/gpu_awareness.hpp"
+#include "mpi/halo_boxes.hpp"
 
 namespace runnel::detail {
 namespace {
-
-std::size_t cells_of(const std::vector<Consignment>& consignments) {
-  return consignments.empty() ? 0 : consignments.back().first + consignments.back().length;
-}
 
 class MpiTransport final : public HaloTransport,
                            public Channel,
                            public std::enable_shared_from_this<MpiTransport> {
  public:
-  explicit MpiTransport(CommunicatorState& ranks)
-      : ranks_(ranks.shared_from_this()), tag_(ranks.next_tag()) {}
-  MpiTransport(const MpiTransport&) = delete;
-  MpiTransport& operator=(const MpiTransport&) = delete;
-  ~MpiTransport() override {
-    if (queue_) queue_->free(boxes_.outbox);
+  explicit MpiTransport(const mpi::Communicator& ranks)
+      : Channel(CommunicatorState::of(ranks)),
+        handle_(ranks),
+        ranks_(communicator().shared_from_this()),
+        plan_(Engine::instance().locked([&] { return ranks_->add_plan(); })),
+        tag_(ranks_->tag_of(plan_)) {}
+
+  void open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
+            std::span<const Queue> queues) override {
+    manifests_ = {to_ghosts, to_owners};
+    boxes_ = std::make_unique<HaloBoxes>(to_ghosts, cell_bytes, queues);
+    std::set<int> peers;
+    for (const Consignment& to : to_ghosts.sends) peers.insert(to.rank);
+    for (const Consignment& from : to_ghosts.receives) peers.insert(from.rank);
+    peers_.assign(peers.begin(), peers.end());
+    heard_.resize(peers.size());
+    Engine::instance().locked([&] { ranks_->add_neighbors(peers_); });
   }
 
-  Boxes open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
-             std::span<const Queue> queues) override {
-    manifests_ = {to_ghosts, to_owners};
-    const auto gpu = std::ranges::find(queues, DeviceKind::cuda,
-                                       [](const Queue& queue) { return queue.device().kind(); });
-    const Device device = (gpu == queues.end() ? queues.front() : *gpu).device();
-    on_device_ = mpi_takes_memory_of(device) && queues.size() == 1;
-    for (const Queue& each : queues) {
-      if (!on_device_) require_pinned_access(each.device());
-    }
-    // Device memory is usable in the order of the queue that took it, so that one is waited for.
-    const Queue& queue = queue_.emplace(device, QueueOptions{.name = "halo boxes"});
-    constexpr std::size_t alignment = 256;
-    const std::size_t cells = std::max(cells_of(to_ghosts.sends), cells_of(to_ghosts.receives));
-    const std::size_t bytes = (cells * cell_bytes / alignment + 1) * alignment;
-    boxes_.outbox = static_cast<std::byte*>(on_device_ ? queue.allocate(2 * bytes)
-                                                       : queue.allocate_pinned(2 * bytes));
-    boxes_.inbox = boxes_.outbox + bytes;
-    queue.wait();
-    return boxes_;
-  }
+  Boxes make_boxes() override { return boxes_->make(); }
 
   Ends carry(const Trip& trip) override {
     Ends ends;
     Engine::instance().submit(shared_from_this(), [&] {
       Pending& pending = add(trip.emptied);
-      pending.manifest = &manifests_[trip.direction == Direction::to_ghosts ? 0 : 1];
+      pending.number = ++ranks_->begun.trips[plan_];
+      ++ranks_->pending;
+      pending.signature = ExchangeSignature::of(trip);
       pending.cell_bytes = trip.cell_bytes;
+      pending.boxes = trip.boxes;
       pending.packed.assign(trip.packed.begin(), trip.packed.end());
       pending.name = trip.name;
       ends = pending.ends = {open_outside_event(), open_outside_event()};
@@ -75,35 +69,42 @@ class MpiTransport final : public HaloTransport,
     return ends;
   }
 
-  void call_off(const std::exception_ptr& cause) override { ranks_->abandon(cause); }
+  void post(const Events& after) override { Engine::instance().post(*this, after); }
+
+  void call_off(const std::exception_ptr& cause) override {
+    if (handle_) handle_->abandon(cause);
+  }
 
   void close(std::span<const Event> emptied) noexcept override {
     try {
-      Engine::instance().submit(shared_from_this(), [&] { add(emptied).manifest = nullptr; });
+      Engine::instance().submit(shared_from_this(), [&] { add(emptied).number = 0; });
     } catch (const std::exception&) {
       Engine::instance().strand(shared_from_this());  // Nothing is left to say when it may go.
     }
+    handle_.reset();
+  }
+
+  void list_inputs(std::size_t place, std::vector<Event>& inputs) const override {
+    const Pending& pending = place + 1 == pending_.size()
+                                 ? pending_.back()
+                                 : *std::next(pending_.begin(), static_cast<std::ptrdiff_t>(place));
+    if (pending.number == 0) return;
+    inputs.insert(inputs.end(), pending.packed.begin(), pending.packed.end());
+    inputs.insert(inputs.end(), pending.emptied.begin(), pending.emptied.end());
+  }
+
+  [[nodiscard]] bool ends_from(std::size_t place, Event event) const override {
+    return std::any_of(std::next(pending_.begin(), static_cast<std::ptrdiff_t>(place)),
+                       pending_.end(), [&](const Pending& pending) {
+                         return same_event(pending.ends.arrived, event) ||
+                                same_event(pending.ends.over, event);
+                       });
   }
 
   bool advance() noexcept override {
     for (; !pending_.empty(); spare_.splice(spare_.end(), pending_, pending_.begin())) {
       Pending& first = pending_.front();
-      if (first.manifest == nullptr) {
-        if (!drop_done(first.emptied)) return true;
-        continue;
-      }
-      try {
-        if (const auto& cause = ranks_->abandonment()) std::rethrow_exception(cause);
-        if (!advance(first)) return true;
-      } catch (...) {
-        trip_.failure = std::current_exception();
-        give_up();
-      }
-      close_outside_event(first.ends.arrived, first.name, trip_.failure);
-      // A peer may yet take a message that was let go, so the outbox must stay as it is.
-      close_outside_event_like(first.ends.over, has_given_up_ ? first.ends.arrived : Event{});
-      trip_ = {};
-      messages_.clear();
+      if (!(first.number == 0 ? advance_closing(first) : advance_trip(first))) return true;
       count_end();
     }
     return false;
@@ -111,23 +112,29 @@ class MpiTransport final : public HaloTransport,
 
  private:
   struct Pending {
-    const Manifest* manifest;  ///< Null for the wait that keeps the boxes until they are unused.
+    std::uint64_t
+        number;  ///< From 1, or 0 for the wait that keeps the boxes until they are unused.
+    ExchangeSignature signature;
     std::size_t cell_bytes;
+    Boxes boxes;
     std::vector<Event> packed, emptied;
     std::string name;
     Ends ends;
   };
 
   struct Message {
-    MPI_Request request;
+    enum class Kind { outgoing, signature, values };
+
+    Kind kind;
     int rank;
-    std::optional<int> expected;  ///< The bytes of a receive.
+    MPI_Request request = MPI_REQUEST_NULL;
   };
 
   struct UnderWay {
-    bool receiving = false, sending = false;
+    bool begun = false, receiving = false, sending = false;
     std::size_t messages_done = 0;
-    std::exception_ptr failure;
+    std::optional<Event> failed;     ///< Work here, whose failure the trip shares.
+    std::optional<int> silent_rank;  ///< The first that sent no values.
   };
 
   Pending& add(std::span<const Event> emptied) {
@@ -137,114 +144,153 @@ class MpiTransport final : public HaloTransport,
     return pending_.back();
   }
 
-  /// Returns whether the trip has ended.
-  bool advance(Pending& pending) {
+  // These three return whether the operation has ended.
+
+  bool advance_closing(Pending& closing) {
+    count_post();
+    if (drop_done(closing.emptied)) return true;
+    if (Engine::instance().is_finishing()) Engine::instance().strand(shared_from_this());
+    return Engine::instance().is_finishing();
+  }
+
+  bool advance_trip(Pending& pending) {
+    try {
+      if (const auto& cause = ranks_->abandonment()) std::rethrow_exception(cause);
+      ranks_->require_peers(plan_, pending.number, peers_);
+      if (!move_messages(pending)) return false;
+    } catch (...) {
+      give_up(std::current_exception());
+      if (!trip_.failed) trip_.failed = ranks_->failed_event(pending.name);
+    }
+    if (!trip_.failed && trip_.silent_rank) {
+      const Error error(
+          ErrorCode::task_failed,
+          fmt::format("rank {} sent no values, since work there failed", *trip_.silent_rank));
+      close_outside_event(pending.ends.arrived, pending.name, std::make_exception_ptr(error));
+    } else {
+      close_outside_event_like(pending.ends.arrived, trip_.failed.value_or(Event()));
+    }
+    // A peer may yet take a message that was let go, so the outbox must stay as it is.
+    close_outside_event_like(pending.ends.over, has_given_up_ ? pending.ends.arrived : Event{});
+    trip_ = {};
+    messages_.clear();
+    --ranks_->pending;
+    return true;
+  }
+
+  bool move_messages(Pending& pending) {
     const bool can_receive = !trip_.receiving && drop_done(pending.emptied);
-    const bool can_send = !trip_.sending && drop_done(pending.packed, &trip_.failure);
+    const bool can_send = !trip_.sending && drop_done(pending.packed, &trip_.failed);
     const auto move = [&] {
+      if (!std::exchange(trip_.begun, true)) swap_signatures(pending);
       if (can_receive) receive(pending);
       if (can_send) send(pending);
+      if (trip_.receiving && trip_.sending) count_post();
       test_messages();
     };
-    if (on_device_) {
-      call_with_device(queue_->device(), std::cref(move));
-    } else {
-      move();
-    }
+    boxes_->call_mpi(std::cref(move));
     return trip_.receiving && trip_.sending && trip_.messages_done == messages_.size();
   }
 
+  void start_receiving(Message::Kind kind, void* place, int bytes, int rank, int tag) {
+    MPI_Request* const request = &messages_.emplace_back(Message{kind, rank}).request;
+    check_mpi(MPI_Irecv(place, bytes, MPI_BYTE, rank, tag, ranks_->traffic, request), "MPI_Irecv");
+  }
+
+  void start_sending(const void* place, int bytes, int rank, int tag) {
+    MPI_Request* const request =
+        &messages_.emplace_back(Message{Message::Kind::outgoing, rank}).request;
+    check_mpi(MPI_Isend(place, bytes, MPI_BYTE, rank, tag, ranks_->traffic, request), "MPI_Isend");
+  }
+
+  /// The first messages are the receives into `heard_`, in its order.
+  void swap_signatures(const Pending& pending) {
+    said_ = pending.signature;
+    for (std::size_t i = 0; i < peers_.size(); ++i) {
+      start_receiving(Message::Kind::signature, &heard_[i], sizeof heard_[i], peers_[i], tag_);
+    }
+    for (const int peer : peers_) start_sending(&said_, said_.bytes_in_use(), peer, tag_);
+  }
+
+  /// Values go under a tag for each direction. Whatever a peer sends then fits in the inbox, even
+  /// if its call differs and MPI does not cut the message short.
+  [[nodiscard]] int way() const { return said_.direction == Direction::to_ghosts ? 0 : 1; }
+
   void receive(const Pending& pending) {
     trip_.receiving = true;
-    for (const Consignment& from : pending.manifest->receives) {
-      std::byte* const place = boxes_.inbox + from.first * pending.cell_bytes;
+    for (const Consignment& from : manifests_[way()].receives) {
+      std::byte* const place = pending.boxes.inbox + from.first * pending.cell_bytes;
       for_each_part(from.length * pending.cell_bytes, [&](std::size_t at, int bytes) {
-        messages_.push_back({MPI_REQUEST_NULL, from.rank, bytes});
-        check_mpi(MPI_Irecv(place + at, bytes, MPI_BYTE, from.rank, tag_, ranks_->traffic,
-                            &messages_.back().request),
-                  "MPI_Irecv");
+        start_receiving(Message::Kind::values, place + at, bytes, from.rank, tag_ + way());
       });
     }
   }
 
   void send(const Pending& pending) {
     trip_.sending = true;
-    for (const Consignment& to : pending.manifest->sends) {
-      const std::byte* const place = boxes_.outbox + to.first * pending.cell_bytes;
+    for (const Consignment& to : manifests_[way()].sends) {
+      const std::byte* const place = pending.boxes.outbox + to.first * pending.cell_bytes;
       for_each_part(to.length * pending.cell_bytes, [&](std::size_t at, int bytes) {
-        if (trip_.failure) bytes = 0;
-        messages_.push_back({MPI_REQUEST_NULL, to.rank, std::nullopt});
-        check_mpi(MPI_Isend(place + at, bytes, MPI_BYTE, to.rank, tag_, ranks_->traffic,
-                            &messages_.back().request),
-                  "MPI_Isend");
+        if (trip_.failed) bytes = 0;
+        start_sending(place + at, bytes, to.rank, tag_ + way());
         ranks_->bytes_sent += bytes;
       });
     }
   }
 
-  // Nothing is tested before the sends are out, so that a peer's failure does not empty them.
   void test_messages() {
     for (; trip_.sending && trip_.messages_done < messages_.size(); ++trip_.messages_done) {
       Message& message = messages_[trip_.messages_done];
       int done = 0;
       MPI_Status status;
-      const int result = MPI_Test(&message.request, &done, &status);
-      if (result == MPI_SUCCESS && done == 0) return;
-      try {
-        check(message, result, status);
-      } catch (const Error&) {
-        if (!trip_.failure) trip_.failure = std::current_exception();
+      check_mpi(MPI_Test(&message.request, &done, &status), "MPI_Test");
+      if (done == 0) return;
+      if (message.kind == Message::Kind::signature) {
+        const ExchangeSignature& heard = heard_[trip_.messages_done];
+        if (said_.matches(heard)) continue;
+        throw mismatch_error(ranks_->rank, said_.describe(), message.rank, heard.describe());
       }
-    }
-  }
-
-  static void check(const Message& message, int result, const MPI_Status& status) {
-    int kind = MPI_SUCCESS;
-    if (result != MPI_SUCCESS) MPI_Error_class(result, &kind);
-    if (kind != MPI_ERR_TRUNCATE) check_mpi(result, "MPI_Test");
-    if (!message.expected) return;
-    int bytes = -1;
-    if (result == MPI_SUCCESS) MPI_Get_count(&status, MPI_BYTE, &bytes);
-    if (bytes == 0) {
-      throw Error(ErrorCode::task_failed,
-                  fmt::format("rank {} sent no values, since work there failed", message.rank));
-    }
-    if (bytes != *message.expected) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt::format("rank {} sent values of another size; all ranks must exchange the "
-                              "same quantities in the same order",
-                              message.rank));
+      if (message.kind != Message::Kind::values || trip_.silent_rank) continue;
+      int bytes = 0;
+      MPI_Get_count(&status, MPI_BYTE, &bytes);
+      if (bytes == 0) trip_.silent_rank = message.rank;
     }
   }
 
   /// Waits neither for the messages nor for the kernels that use the boxes, which stay for good.
-  void give_up() {
-    ranks_->abandon_in_channel(trip_.failure);
+  void give_up(const std::exception_ptr& cause) {
+    ranks_->abandon(cause);
+    if (std::exchange(has_given_up_, true)) return;
+    ranks_->tend();
     for (Message& message : messages_) {
       if (message.request == MPI_REQUEST_NULL) continue;
-      if (message.expected) MPI_Cancel(&message.request);
+      if (message.kind != Message::Kind::outgoing) MPI_Cancel(&message.request);
       MPI_Request_free(&message.request);
     }
-    if (!std::exchange(has_given_up_, true)) Engine::instance().strand(shared_from_this());
+    Engine::instance().strand(shared_from_this());
   }
 
+  std::optional<mpi::Communicator> handle_;  ///< Keeps this rank from leaving while the plan lives.
   std::shared_ptr<CommunicatorState> ranks_;
+  std::size_t plan_;
   int tag_;
   std::array<Manifest, 2> manifests_;
-  std::optional<Queue> queue_;
-  bool on_device_ = false;
-  Boxes boxes_{};  ///< One block, which the outbox begins.
+  std::vector<int> peers_;  ///< Ascending.
+  std::unique_ptr<HaloBoxes> boxes_;
 
   std::list<Pending> pending_, spare_;
-  UnderWay trip_;  ///< The first that is pending.
+  // These are of the first that is pending.
+  UnderWay trip_;
   std::vector<Message> messages_;
+  ExchangeSignature said_;
+  std::vector<ExchangeSignature> heard_;  ///< By peer.
   bool has_given_up_ = false;
 };
 
 }  // namespace
 
 std::shared_ptr<HaloTransport> make_halo_transport(const mpi::Communicator& ranks) {
-  return std::make_shared<MpiTransport>(CommunicatorState::of(ranks));
+  return std::make_shared<MpiTransport>(ranks);
 }
 
 }  // namespace runnel::detail

@@ -59,7 +59,9 @@ RawSets coverage(const RawField& field, int dimensions) {
 
 Census::Census(const mpi::Communicator& ranks, const PartitioningCall& call,
                const RawRelation& relation)
-    : rank_(ranks.rank()), is_local_(ranks.size() == 1 || relation.kind == RelationKind::affine) {
+    : call_(ranks, name_of(call)),
+      rank_(ranks.rank()),
+      is_local_(ranks.size() == 1 || relation.kind == RelationKind::affine) {
   Bytes own;
   together(ranks, [&] { own = fill_in(call, relation); });
   const std::vector<Bytes> returns = gather_all(ranks, own);

@@ -38,6 +38,7 @@ class Census {
   void refuse_overlaps(const mpi::Communicator& ranks, const PartitioningCall& call,
                        const RawField& field) const;
 
+  BlockingCall call_;
   int rank_;
   bool is_local_;
   std::vector<Index> firsts_ = {0};        ///< Each rank's first piece, and then their number.

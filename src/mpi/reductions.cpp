@@ -1,161 +1,169 @@
 #include "mpi/reductions.hpp"
 
+#include <cstring>
 #include <deque>
-#include <map>
 #include <string>
 #include <utility>
 
-#include "core/sync.hpp"
+#include "core/internal.hpp"
 #include "core/watchdog.hpp"
 #include "halo/remote.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
-#include "mpi/verdict.hpp"
+#include "mpi/engine.hpp"
+#include "mpi/summary.hpp"
 #include "runnel/mpi/all_reduce.hpp"
 
 namespace runnel::detail {
 namespace {
 
-/// Beside the values, the ranks find the lowest among them that has failed, which then says why.
+/// The ranks merge their summaries, and then combine the values if those did not fit in one.
 struct Reduction {
-  enum class Step { staging, combining, explaining };
+  enum class Step { staging, merging, combining };
 
-  std::shared_ptr<CommunicatorState> ranks;
+  [[nodiscard]] std::size_t bytes() const { return count * combination.type.bytes; }
+
   std::string name;
-  MPI_User_function* combine;
-  std::size_t count, element_bytes;
+  Combination combination;
+  std::size_t count;
   std::byte* staging;
   std::vector<Event> staged;
+  Summary summary;
+  std::uint64_t number = 0;  ///< Among the communicator's collective calls.
   Event end;
 
   Step step = Step::staging;
   /// MPI works on a copy, since it cannot be made to let go of an abandoned collective.
   std::vector<std::byte> values;
   std::vector<MPI_Request> requests;
-  int culprit = 0;
-  std::unique_ptr<Verdict> verdict;
-  std::exception_ptr failure;
+  std::optional<Event> failed;  ///< Work here, whose failure it shares.
 };
-
-struct Combiner {
-  MPI_Datatype type;
-  MPI_Op operation;
-};
-
-/// Kept for the life of MPI, under the engine's lock.
-Combiner combiner_of(const Reduction& reduction) {
-  auto& known = immortal<std::map<std::pair<MPI_User_function*, std::size_t>, Combiner>>();
-  const std::pair key(reduction.combine, reduction.element_bytes);
-  if (const auto found = known.find(key); found != known.end()) return found->second;
-  Combiner made{};
-  check_mpi(MPI_Type_contiguous(static_cast<int>(reduction.element_bytes), MPI_BYTE, &made.type),
-            "MPI_Type_contiguous");
-  check_mpi(MPI_Type_commit(&made.type), "MPI_Type_commit");
-  check_mpi(MPI_Op_create(reduction.combine, 0, &made.operation), "MPI_Op_create");
-  return known[key] = made;
-}
-
-void start_combining(Reduction& reduction) {
-  CommunicatorState& ranks = *reduction.ranks;
-  const std::size_t width = reduction.element_bytes;
-  reduction.values.assign(reduction.staging, reduction.staging + reduction.count * width);
-  reduction.culprit = reduction.failure ? ranks.rank : ranks.size;
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &reduction.culprit, 1, MPI_INT, MPI_MIN, ranks.traffic,
-                           &reduction.requests.emplace_back()),
-            "MPI_Iallreduce");
-  const Combiner combiner = combiner_of(reduction);
-  const std::size_t most = std::max<std::size_t>(longest_part / width, 1);
-  for (std::size_t first = 0; first < reduction.count; first += most) {
-    check_mpi(
-        MPI_Iallreduce(MPI_IN_PLACE, &reduction.values[first * width],
-                       static_cast<int>(std::min(most, reduction.count - first)), combiner.type,
-                       combiner.operation, ranks.traffic, &reduction.requests.emplace_back()),
-        "MPI_Iallreduce");
-  }
-  ranks.bytes_sent += sizeof(int) + reduction.values.size();
-}
-
-void start_explaining(Reduction& reduction) {
-  reduction.verdict =
-      std::make_unique<Verdict>(reduction.failure ? Verdict::of(reduction.failure) : Verdict());
-  check_mpi(MPI_Ibcast(reduction.verdict.get(), sizeof(Verdict), MPI_BYTE, reduction.culprit,
-                       reduction.ranks->traffic, &reduction.requests.emplace_back()),
-            "MPI_Ibcast");
-}
-
-bool messages_are_through(Reduction& reduction) {
-  int all = 0;
-  check_mpi(MPI_Testall(static_cast<int>(reduction.requests.size()), reduction.requests.data(),
-                        &all, MPI_STATUSES_IGNORE),
-            "MPI_Testall");
-  return all != 0;
-}
-
-/// Returns whether it has ended.
-bool advance_one(Reduction& reduction) {
-  using Step = Reduction::Step;
-  if (reduction.step == Step::staging) {
-    if (!drop_done(reduction.staged, &reduction.failure)) return false;
-    start_combining(reduction);
-    reduction.step = Step::combining;
-  }
-  if (!messages_are_through(reduction)) return false;
-  if (reduction.culprit == reduction.ranks->size) {
-    std::ranges::copy(reduction.values, reduction.staging);
-    return true;
-  }
-  if (std::exchange(reduction.step, Step::explaining) == Step::combining) {
-    start_explaining(reduction);
-    return false;
-  }
-  if (!reduction.failure) {
-    reduction.failure = std::make_exception_ptr(reduction.verdict->from_rank(reduction.culprit));
-  }
-  return true;
-}
 
 class ReductionChannel final : public Channel {
  public:
-  void add(std::shared_ptr<Reduction> reduction) { pending_.push_back(std::move(reduction)); }
+  using Channel::Channel;
+
+  void add(std::shared_ptr<Reduction> reduction) {
+    CommunicatorState& ranks = communicator();
+    reduction->number = ranks.begin_call(reduction->summary.call);
+    pending_.push_back(std::move(reduction));
+    ++ranks.begun.all_reduces;
+    ++ranks.pending;
+  }
 
   bool advance() noexcept override {
+    CommunicatorState& ranks = communicator();
     for (; !pending_.empty(); pending_.pop_front()) {
       Reduction& first = *pending_.front();
       try {
-        if (const auto& cause = first.ranks->abandonment()) std::rethrow_exception(cause);
-        if (!advance_one(first)) return true;
+        if (const auto& cause = ranks.abandonment()) std::rethrow_exception(cause);
+        if (!advance(first)) return true;
       } catch (...) {
-        first.failure = std::current_exception();
-        first.ranks->abandon_in_channel(first.failure);
+        ranks.abandon(std::current_exception());
+        ranks.tend();
+        if (!first.failed) first.failed = ranks.failed_event(first.name);
         if (!first.requests.empty()) Engine::instance().strand(pending_.front());
       }
-      close_outside_event(first.end, first.name, first.failure);
+      if (!first.failed && first.summary.state == Summary::State::failed) {
+        close_outside_event(first.end, first.name, std::make_exception_ptr(first.summary.error()));
+      } else {
+        close_outside_event_like(first.end, first.failed.value_or(Event()));
+      }
+      ranks.end_call(first.number);
+      --ranks.pending;
       count_end();
     }
     return false;
   }
 
+  void list_inputs(std::size_t place, std::vector<Event>& inputs) const override {
+    inputs.insert(inputs.end(), pending_[place]->staged.begin(), pending_[place]->staged.end());
+  }
+
+  [[nodiscard]] bool ends_from(std::size_t place, Event event) const override {
+    return std::any_of(pending_.begin() + static_cast<std::ptrdiff_t>(place), pending_.end(),
+                       [&](const auto& reduction) { return same_event(reduction->end, event); });
+  }
+
  private:
+  /// Returns whether it has ended.
+  bool advance(Reduction& reduction) {
+    using Step = Reduction::Step;
+    if (reduction.step == Step::staging) {
+      if (!drop_done(reduction.staged, &reduction.failed)) return false;
+      start_merging(reduction);
+    }
+    if (!have_ended(reduction.requests)) return false;
+    reduction.requests.clear();
+
+    const Summary& summary = reduction.summary;
+    if (summary.state == Summary::State::calls_differ) {
+      communicator().abandon(std::make_exception_ptr(summary.error()), true);
+      throw summary.error();
+    }
+    if (summary.state == Summary::State::failed) return true;
+    if (!summary.holds_values() && reduction.step == Step::merging) {
+      start_combining(reduction);
+      return false;
+    }
+    std::copy_n(summary.holds_values() ? summary.contents.data() : reduction.values.data(),
+                reduction.bytes(), reduction.staging);
+    return true;
+  }
+
+  void start_merging(Reduction& reduction) {
+    Summary& summary = reduction.summary;
+    // Once this rank has failed, no values follow.
+    if (reduction.failed || summary.holds_values()) count_post();
+    if (const std::optional<Error> error = peek_at_failure(reduction.failed.value_or(Event()))) {
+      summary.fail(Verdict::of(std::make_exception_ptr(*error)));
+    } else if (summary.holds_values()) {
+      std::copy_n(reduction.staging, reduction.bytes(), summary.contents.data());
+    }
+    summary.start_merging(communicator().reducing, reduction.combination.summaries,
+                          &reduction.requests.emplace_back());
+    communicator().bytes_sent += reduction.bytes();
+    reduction.step = Reduction::Step::merging;
+  }
+
+  void start_combining(Reduction& reduction) {
+    reduction.values.assign(reduction.staging, reduction.staging + reduction.bytes());
+    const std::size_t width = reduction.combination.type.bytes;
+    const Combiner combiner = combiner_of(reduction.combination.elements, width);
+    const std::size_t most = std::max<std::size_t>(longest_part / width, 1);
+    for (std::size_t first = 0; first < reduction.count; first += most) {
+      check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &reduction.values[first * width],
+                               static_cast<int>(std::min(most, reduction.count - first)),
+                               combiner.type, combiner.operation, communicator().reducing,
+                               &reduction.requests.emplace_back()),
+                "MPI_Iallreduce");
+    }
+    count_post();
+    reduction.step = Reduction::Step::combining;
+  }
+
   std::deque<std::shared_ptr<Reduction>> pending_;
 };
 
 Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array,
-             MPI_User_function* combine, const LaunchOptions& options) {
+             const Combination& combination, const LaunchOptions& options) {
   const std::string_view name = options.name.empty() ? "all_reduce" : options.name;
   require_pinned_access(queue.device());
   const std::size_t count = array.size();
   const auto free = [&](std::byte* memory) { queue.free(memory); };
   const std::unique_ptr<std::byte, decltype(free)> staging(
-      static_cast<std::byte*>(queue.allocate_pinned(count * array.element_bytes())), free);
+      static_cast<std::byte*>(queue.allocate_pinned(count * combination.type.bytes)), free);
 
-  const Event staged = stage_out(queue, array, staging.get(), {name, options.after});
-  auto reduction = std::make_shared<Reduction>(Reduction{ranks.shared_from_this(),
-                                                         std::string(name),
-                                                         combine,
-                                                         count,
-                                                         array.element_bytes(),
-                                                         staging.get(),
-                                                         {staged}});
+  // An empty array takes part too, so that the other ranks notice if theirs is not.
+  const Event staged = count == 0 ? when_all(options.after)
+                                  : stage_out(queue, array, staging.get(), {name, options.after});
+  auto reduction = std::make_shared<Reduction>(
+      Reduction{std::string(name),
+                combination,
+                count,
+                staging.get(),
+                {staged},
+                {.rank = ranks.rank, .call = CollectiveSignature::of(combination, array.size())}});
   Event combined;
   Engine::instance().submit(ranks.reductions, [&] {
     combined = reduction->end = open_outside_event();
@@ -170,13 +178,17 @@ Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array
 
 }  // namespace
 
-std::shared_ptr<Channel> make_reduction_channel() { return std::make_shared<ReductionChannel>(); }
+std::shared_ptr<Channel> make_reduction_channel(CommunicatorState& ranks) {
+  return std::make_shared<ReductionChannel>(ranks);
+}
 
 Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue, const RawArray& array,
-                        MPI_User_function* combine, const LaunchOptions& options) {
-  if (array.size() == 0) return when_all(options.after);
+                        const Combination& combination, const LaunchOptions& options) {
   try {
-    return submit(CommunicatorState::of(ranks), queue, array, combine, options);
+    CommunicatorState& state = CommunicatorState::of(ranks);
+    const Event end = submit(state, queue, array, combination, options);
+    Engine::instance().post(*state.reductions, options.after);
+    return end;
   } catch (...) {
     ranks.abandon(std::current_exception());
     throw;

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "mpi/engine.hpp"
+#include "mpi/channel.hpp"
 
 namespace runnel::detail {
 
 /// The channel of one communicator's all-reduces.
-std::shared_ptr<Channel> make_reduction_channel();
+std::shared_ptr<Channel> make_reduction_channel(CommunicatorState& ranks);
 
 }  // namespace runnel::detail

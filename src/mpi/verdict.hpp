@@ -13,7 +13,7 @@ struct Verdict {
   [[nodiscard]] Error from_rank(int rank) const;
 
   ErrorCode code = ErrorCode::task_failed;
-  char message[1024] = "an unknown exception";
+  char message[1020] = "an unknown exception";
 };
 
 }  // namespace runnel::detail

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cmath>
+#include <future>
 #include <stdexcept>
 #include <string>
 #include <thread>
 
 #include "halo/model.hpp"
+#include "halo/nesting_plugin.hpp"
 
 namespace runnel::halo_test {
 namespace {
@@ -242,6 +244,39 @@ TEST(HaloExchange, ThreadsMayShareAPlanAndDropItEarly) {
     });
   }
   threads.clear();
+}
+
+const Values<int> other_before = {{10, 20, 0}, {30, 40, 0}, {50, 60, 0}};
+const Values<int> other_after = {{10, 20, 30}, {30, 40, 50}, {50, 60, 10}};
+
+TEST(HaloExchange, AHookMayExchangeAtAnyPointOfAnExchange) {
+  for (const bool spread : {false, true}) {
+    const HaloPlan plan = ring(queues_for(3, spread));
+    for (int launch = 0; launch < (spread ? 9 : 6); ++launch) {
+      const auto x = arrays_of(ring_before), y = arrays_of(other_before);
+      with_nested_call(
+          launch, [&] { plan.update(y); }, [&] { plan.update(x); });
+      EXPECT_EQ(values_of(x), ring_after);
+      EXPECT_EQ(values_of(y), other_after);
+    }
+  }
+}
+
+TEST(HaloExchange, ATaskMayExchangeWhileABorrowedQueuesExchangeWaitsForIt) {
+  const HaloPlan plan = ring({Queue::borrow(nullptr, find_device("emulated"))});
+  const auto x = arrays_of(ring_before), y = arrays_of(other_before);
+  std::promise<void> half_packed;
+  const Queue host{Device()};
+  host.host_task([&, written = x[1].write()] {
+    half_packed.get_future().wait();
+    written[0] = 3;
+    plan.update(y);
+  });
+  with_nested_call(
+      1, [&] { half_packed.set_value(); }, [&] { plan.update(x); });
+  host.wait();
+  EXPECT_EQ(values_of(x), ring_after);
+  EXPECT_EQ(values_of(y), other_after);
 }
 
 TEST(HaloExchange, RefusesArraysThatDoNotFitAndChangesNothing) {

@@ -4,6 +4,14 @@ target_include_directories(runnel_mpi_test_main PUBLIC .. ${PROJECT_SOURCE_DIR}/
 target_link_libraries(runnel_mpi_test_main PUBLIC GTest::gtest Runnel::mpi)
 target_compile_options(runnel_mpi_test_main PUBLIC -O0)
 
+# runnel_run_on_ranks(TEST RANKS DEVICE TARGET argument...)
+function(runnel_run_on_ranks test ranks device target)
+  add_test(NAME ${test} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+                                ${MPIEXEC_PREFLAGS} $<TARGET_FILE:${target}> ${ARGN})
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                       ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
+endfunction()
+
 # runnel_add_mpi_test(NAME SOURCES file... RUNS device:ranks:threads...)
 #
 # Builds bin/test-NAME, and runs it under the MPI launcher once for each of RUNS, such as
@@ -16,18 +24,51 @@ function(runnel_add_mpi_test name)
   foreach(run IN LISTS test_RUNS)
     string(REPLACE ":" ";" parts ${run})
     list(POP_FRONT parts device ranks threads)
-    set(test ${name}.${ranks}.${threads}.${device})
-    add_test(NAME ${test} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-                                  ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test-${name}> --${threads})
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
-                         ENVIRONMENT "RUNNEL_DEVICE=${device};${launcher_settings}")
+    runnel_run_on_ranks(${name}.${ranks}.${threads}.${device} ${ranks} ${device} test-${name}
+                        --${threads})
   endforeach()
 endfunction()
 
-runnel_add_mpi_test(mpi-exchange SOURCES collectives_test.cpp exchange_test.cpp failure_test.cpp
+runnel_add_mpi_test(mpi-exchange
+                    SOURCES collectives_test.cpp exchange_test.cpp failure_test.cpp
+                            guest_test.cpp mismatch_test.cpp posting_test.cpp
                     RUNS host:3:funneled emulated:2:funneled emulated:3:multiple cuda:2:funneled
                          cuda:2:multiple)
+target_link_libraries(test-mpi-exchange PRIVATE ${CMAKE_DL_LIBS})
+foreach(width 1 2)
+  add_library(same_names_${width} MODULE same_names.cpp)
+  runnel_target_defaults(same_names_${width})
+  target_compile_definitions(same_names_${width} PRIVATE WIDTH=${width})
+  target_compile_options(same_names_${width} PRIVATE -O0)  # Nothing is then inlined.
+  target_link_libraries(same_names_${width} PRIVATE Runnel::mpi)
+  add_dependencies(test-mpi-exchange same_names_${width})
+endforeach()
 
 runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
                     RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled
                          cuda:2:funneled)
+
+add_executable(test-mpi-finalize finalize.cpp)
+runnel_target_defaults(test-mpi-finalize)
+target_include_directories(test-mpi-finalize PRIVATE ..)
+target_compile_options(test-mpi-finalize PRIVATE -O0)
+target_link_libraries(test-mpi-finalize PRIVATE GTest::gtest Runnel::mpi)
+foreach(scenario exchange all_reduce plan agree pending held unheard)
+  runnel_run_on_ranks(mpi-finalize.${scenario} 4 emulated test-mpi-finalize ${scenario})
+endforeach()
+runnel_run_on_ranks(mpi-finalize.multiple 3 host test-mpi-finalize exchange --multiple)
+set_tests_properties(mpi-finalize.unheard PROPERTIES
+                     PASS_REGULAR_EXPRESSION "nobody waited to hear that an unnamed host_task"
+                     FAIL_REGULAR_EXPRESSION "FAILED|nobody waited.*nobody waited")
+
+add_executable(test-mpi-connector connector_user.cpp)
+runnel_target_defaults(test-mpi-connector)
+target_link_libraries(test-mpi-connector PRIVATE Runnel::runnel MPI::MPI_CXX)
+add_dependencies(test-mpi-connector strict_connector)
+runnel_run_on_ranks(mpi-connector.alone 2 emulated test-mpi-connector)
+runnel_run_on_ranks(mpi-connector.early 2 emulated test-mpi-connector --early)
+runnel_run_on_ranks(mpi-connector.departure 2 emulated test-mpi-finalize exchange)
+foreach(test mpi-connector.alone mpi-connector.early mpi-connector.departure)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT CONNECTOR_USES_MPI=1
+               KOKKOS_TOOLS_LIBS=$<TARGET_FILE:strict_connector>)
+endforeach()

@@ -62,11 +62,28 @@ TEST_F(Ranks, AWrongCallOnOneRankFailsTheOthers) {
   EXPECT_NO_THROW(ranks.agree(nullptr));
 }
 
-TEST_F(Ranks, ValuesOfAnotherSizeAreRefused) {
-  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
-  plan.update(Array<double, 2>({plan.pieces()[0].local_count, is_last() ? 2 : 1}));
-  mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
-  EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "another size", [&] { queue.wait(); }));
+TEST_F(Ranks, APlanWhoseRelationLacksARowIsRefusedOnAllRanks) {
+  const Index first = Index{4} * ranks.rank();
+  const Partition<> owned({Box<>(first, first + 4)});
+  const Array<Index> zeros(4);
+  const auto refused = [&](const std::string& words, const Relation<>& wrong, Index more) {
+    const Relation<> right = mpi::rows_from(first, table(zeros, 1));
+    const Partition<> sources({Box<>(first - (is_last() ? more : 0), first + 4)});
+    return throws_error(ErrorCode::invalid_argument, "no row for " + words, [&] {
+      mpi::make_halo_plan(ranks, owned, is_last() ? wrong : right, sources);
+    });
+  };
+  const std::string before = std::to_string(4 * (ranks.size() - 1) - 1);
+  EXPECT_TRUE(refused("1 of its sources, the first of which is " + before,
+                      mpi::rows_from(first, table(zeros, 1)), 1));
+  EXPECT_TRUE(refused("4", table(zeros, 1), 0));
+  EXPECT_TRUE(refused("1", mpi::rows_from(first, csr(zeros, zeros)), 0));
+  EXPECT_TRUE(refused("4", Relation<>(), 0));
+  Field<Index> clipped;
+  clipped.add(zeros.slice(0, 2), Box<>(first, first + 2), Box<>(first, first + 4));
+  EXPECT_TRUE(refused("2", pointers(clipped), 0));
+  clipped.add(zeros.slice(0, 1), Box<>(first + 3, first + 4), Box<>(first + 2, first + 4));
+  EXPECT_TRUE(refused("1", pointers(clipped), 0));
 }
 
 TEST_F(Ranks, ABadPlanIsRefusedOnAllRanks) {
@@ -103,6 +120,35 @@ TEST_F(Ranks, ASendThatMpiRefusesFailsTheOthers) {
   plan.update(x);
   mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
   EXPECT_TRUE(throws_error(ErrorCode::task_failed, "MPI_Isend", [&] { queue.wait(); }));
+}
+
+/// The exception that was thrown where the event's failure began.
+std::exception_ptr root_cause(Event event) {
+  try {
+    event.wait();
+  } catch (const std::nested_exception& error) {
+    return error.nested_ptr();
+  }
+  return nullptr;
+}
+
+TEST_F(Ranks, AllThatIsLostToOneAbandonmentSharesOneFailure) {
+  const HaloPlan plan = chain(ranks, 10, {});
+  MPI_Barrier(MPI_COMM_WORLD);
+  give_up(ranks);
+  const Event first = plan.update(plan.make_arrays<Index>(), {.name = "first"});
+  EXPECT_TRUE(throws_error(ErrorCode::task_failed, "first failed", [&] { first.wait(); }));
+  const Event second = mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{}, {.name = "second"});
+  EXPECT_TRUE(throws_error(ErrorCode::task_failed, "first failed", [&] { second.wait(); }));
+}
+
+TEST_F(Ranks, AnExchangeSharesTheFailureOfItsOwnRanksWork) {
+  const HaloPlan plan =
+      chain(ranks, 10, {.queues = {Queue(queue.device(), {.order = Order::dataflow})}});
+  const Event broken = queue.host_task([] { throw std::runtime_error("a broken task"); });
+  const Event exchanged = plan.update(plan.make_arrays<Index>(), {.after = broken});
+  EXPECT_EQ(root_cause(exchanged), root_cause(broken));
+  EXPECT_NE(root_cause(broken), nullptr);
 }
 
 TEST_F(Ranks, AnAbandonedMessageNeverBringsALaterExchangesValues) {

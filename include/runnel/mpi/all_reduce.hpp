@@ -3,18 +3,23 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <type_traits>
 
 #include "runnel/array.hpp"
+#include "runnel/detail/portable_type.hpp"
 #include "runnel/mpi/communicator.hpp"
 #include "runnel/queue.hpp"
 #include "runnel/reducers.hpp"
 
 namespace runnel::detail {
 
+// The templates here are hidden, since two shared libraries may each have a type of the same name.
+
 template <class T, class Combine>
-void combine_elements(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
+[[gnu::visibility("hidden")]] void combine_elements(void* earlier, void* later, int* count,
+                                                    MPI_Datatype* /*type*/) {
   // MPI's own buffers need not be aligned for T.
   struct Element {
     alignas(T) std::byte bytes[sizeof(T)];
@@ -28,8 +33,35 @@ void combine_elements(void* earlier, void* later, int* count, MPI_Datatype* /*ty
   }
 }
 
+/// Merges the summaries with which ranks begin an all-reduce. They may hold elements to combine.
+RUNNEL_API void merge_summaries(const void* earlier, void* later, int count,
+                                MPI_User_function* combine, std::size_t element_bytes);
+
+template <class T, class Combine>
+[[gnu::visibility("hidden")]] void combine_summaries(void* earlier, void* later, int* count,
+                                                     MPI_Datatype* /*type*/) {
+  merge_summaries(earlier, later, *count, &combine_elements<T, Combine>, sizeof(T));
+}
+
+/// An all-reduce's element type and operation, without their C++ types.
+struct Combination {
+  enum class Kind : std::uint32_t { custom, sum, min, max, arg_min, arg_max };
+
+  template <class Combine>
+  static constexpr Kind kind_of = std::is_same_v<Combine, Sum>      ? Kind::sum
+                                  : std::is_same_v<Combine, Min>    ? Kind::min
+                                  : std::is_same_v<Combine, Max>    ? Kind::max
+                                  : std::is_same_v<Combine, ArgMin> ? Kind::arg_min
+                                  : std::is_same_v<Combine, ArgMax> ? Kind::arg_max
+                                                                    : Kind::custom;
+
+  Kind kind;
+  PortableType type;
+  MPI_User_function *elements, *summaries;
+};
+
 RUNNEL_API Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue,
-                                   const RawArray& array, MPI_User_function* combine,
+                                   const RawArray& array, const Combination& combination,
                                    const LaunchOptions& options);
 
 }  // namespace runnel::detail
@@ -37,16 +69,22 @@ RUNNEL_API Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& 
 namespace runnel::mpi {
 
 /// Replaces each element by the combination of that element on all ranks, in the order of the ranks
-/// but with any bracketing. It does not wait, and is ordered as a loop on `queue` that writes the
-/// array would be. If it fails on one rank, it fails on all. The array must have the same size on
-/// all ranks, and `Combine`, such as Sum, Min or ArgMax, runs on the host and must not throw.
+/// but with any bracketing. It is ordered as a loop on `queue` that writes the array would be. If
+/// it fails on one rank, or the ranks' sizes, types or built-in operations differ, it fails on all.
+/// `Combine`, such as Sum, Min or ArgMax, runs on the host and must not throw.
+///
+/// Below MPI_THREAD_MULTIPLE, the main thread's call returns once MPI has the values, unless they
+/// are behind a user event, an open access or a host task. Any other call returns at once.
 template <class T, int N, class Combine>
-Event all_reduce(const Communicator& ranks, const Queue& queue, const Array<T, N>& array,
-                 Combine /*combine*/, const LaunchOptions& options = {}) {
+[[gnu::visibility("hidden")]] Event all_reduce(const Communicator& ranks, const Queue& queue,
+                                               const Array<T, N>& array, Combine /*combine*/,
+                                               const LaunchOptions& options = {}) {
   static_assert(std::is_empty_v<Combine> && std::is_default_constructible_v<Combine>,
                 "all_reduce: the combining operation must have no state");
-  return detail::submit_all_reduce(ranks, queue, detail::raw(array),
-                                   &detail::combine_elements<T, Combine>, options);
+  const detail::Combination combination{
+      detail::Combination::kind_of<Combine>, detail::portable_type<T>(),
+      &detail::combine_elements<T, Combine>, &detail::combine_summaries<T, Combine>};
+  return detail::submit_all_reduce(ranks, queue, detail::raw(array), combination, options);
 }
 
 }  // namespace runnel::mpi

@@ -17,7 +17,8 @@ namespace runnel::mpi {
 /// The ranks that work together. Runnel talks on duplicates of the caller's communicator, so its
 /// messages never meet the caller's, and it neither initialises nor finalises MPI. Copies are the
 /// same communicator. Every call that takes one is collective: all ranks make the same calls in the
-/// same order.
+/// same order. Ranks whose calls differ get an error, and so do ranks that wait for one which has
+/// dropped the communicator and its plans, or has finalised MPI.
 class RUNNEL_API Communicator {
  public:
   /// Collective. The caller may free `ranks` afterwards. Throws `invalid_state` unless MPI is
@@ -37,8 +38,9 @@ class RUNNEL_API Communicator {
   /// the others throw an Error with the code and the message of the lowest such rank.
   void agree(const std::exception_ptr& failure) const;
   /// For a rank that will not submit the exchanges and all-reduces that the others expect. It is
-  /// not collective, and does not wait. Those that are pending, and all later ones, fail on every
-  /// rank with this cause. Throws `invalid_argument` if the cause is null.
+  /// not collective, and does not wait. Those that are pending, all later ones, and the making of
+  /// plans and partitions fail on every rank with this cause. Throws `invalid_argument` if the
+  /// cause is null.
   void abandon(const std::exception_ptr& cause) const;
 
  private:

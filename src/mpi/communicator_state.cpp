@@ -1,0 +1,214 @@
+#include "mpi/communicator_state.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+#include <utility>
+
+#include "mpi/calls.hpp"
+#include "mpi/engine.hpp"
+#include "mpi/reductions.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Asking MPI for notices costs as much as asking about an exchange, and they are rare.
+constexpr unsigned looks_per_probe = 64;
+
+MPI_Comm duplicate(MPI_Comm ranks) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_dup(ranks, &copy), "MPI_Comm_dup");
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
+  return copy;
+}
+
+Error departure_error(int rank, std::string_view missed) {
+  return {ErrorCode::invalid_state,
+          fmt::format("rank {} has finalised MPI or dropped the communicator without {}; look for "
+                      "an error on that rank, which can pass it on with Communicator::abandon",
+                      rank, missed)};
+}
+
+}  // namespace
+
+CommunicatorState::CommunicatorState(MPI_Comm ranks)
+    : setup(duplicate(ranks)),
+      agreement(duplicate(ranks)),
+      reducing(duplicate(ranks)),
+      traffic(duplicate(ranks)),
+      reductions(make_reduction_channel(*this)),
+      board_(traffic) {
+  int* bound = nullptr;
+  int known = 0;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known);
+  if (known != 0) highest_tag_ = *bound;
+  MPI_Comm_rank(setup, &rank);
+  MPI_Comm_size(setup, &size);
+}
+
+std::size_t CommunicatorState::add_plan() {
+  begun.trips.push_back(0);
+  return begun.trips.size() - 1;
+}
+
+int CommunicatorState::tag_of(std::size_t plan) const {
+  return NoticeBoard::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
+}
+
+// Calls of one kind meet in a Summary, but calls of two kinds would each wait for ever. If the
+// kinds differ, then somewhere around the ring a blocking call is followed by one of another kind.
+// So only blocking calls need a notice.
+std::uint64_t CommunicatorState::begin_call(const CollectiveSignature& call,
+                                            const std::exception_ptr& failure) {
+  open_calls_[++calls_] = {call, failure};
+  if (call.kind == CollectiveSignature::Kind::all_reduce || size == 1 || abandonment_)
+    return calls_;
+  Notice entry{{.kind = Notice::Kind::entry, .number = calls_, .call = call}};
+  if (Engine::instance().is_holding()) entry.header.flags |= Notice::is_holding;
+  if (failure) {
+    entry.header.flags |= Notice::has_failure;
+    entry.header.verdict = Verdict::of(failure);
+  }
+  board_.send(entry, std::array{next_rank()});
+  return calls_;
+}
+
+void CommunicatorState::abandon(const std::exception_ptr& cause, bool others_know) {
+  if (abandonment_) return;
+  abandonment_ = cause;
+  alarm_is_due_ = !others_know;
+}
+
+void CommunicatorState::end_agreement(const std::exception_ptr& cause) {
+  abandon(cause);
+  if (!std::exchange(agreement_has_ended_, true)) alarm_is_due_ = true;
+}
+
+const std::exception_ptr& CommunicatorState::abandonment() {
+  if (!abandonment_ && ++looks_ % looks_per_probe == 0) tend();
+  return abandonment_;
+}
+
+Event CommunicatorState::failed_event(std::string_view operation) {
+  if (failed_event_) return *failed_event_;
+  const Event failed = failed_event_.emplace(open_outside_event());
+  close_outside_event(failed, operation, abandonment_);
+  if (is_reported_) note_reported();
+  return failed;
+}
+
+void CommunicatorState::note_reported() {
+  is_reported_ = abandonment_ != nullptr;
+  try {
+    if (failed_event_) failed_event_->wait();
+  } catch (const Error&) {
+    return;  // Being thrown is what marks a failure as reported.
+  }
+}
+
+void CommunicatorState::require_peers(std::size_t plan, std::uint64_t trip,
+                                      std::span<const int> peers) const {
+  for (const auto& [gone, counts] : farewells_) {
+    if (plan < counts.trips.size() && trip <= counts.trips[plan]) continue;
+    if (std::ranges::binary_search(peers, gone))
+      throw departure_error(gone, "making this exchange");
+  }
+}
+
+bool CommunicatorState::is_awaited_by_holder() const {
+  const auto next = entries_.upper_bound(calls_);
+  return next != entries_.end() && (next->second.header.flags & Notice::is_holding) != 0;
+}
+
+void CommunicatorState::hear(Notice notice) {
+  const Notice::Header& header = notice.header;
+  if (header.kind == Notice::Kind::alarm) {
+    abandon(std::make_exception_ptr(header.verdict.from_rank(notice.sender)), true);
+    if ((header.flags & Notice::ends_agreement) != 0) agreement_has_ended_ = true;
+  } else if (header.kind == Notice::Kind::farewell) {
+    farewells_[notice.sender] = std::move(notice.counts);
+  } else {
+    entries_.emplace(header.number, notice);
+  }
+}
+
+void CommunicatorState::compare_entries() {
+  using Kind = CollectiveSignature::Kind;
+  for (; !entries_.empty() && entries_.begin()->first <= calls_; entries_.erase(entries_.begin())) {
+    const Notice& entry = entries_.begin()->second;
+    const CollectiveSignature& other = entry.header.call;
+    const auto open = open_calls_.find(entry.header.number);
+    if (abandonment_ || open == open_calls_.end() || open->second.call.kind == other.kind) continue;
+    // A rank that has come to `agree` with a failure has a better reason to give than the mismatch.
+    const auto& [own, failure] = open->second;
+    std::exception_ptr cause = failure;
+    if (!cause) {
+      cause = std::make_exception_ptr(
+          (entry.header.flags & Notice::has_failure) != 0
+              ? entry.header.verdict.from_rank(entry.sender)
+              : mismatch_error(rank, own.describe(), entry.sender, other.describe()));
+    }
+    abandon(cause);
+    if (own.kind == Kind::agreement || other.kind == Kind::agreement) end_agreement(cause);
+  }
+}
+
+void CommunicatorState::compare_farewells() {
+  for (const auto& [gone, counts] : farewells_) {
+    const auto without = [rank = gone](std::string_view call) {
+      return std::make_exception_ptr(departure_error(rank, call));
+    };
+    if (counts.all_reduces < begun.all_reduces) abandon(without("making this all-reduce"));
+    if (counts.steps < begun.steps) abandon(without("making this plan or partition"));
+    if (counts.agreements < begun.agreements) end_agreement(without("calling agree"));
+  }
+}
+
+void CommunicatorState::send_alarm() {
+  std::vector<int> others(size);
+  std::iota(others.begin(), others.end(), 0);
+  others.erase(others.begin() + rank);
+  board_.send({{.kind = Notice::Kind::alarm,
+                .flags = agreement_has_ended_ ? Notice::ends_agreement : 0U,
+                .verdict = Verdict::of(abandonment_)}},
+              others);
+}
+
+/// Returns whether all ranks have left.
+bool CommunicatorState::leave() {
+  if (!std::exchange(has_said_farewell_, true) && size > 1) {
+    neighbors_.insert(next_rank());
+    board_.send({{Notice::Kind::farewell}, begun},
+                std::vector(neighbors_.begin(), neighbors_.end()));
+  }
+  if (pending > 0 || !board_.is_delivered()) return false;
+  if (!std::exchange(has_joined_barrier_, true)) {
+    check_mpi(MPI_Ibarrier(traffic, &barrier_), "MPI_Ibarrier");
+  }
+  if (!have_ended({&barrier_, 1})) return false;
+  // Every alarm has arrived by now. After one, messages may be left that nobody will receive.
+  if (abandonment_) return true;
+  for (MPI_Comm* each : {&traffic, &reducing, &agreement, &setup}) MPI_Comm_free(each);
+  return true;
+}
+
+bool CommunicatorState::tend() noexcept {
+  if (traffic == MPI_COMM_NULL) return false;
+  const bool is_leaving = released_ || Engine::instance().is_finishing();
+  try {
+    while (std::optional<Notice> notice = board_.receive()) hear(std::move(*notice));
+    compare_entries();
+    compare_farewells();
+    if (std::exchange(alarm_is_due_, false) && !has_joined_barrier_) send_alarm();
+    if (is_leaving) return !leave();
+    board_.is_delivered();
+    return true;
+  } catch (...) {
+    // MPI itself is failing, so the other ranks are not waited for.
+    abandon(std::current_exception());
+    if (is_leaving && pending == 0) Engine::instance().strand(shared_from_this());
+    return !is_leaving || pending > 0;
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,59 @@
+#include "mpi/halo_boxes.hpp"
+
+#include <algorithm>
+
+#include "mpi/gpu_awareness.hpp"
+
+namespace runnel::detail {
+namespace {
+
+Device device_for_boxes(std::span<const Queue> queues) {
+  const auto gpu = std::ranges::find(queues, DeviceKind::cuda,
+                                     [](const Queue& queue) { return queue.device().kind(); });
+  return (gpu == queues.end() ? queues.front() : *gpu).device();
+}
+
+std::size_t cells_of(const std::vector<Consignment>& consignments) {
+  return consignments.empty() ? 0 : consignments.back().first + consignments.back().length;
+}
+
+std::size_t bytes_for_box(const Manifest& manifest, std::size_t cell_bytes) {
+  constexpr std::size_t alignment = 256;
+  const std::size_t cells = std::max(cells_of(manifest.sends), cells_of(manifest.receives));
+  return (cells * cell_bytes / alignment + 1) * alignment;
+}
+
+}  // namespace
+
+HaloBoxes::HaloBoxes(const Manifest& manifest, std::size_t cell_bytes,
+                     std::span<const Queue> queues)
+    : queue_(device_for_boxes(queues), {.name = "halo boxes"}),
+      on_device_(mpi_takes_memory_of(queue_.device()) && queues.size() == 1),
+      box_bytes_(bytes_for_box(manifest, cell_bytes)) {
+  for (const Queue& each : queues) {
+    if (!on_device_) require_pinned_access(each.device());
+  }
+}
+
+HaloBoxes::~HaloBoxes() {
+  for (void* block : blocks_) queue_.free(block);
+}
+
+HaloTransport::Boxes HaloBoxes::make() {
+  auto* const block = static_cast<std::byte*>(on_device_ ? queue_.allocate(2 * box_bytes_)
+                                                         : queue_.allocate_pinned(2 * box_bytes_));
+  {
+    const std::lock_guard lock(mutex_);
+    blocks_.push_back(block);
+  }
+  // Device memory is usable in the order of the queue that took it, so that one is waited for.
+  queue_.wait();
+  return {block, block + box_bytes_};
+}
+
+void HaloBoxes::call_mpi(const std::function<void()>& work) const {
+  if (on_device_) return call_with_device(queue_.device(), work);
+  work();
+}
+
+}  // namespace runnel::detail

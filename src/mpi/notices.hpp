@@ -1,0 +1,72 @@
+// The messages with which ranks tell each other that they will not do what may be expected.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "mpi/signatures.hpp"
+#include "mpi/verdict.hpp"
+
+namespace runnel::detail {
+
+/// How many operations of each kind a rank has begun on a communicator.
+struct OperationCounts {
+  std::uint64_t all_reduces = 0, steps = 0, agreements = 0;
+  std::vector<std::uint64_t> trips;  ///< By plan.
+};
+
+struct Notice {
+  enum class Kind : std::uint32_t {
+    entry,     ///< To the next rank: the sender has entered a blocking call.
+    alarm,     ///< To all: it has abandoned the communicator.
+    farewell,  ///< To the next rank and all halo neighbours: it will begin nothing more.
+  };
+  enum Flag : std::uint32_t {
+    has_failure = 1,     ///< Of an entry to `agree`.
+    is_holding = 2,      ///< Of an entry: a message of the sender's cannot go before the call ends.
+    ends_agreement = 4,  ///< Of an alarm: the ranks' calls of `agree` no longer pair up.
+  };
+
+  struct Header {
+    Kind kind;
+    std::uint32_t flags = 0;
+    std::uint64_t number = 0;  ///< An entry's place among the communicator's collective calls.
+    CollectiveSignature call = {};
+    Verdict verdict = {};
+  };
+
+  Header header;
+  OperationCounts counts = {};  ///< Of a farewell.
+  int sender = 0;
+};
+
+/// Sends notices and takes them in. A send ends only once it has been received, so a barrier that
+/// each rank joins after its sends proves that none is left.
+class NoticeBoard {
+ public:
+  static constexpr int tag = 0;
+
+  explicit NoticeBoard(MPI_Comm ranks) : ranks_(ranks) {}
+
+  void send(const Notice& notice, std::span<const int> addressees);
+  std::optional<Notice> receive();
+  /// Whether all that was sent has been received.
+  bool is_delivered();
+
+ private:
+  struct Sending {
+    std::vector<std::byte> bytes;
+    std::vector<MPI_Request> requests;
+  };
+
+  MPI_Comm ranks_;
+  std::list<Sending> sending_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,44 @@
+// The one MPI all-reduce that a step of setting up, an agreement or a small all-reduce needs.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <cstddef>
+
+#include "mpi/signatures.hpp"
+#include "mpi/verdict.hpp"
+
+namespace runnel::detail {
+
+/// A rank's call with its values or its failure, or the merger of several ranks'. All have the same
+/// size, so MPI's call is valid whatever the ranks were asked to do. A failure's message travels in
+/// it, so no rank has to take a second step for another to learn the outcome.
+struct Summary {
+  enum class State : std::uint32_t { values, failed, calls_differ };
+  static constexpr std::size_t capacity = 1024;
+
+  /// Whether an all-reduce's values fit. Otherwise they follow once the calls are known to match.
+  [[nodiscard]] bool holds_values() const { return call.count * call.type.bytes <= capacity; }
+  void fail(const Verdict& verdict);
+  /// Merges it in place with those of all ranks. `merge` is null if it holds no values.
+  void start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request);
+  /// Why the state is not `values`.
+  [[nodiscard]] Error error() const;
+
+  int rank = 0;  ///< The one that made `call`. If any has failed, the lowest of those.
+  State state = State::values;
+  CollectiveSignature call;
+  std::array<std::byte, capacity> contents = {};
+};
+
+struct Combiner {
+  MPI_Datatype type;
+  MPI_Op operation;
+};
+
+/// MPI's handles for an operation that need not commute. They last until free_combiners().
+Combiner combiner_of(MPI_User_function* combine, std::size_t element_bytes);
+void free_combiners();
+
+}  // namespace runnel::detail
