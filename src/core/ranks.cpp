@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/errors.hpp"
-#include "core/settings.hpp"
+#include "core/known_settings.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -101,6 +101,12 @@ int local_rank_count() {
     return std::max(count, *rank + 1);
   }
   return 1;
+}
+
+std::optional<bool> mpi_is_declared_gpu_aware() {
+  enum Choice { automatic, on, off };
+  const int choice = setting::gpu_aware_mpi().value_or(automatic);
+  return choice == automatic ? std::nullopt : std::optional(choice == on);
 }
 
 }  // namespace runnel::detail

@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "runnel/config.hpp"
+
 namespace runnel::detail {
 
 /// This process's rank, if a launcher started it as one of several.
@@ -14,5 +16,10 @@ int local_rank();
 
 /// How many ranks this machine has; 1 without a launcher.
 int local_rank_count();
+
+/// What RUNNEL_GPU_AWARE_MPI says, or nothing for `auto`. It is exported for Runnel::mpi, which
+/// must not include known_settings.hpp: without optimisation, that header's constants refer to
+/// functions that this library keeps to itself.
+RUNNEL_API std::optional<bool> mpi_is_declared_gpu_aware();
 
 }  // namespace runnel::detail

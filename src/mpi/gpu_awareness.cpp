@@ -5,14 +5,12 @@
 
 #include <array>
 
-#include "core/known_settings.hpp"
+#include "core/ranks.hpp"
 
 namespace runnel::detail {
 
 bool mpi_takes_memory_of(Device device) {
-  enum Choice { automatic, on, off };
-  const int choice = setting::gpu_aware_mpi().value_or(automatic);
-  if (choice != automatic) return choice == on;
+  if (const std::optional<bool> declared = mpi_is_declared_gpu_aware()) return *declared;
   // The query is not standard, and an MPI that lacks it is taken to be unaware.
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
   if (device.kind() != DeviceKind::cuda || query == nullptr) return false;

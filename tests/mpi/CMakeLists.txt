@@ -72,3 +72,19 @@ foreach(test mpi-connector.alone mpi-connector.early mpi-connector.departure)
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT CONNECTOR_USES_MPI=1
                KOKKOS_TOOLS_LIBS=$<TARGET_FILE:strict_connector>)
 endforeach()
+
+# Optimisation hides references to what the main library does not export, so this links a copy of
+# Runnel::mpi without any.
+if(NOT RUNNEL_SANITIZE)
+  get_target_property(sources runnel_mpi SOURCES)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/mpi/ REGEX "^[^/]")
+  add_library(runnel_mpi_unoptimised MODULE ${sources})
+  target_include_directories(runnel_mpi_unoptimised PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(runnel_mpi_unoptimised PRIVATE -O0)
+  target_link_options(runnel_mpi_unoptimised PRIVATE LINKER:--no-undefined)
+  find_package(fmt REQUIRED)
+  target_link_libraries(runnel_mpi_unoptimised PRIVATE Runnel::runnel MPI::MPI_CXX fmt::fmt
+                                                       ${CMAKE_DL_LIBS})
+  set_target_properties(runnel_mpi_unoptimised PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                        CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+endif()
