@@ -41,7 +41,10 @@ class Step {
   Step(const Step&) = delete;
   Step& operator=(const Step&) = delete;
   ~Step() {
-    if (requests_.empty()) return;
+    if (requests_.empty()) {
+      if (!is_agreement_) Engine::instance().locked([&] { ++state_.steps_ended; });
+      return;
+    }
     for (std::shared_ptr<void>& buffer : buffers_) Engine::instance().strand(std::move(buffer));
   }
 
@@ -74,7 +77,7 @@ class Step {
     Engine::instance().locked([&] {
       state_.tend();
       const std::exception_ptr cause =
-          is_agreement_ ? state_.end_of_agreement() : state_.abandonment();
+          is_agreement_ ? state_.end_of_agreement() : state_.end_of_step();
       if (!cause) return;
       state_.note_reported();
       std::rethrow_exception(cause);

@@ -76,6 +76,7 @@ std::uint64_t CommunicatorState::begin_call(const CollectiveSignature& call,
 void CommunicatorState::abandon(const std::exception_ptr& cause, bool others_know) {
   if (abandonment_) return;
   abandonment_ = cause;
+  last_sure_step_ = steps_ended;
   alarm_is_due_ = !others_know;
 }
 
@@ -123,7 +124,10 @@ bool CommunicatorState::is_awaited_by_holder() const {
 void CommunicatorState::hear(Notice notice) {
   const Notice::Header& header = notice.header;
   if (header.kind == Notice::Kind::alarm) {
+    const std::uint64_t sure =
+        abandonment_ ? std::min(last_sure_step_, header.number) : header.number;
     abandon(std::make_exception_ptr(header.verdict.from_rank(notice.sender)), true);
+    last_sure_step_ = sure;
     if ((header.flags & Notice::ends_agreement) != 0) agreement_has_ended_ = true;
   } else if (header.kind == Notice::Kind::farewell) {
     farewells_[notice.sender] = std::move(notice.counts);
@@ -170,6 +174,7 @@ void CommunicatorState::send_alarm() {
   others.erase(others.begin() + rank);
   board_.send({{.kind = Notice::Kind::alarm,
                 .flags = agreement_has_ended_ ? Notice::ends_agreement : 0U,
+                .number = last_sure_step_,
                 .verdict = Verdict::of(abandonment_)}},
               others);
 }

@@ -51,6 +51,11 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   /// Why the communicator was abandoned, here or elsewhere; else null. Now and then it calls
   /// tend().
   const std::exception_ptr& abandonment();
+  /// Why the latest step of setting up can no longer end; else null. A step that the abandoning
+  /// rank had finished still ends, so that a plan which was made there is made everywhere.
+  [[nodiscard]] std::exception_ptr end_of_step() const {
+    return begun.steps > last_sure_step_ ? abandonment_ : nullptr;
+  }
   /// Why `agree` can no longer end; else null.
   [[nodiscard]] std::exception_ptr end_of_agreement() const {
     return agreement_has_ended_ ? abandonment_ : nullptr;
@@ -79,6 +84,7 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   std::shared_ptr<Channel> reductions;
 
   OperationCounts begun;
+  std::uint64_t steps_ended = 0;
   std::size_t pending = 0;  ///< Exchanges and all-reduces that have not ended.
 
  private:
@@ -105,6 +111,7 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   unsigned looks_ = 0;
 
   std::exception_ptr abandonment_;
+  std::uint64_t last_sure_step_ = 0;  ///< The least `steps_ended` of the ranks that abandoned it.
   std::optional<Event> failed_event_;
   bool alarm_is_due_ = false, agreement_has_ended_ = false, is_reported_ = false;
 

@@ -36,7 +36,8 @@ struct Notice {
   struct Header {
     Kind kind;
     std::uint32_t flags = 0;
-    std::uint64_t number = 0;  ///< An entry's place among the communicator's collective calls.
+    /// Of an entry, its place among the collective calls. Of an alarm, the steps that had ended.
+    std::uint64_t number = 0;
     CollectiveSignature call = {};
     Verdict verdict = {};
   };

@@ -113,6 +113,15 @@ TEST_F(Ranks, AllAgreeOnAFailureThatKeptOneFromMakingAPlan) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+TEST(Abandonment, SparesAPlanThatWasMadeBeforeItAndRefusesTheNext) {
+  for (int round = 0; round < 30; ++round) {
+    const mpi::Communicator ranks(MPI_COMM_WORLD);
+    EXPECT_NO_THROW(chain(ranks, 10, {}));
+    if (ranks.rank() == round % ranks.size()) give_up(ranks);
+    EXPECT_THROW(chain(ranks, 10, {}), std::runtime_error);
+  }
+}
+
 TEST_F(Ranks, ASendThatMpiRefusesFailsTheOthers) {
   const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
   const auto x = plan.make_arrays<Index>();
