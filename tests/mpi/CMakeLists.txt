@@ -68,9 +68,15 @@ add_dependencies(test-mpi-connector strict_connector)
 runnel_run_on_ranks(mpi-connector.alone 2 emulated test-mpi-connector)
 runnel_run_on_ranks(mpi-connector.early 2 emulated test-mpi-connector --early)
 runnel_run_on_ranks(mpi-connector.departure 2 emulated test-mpi-finalize exchange)
-foreach(test mpi-connector.alone mpi-connector.early mpi-connector.departure)
-  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT CONNECTOR_USES_MPI=1
+runnel_run_on_ranks(mpi-connector.idle 2 emulated test-mpi-finalize idle)
+foreach(run alone:1 early:2 departure:[0-9]+ idle:0)
+  string(REPLACE ":" ";" parts ${run})
+  list(POP_FRONT parts test kernels)
+  set_property(TEST mpi-connector.${test} APPEND PROPERTY ENVIRONMENT CONNECTOR_USES_MPI=1
                KOKKOS_TOOLS_LIBS=$<TARGET_FILE:strict_connector>)
+  set_tests_properties(mpi-connector.${test} PROPERTIES
+                       PASS_REGULAR_EXPRESSION "finalize after ${kernels} kernels"
+                       FAIL_REGULAR_EXPRESSION "FAILED|the connector needs")
 endforeach()
 
 # Optimisation hides references to what the main library does not export, so this links a copy of

@@ -66,6 +66,12 @@ testing::AssertionResult never_wait_for_a_failure() {
   return testing::AssertionResult(exchanged.done());
 }
 
+/// The test looks at what a connector prints.
+testing::AssertionResult launch_nothing() {
+  const mpi::Communicator ranks(MPI_COMM_WORLD);
+  return testing::AssertionResult(MPI_Finalize() == MPI_SUCCESS);
+}
+
 testing::AssertionResult run(const std::string& scenario) {
   using P = const Program&;
   if (scenario == "exchange") return leave_before([](P p) { p.plan.update(p.x).wait(); });
@@ -77,6 +83,7 @@ testing::AssertionResult run(const std::string& scenario) {
   if (scenario == "agree") return leave_before([](P p) { p.ranks.agree(nullptr); });
   if (scenario == "pending") return finalize_with_work_pending();
   if (scenario == "held") return finalize_behind_a_user_event();
+  if (scenario == "idle") return launch_nothing();
   if (scenario == "unheard") return never_wait_for_a_failure();
   return testing::AssertionFailure() << "there is no scenario " << scenario;
 }

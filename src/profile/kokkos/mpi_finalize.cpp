@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
 namespace runnel::detail::kokkos {
 namespace {
+
+std::atomic<bool> mpi_finalize_has_begun = false;
 
 template <class Function>
 Function find_in_mpi(const char* name) {
@@ -64,8 +67,11 @@ MpiFinalizeHook::MpiFinalizeHook()
       is_settled_(initialized_ == nullptr || finalized_ == nullptr || query_thread_ == nullptr ||
                   is_thread_main_ == nullptr) {}
 
+void MpiFinalizeHook::note_finalize() { mpi_finalize_has_begun = true; }
+
 void MpiFinalizeHook::try_to_attach() {
-  if (is_settled_ || ask_mpi(initialized_) == 0 || ask_mpi(finalized_) != 0) return;
+  if (is_settled_ || mpi_finalize_has_begun) return;
+  if (ask_mpi(initialized_) == 0 || ask_mpi(finalized_) != 0) return;
   constexpr int multiple = 3, standard_multiple = 4096;  // MPI_THREAD_MULTIPLE
   const bool is_standard = has_standard_abi();
   if (ask_mpi(is_thread_main_) == 0 &&

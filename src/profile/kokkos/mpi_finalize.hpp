@@ -20,6 +20,8 @@ class MpiFinalizeHook {
 
   /// Does nothing unless MPI is running and this thread may call it. One thread at a time.
   void try_to_attach();
+  /// Says that MPI_Finalize has begun, and so it is too late to attach.
+  static void note_finalize();
 
  private:
   using Query = int (*)(int*);

@@ -195,6 +195,7 @@ const std::shared_ptr<Tool>& tool() { return immortal<LoadedTool>().instance; }
 std::shared_ptr<Plugin> tool_for_launches() { return kokkos::tool(); }
 
 void finalize_kokkos_tool() noexcept {
+  kokkos::MpiFinalizeHook::note_finalize();
   // The connector may wait for other ranks, which must not be left waiting for this one's messages.
   finish_outside_work();
   try {
