@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <climits>
-#include <memory>
-#include <thread>
+#include <optional>
 #include <utility>
 
-#include "core/watchdog.hpp"
+#include "mpi/blocking_step.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
@@ -20,85 +19,16 @@ namespace {
 constexpr int first_announcement_tag = 0;
 constexpr int contents_tag = 2;
 
-void require_mpi_thread() {
-  if (Engine::instance().may_call_mpi()) return;
-  throw Error(ErrorCode::invalid_state,
-              "a call that waits for other ranks came after MPI_Finalize, in a forked child, or "
-              "from a thread other than the main one below MPI_THREAD_MULTIPLE");
-}
-
-/// The requests of one step, and their buffers. MPI cannot be made to let go of a collective, so if
-/// the step is given up, the buffers stay for good.
-class Step {
- public:
-  explicit Step(CommunicatorState& state, bool is_agreement = false)
-      : state_(state), is_agreement_(is_agreement) {
-    require_mpi_thread();
-    Engine::instance().locked(
-        [&] { ++(is_agreement ? state.begun.agreements : state.begun.steps); });
-    throw_if_ended();
-  }
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-  ~Step() {
-    if (requests_.empty()) {
-      if (!is_agreement_) Engine::instance().locked([&] { ++state_.steps_ended; });
-      return;
-    }
-    for (std::shared_ptr<void>& buffer : buffers_) Engine::instance().strand(std::move(buffer));
-  }
-
-  template <class T>
-  T& keep(T buffer) {
-    const auto kept = std::make_shared<T>(std::move(buffer));
-    buffers_.push_back(kept);
-    return *kept;
-  }
-  MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
-
-  /// Whether all the requests so far have ended.
-  bool done() {
-    Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
-    if (have_ended(requests_)) {
-      requests_.clear();
-      return true;
-    }
-    throw_if_ended();
-    watchdog_.check("other ranks to make the same collective call");
-    std::this_thread::yield();
-    return false;
-  }
-  void wait() {
-    while (!done()) continue;
-  }
-
- private:
-  void throw_if_ended() {
-    Engine::instance().locked([&] {
-      state_.tend();
-      const std::exception_ptr cause =
-          is_agreement_ ? state_.end_of_agreement() : state_.end_of_step();
-      if (!cause) return;
-      state_.note_reported();
-      std::rethrow_exception(cause);
-    });
-  }
-
-  CommunicatorState& state_;
-  bool is_agreement_;
-  std::vector<MPI_Request> requests_;
-  std::vector<std::shared_ptr<void>> buffers_;
-  Watchdog watchdog_;
-};
-
 void share_outcome(CommunicatorState& state, const CollectiveSignature& call,
                    const std::exception_ptr& failure) {
   const bool is_agreement = call.kind == CollectiveSignature::Kind::agreement;
   try {
-    Step step(state, is_agreement);
+    BlockingStep step(state, is_agreement);
     Summary& summary = step.keep(Summary{.rank = state.rank, .call = call});
     if (failure) summary.fail(Verdict::of(failure));
-    summary.start_merging(is_agreement ? state.agreement : state.setup, nullptr, step.add());
+    step.start("MPI_Iallreduce", [&](MPI_Request* request) {
+      return summary.start_merging(is_agreement ? state.agreement : state.setup, nullptr, request);
+    });
     step.wait();
     if (summary.state != Summary::State::values) throw summary.error();
   } catch (...) {
@@ -116,33 +46,41 @@ struct Announcement {
   std::uint64_t bytes;
 };
 
+std::optional<Announcement> next_announcement(const CommunicatorState& state, int tag) {
+  int found = 0;
+  MPI_Status status;
+  check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, state.setup, &found, &status), "MPI_Iprobe");
+  if (found == 0) return std::nullopt;
+  Announcement next{status.MPI_SOURCE, 0};
+  check_mpi(MPI_Recv(&next.bytes, 1, MPI_UINT64_T, next.rank, tag, state.setup, MPI_STATUS_IGNORE),
+            "MPI_Recv");
+  return next;
+}
+
 /// Learns who will send here. A rank joins a barrier once its own announcements have been received,
 /// so when the barrier ends, everybody's have.
 std::vector<Announcement> announce(CommunicatorState& state, const std::vector<Parcel>& parcels) {
   const int tag = first_announcement_tag + static_cast<int>(state.deliveries++ % 2);
-  Step step(state);
+  BlockingStep step(state);
   auto& sizes = step.keep(std::vector<std::uint64_t>());
   sizes.reserve(parcels.size());
   for (const Parcel& parcel : parcels) {
-    check_mpi(MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank,
-                         tag, state.setup, step.add()),
-              "MPI_Issend");
+    step.start("MPI_Issend", [&](MPI_Request* request) {
+      return MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank, tag,
+                        state.setup, request);
+    });
     state.bytes_sent += sizeof(std::uint64_t);
   }
 
   std::vector<Announcement> heard;
   bool joined = false;
   while (!joined || !step.done()) {
-    int found = 0;
-    MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, state.setup, &found, &status), "MPI_Iprobe");
-    if (found != 0) {
-      heard.push_back({status.MPI_SOURCE, 0});
-      check_mpi(MPI_Recv(&heard.back().bytes, 1, MPI_UINT64_T, status.MPI_SOURCE, tag, state.setup,
-                         MPI_STATUS_IGNORE),
-                "MPI_Recv");
+    if (const auto next =
+            Engine::instance().locked([&] { return next_announcement(state, tag); })) {
+      heard.push_back(*next);
     } else if (!joined && step.done()) {
-      check_mpi(MPI_Ibarrier(state.setup, step.add()), "MPI_Ibarrier");
+      step.start("MPI_Ibarrier",
+                 [&](MPI_Request* request) { return MPI_Ibarrier(state.setup, request); });
       joined = true;
     }
   }
@@ -166,22 +104,24 @@ std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> 
     std::ranges::stable_sort(to_receive, {}, &Parcel::rank);
   });
 
-  Step step(state);
+  BlockingStep step(state);
   std::vector<Parcel>& incoming = step.keep(std::move(to_receive));
   const std::vector<Parcel>& outgoing = step.keep(std::move(to_send));
   for (Parcel& parcel : incoming) {
     if (parcel.rank == state.rank) continue;
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
-      check_mpi(MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, step.add()),
-                "MPI_Irecv");
+      step.start("MPI_Irecv", [&](MPI_Request* request) {
+        return MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
+                         request);
+      });
     });
   }
   for (const Parcel& parcel : outgoing) {
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
-      check_mpi(MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, step.add()),
-                "MPI_Isend");
+      step.start("MPI_Isend", [&](MPI_Request* request) {
+        return MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
+                         request);
+      });
     });
     state.bytes_sent += parcel.bytes.size();
   }
@@ -191,13 +131,14 @@ std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> 
 
 std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const std::byte> mine) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  Step step(state);
+  BlockingStep step(state);
   const Bytes& own = step.keep(Bytes(mine.begin(), mine.end()));
   const std::uint64_t& own_size = step.keep<std::uint64_t>(own.size());
   auto& sizes = step.keep(std::vector<std::uint64_t>(state.size));
-  check_mpi(MPI_Iallgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, state.setup,
-                           step.add()),
-            "MPI_Iallgather");
+  step.start("MPI_Iallgather", [&](MPI_Request* request) {
+    return MPI_Iallgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, state.setup,
+                          request);
+  });
   step.wait();
 
   auto& counts = step.keep(std::vector<int>());
@@ -213,9 +154,10 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
                 fmt::format("every rank would be sent {} bytes, above the limit of 2 GiB", total));
   }
   Bytes& all = step.keep(Bytes(total));
-  check_mpi(MPI_Iallgatherv(own.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
-                            starts.data(), MPI_BYTE, state.setup, step.add()),
-            "MPI_Iallgatherv");
+  step.start("MPI_Iallgatherv", [&](MPI_Request* request) {
+    return MPI_Iallgatherv(own.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
+                           starts.data(), MPI_BYTE, state.setup, request);
+  });
   step.wait();
   state.bytes_sent += sizeof own_size + own_size;
 

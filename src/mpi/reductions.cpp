@@ -120,8 +120,9 @@ class ReductionChannel final : public Channel {
     } else if (summary.holds_values()) {
       std::copy_n(reduction.staging, reduction.bytes(), summary.contents.data());
     }
-    summary.start_merging(communicator().reducing, reduction.combination.summaries,
-                          &reduction.requests.emplace_back());
+    check_mpi(summary.start_merging(communicator().reducing, reduction.combination.summaries,
+                                    &reduction.requests.emplace_back()),
+              "MPI_Iallreduce");
     communicator().bytes_sent += reduction.bytes();
     reduction.step = Reduction::Step::merging;
   }

@@ -79,12 +79,10 @@ void merge_summaries(const void* earlier, void* later, int count, MPI_User_funct
 
 void Summary::fail(const Verdict& verdict) { store_contents(*this, State::failed, verdict); }
 
-void Summary::start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request) {
+int Summary::start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request) {
   const Combiner combiner =
       combiner_of(merge == nullptr ? &merge_without_values : merge, sizeof(Summary));
-  check_mpi(
-      MPI_Iallreduce(MPI_IN_PLACE, this, 1, combiner.type, combiner.operation, ranks, request),
-      "MPI_Iallreduce");
+  return MPI_Iallreduce(MPI_IN_PLACE, this, 1, combiner.type, combiner.operation, ranks, request);
 }
 
 Error Summary::error() const {

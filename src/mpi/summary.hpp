@@ -21,8 +21,9 @@ struct Summary {
   /// Whether an all-reduce's values fit. Otherwise they follow once the calls are known to match.
   [[nodiscard]] bool holds_values() const { return call.count * call.type.bytes <= capacity; }
   void fail(const Verdict& verdict);
-  /// Merges it in place with those of all ranks. `merge` is null if it holds no values.
-  void start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request);
+  /// Merges it in place with those of all ranks, and returns MPI's status. `merge` is null if it
+  /// holds no values.
+  [[nodiscard]] int start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request);
   /// Why the state is not `values`.
   [[nodiscard]] Error error() const;
 
