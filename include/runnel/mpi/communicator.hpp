@@ -31,7 +31,7 @@ class RUNNEL_API Communicator {
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
-  /// What this rank has handed to MPI through this communicator so far.
+  /// The values and sets that this rank has handed to MPI through this communicator so far.
   [[nodiscard]] std::uint64_t bytes_sent() const;
 
   /// Collective. Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and
