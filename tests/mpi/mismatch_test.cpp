@@ -1,10 +1,21 @@
 // Ranks whose calls differ, or of which one leaves early.
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <stdexcept>
 
 #include "mpi/fixture.hpp"
 #include "support/expect_error.hpp"
+
+namespace {
+std::atomic<int> communicators_freed = 0;
+}
+
+// MPI's profiling interface lets a program replace it.
+int MPI_Comm_free(MPI_Comm* comm) {  // NOLINT(readability-identifier-naming)
+  ++communicators_freed;
+  return PMPI_Comm_free(comm);
+}
 
 namespace runnel::halo_test {
 namespace {
@@ -150,11 +161,13 @@ TEST(Departure, OfOneRankEndsEveryKindOfWait) {
   }
 }
 
-// MPICH has 2048 communicators, and each of Runnel's takes several.
+// MPICH has only 2048 communicators. Each is freed a little later, once all ranks are known to
+// have left it, so the last few may remain.
 TEST(Departure, OfAllRanksFreesTheCommunicator) {
-  for (int round = 0; round < 600; ++round) {
-    ASSERT_NO_THROW(mpi::Communicator(MPI_COMM_WORLD).agree(nullptr));
-  }
+  constexpr int rounds = 30, duplicates = 4;
+  const int before = communicators_freed;
+  for (int round = 0; round < rounds; ++round) mpi::Communicator(MPI_COMM_WORLD).agree(nullptr);
+  EXPECT_GE(communicators_freed - before, duplicates * rounds / 2);
 }
 
 }  // namespace
