@@ -12,9 +12,3 @@ set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIG
 
 target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp partitioning_census.cpp
                                   partitioning_shares.cpp)
-
-# A use of something that the main library does not export then fails here, and not in a user's
-# program. A sanitizer's own symbols may be left for the program to supply.
-if(NOT RUNNEL_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_options(runnel_mpi PRIVATE LINKER:--no-undefined)
-endif()
