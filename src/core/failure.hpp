@@ -22,6 +22,8 @@ class Failure {
   /// not printed either if exit() itself destroyed the event.
   static const Failure& of_dropped_event() noexcept;
 
+  /// What raise() would throw. Unlike that, it leaves the failure to be reported.
+  [[nodiscard]] Error error() const { return {code_, message_}; }
   /// Throws an Error with the cause nested.
   [[noreturn]] void raise() const;
   /// Notes that submitted work was lost to it, so that it must not pass in silence.

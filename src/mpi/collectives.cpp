@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <climits>
-#include <thread>
+#include <optional>
 #include <utility>
 
-#include "core/watchdog.hpp"
+#include "mpi/blocking_step.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
-#include "mpi/verdict.hpp"
+#include "mpi/summary.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -20,70 +19,68 @@ namespace {
 constexpr int first_announcement_tag = 0;
 constexpr int contents_tag = 2;
 
-class Requests {
- public:
-  Requests() {
-    if (Engine::instance().may_call_mpi()) return;
-    throw Error(ErrorCode::invalid_state,
-                "a call that waits for other ranks came after MPI_Finalize, in a forked child, or "
-                "from a thread other than the main one below MPI_THREAD_MULTIPLE");
+void share_outcome(CommunicatorState& state, const CollectiveSignature& call,
+                   const std::exception_ptr& failure) {
+  const bool is_agreement = call.kind == CollectiveSignature::Kind::agreement;
+  try {
+    BlockingStep step(state, is_agreement);
+    Summary& summary = step.keep(Summary{.rank = state.rank, .call = call});
+    if (failure) summary.fail(Verdict::of(failure));
+    step.start("MPI_Iallreduce", [&](MPI_Request* request) {
+      return summary.start_merging(is_agreement ? state.agreement : state.setup, nullptr, request);
+    });
+    step.wait();
+    if (summary.state != Summary::State::values) throw summary.error();
+  } catch (...) {
+    if (failure) std::rethrow_exception(failure);
+    throw;
   }
+}
 
-  MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
-
-  bool done() {
-    Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
-    int all = 0;
-    check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all,
-                          MPI_STATUSES_IGNORE),
-              "MPI_Testall");
-    if (all != 0) return true;
-    watchdog_.check("other ranks to make the same collective call");
-    std::this_thread::yield();
-    return false;
-  }
-  void wait() {
-    while (!done()) continue;
-  }
-
- private:
-  std::vector<MPI_Request> requests_;
-  Watchdog watchdog_;
-};
+CollectiveSignature agreement_signature() {
+  return CollectiveSignature::named(CollectiveSignature::Kind::agreement, "Communicator::agree");
+}
 
 struct Announcement {
   int rank;
   std::uint64_t bytes;
 };
 
+std::optional<Announcement> next_announcement(const CommunicatorState& state, int tag) {
+  int found = 0;
+  MPI_Status status;
+  check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, state.setup, &found, &status), "MPI_Iprobe");
+  if (found == 0) return std::nullopt;
+  Announcement next{status.MPI_SOURCE, 0};
+  check_mpi(MPI_Recv(&next.bytes, 1, MPI_UINT64_T, next.rank, tag, state.setup, MPI_STATUS_IGNORE),
+            "MPI_Recv");
+  return next;
+}
+
 /// Learns who will send here. A rank joins a barrier once its own announcements have been received,
 /// so when the barrier ends, everybody's have.
 std::vector<Announcement> announce(CommunicatorState& state, const std::vector<Parcel>& parcels) {
   const int tag = first_announcement_tag + static_cast<int>(state.deliveries++ % 2);
-  std::vector<std::uint64_t> sizes;
+  BlockingStep step(state);
+  auto& sizes = step.keep(std::vector<std::uint64_t>());
   sizes.reserve(parcels.size());
-  Requests sends;
   for (const Parcel& parcel : parcels) {
-    check_mpi(MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank,
-                         tag, state.setup, sends.add()),
-              "MPI_Issend");
+    step.start("MPI_Issend", [&](MPI_Request* request) {
+      return MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank, tag,
+                        state.setup, request);
+    });
     state.bytes_sent += sizeof(std::uint64_t);
   }
 
   std::vector<Announcement> heard;
-  Requests barrier;
   bool joined = false;
-  while (!joined || !barrier.done()) {
-    int found = 0;
-    MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, state.setup, &found, &status), "MPI_Iprobe");
-    if (found != 0) {
-      heard.push_back({status.MPI_SOURCE, 0});
-      check_mpi(MPI_Recv(&heard.back().bytes, 1, MPI_UINT64_T, status.MPI_SOURCE, tag, state.setup,
-                         MPI_STATUS_IGNORE),
-                "MPI_Recv");
-    } else if (!joined && sends.done()) {
-      check_mpi(MPI_Ibarrier(state.setup, barrier.add()), "MPI_Ibarrier");
+  while (!joined || !step.done()) {
+    if (const auto next =
+            Engine::instance().locked([&] { return next_announcement(state, tag); })) {
+      heard.push_back(*next);
+    } else if (!joined && step.done()) {
+      step.start("MPI_Ibarrier",
+                 [&](MPI_Request* request) { return MPI_Ibarrier(state.setup, request); });
       joined = true;
     }
   }
@@ -94,52 +91,58 @@ std::vector<Announcement> announce(CommunicatorState& state, const std::vector<P
 
 std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> parcels) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  std::vector<Parcel> outgoing;
-  std::vector<Parcel> incoming;
+  std::vector<Parcel> to_send;
+  std::vector<Parcel> to_receive;
   for (Parcel& parcel : parcels) {
     if (parcel.bytes.empty()) continue;
-    (parcel.rank == state.rank ? incoming : outgoing).push_back(std::move(parcel));
+    (parcel.rank == state.rank ? to_receive : to_send).push_back(std::move(parcel));
   }
 
-  const std::vector<Announcement> heard = announce(state, outgoing);
+  const std::vector<Announcement> heard = announce(state, to_send);
   together(ranks, [&] {
-    for (const Announcement& each : heard) incoming.push_back({each.rank, Bytes(each.bytes)});
-    std::ranges::stable_sort(incoming, {}, &Parcel::rank);
+    for (const Announcement& each : heard) to_receive.push_back({each.rank, Bytes(each.bytes)});
+    std::ranges::stable_sort(to_receive, {}, &Parcel::rank);
   });
 
-  Requests requests;
+  BlockingStep step(state);
+  std::vector<Parcel>& incoming = step.keep(std::move(to_receive));
+  const std::vector<Parcel>& outgoing = step.keep(std::move(to_send));
   for (Parcel& parcel : incoming) {
     if (parcel.rank == state.rank) continue;
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
-      check_mpi(MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, requests.add()),
-                "MPI_Irecv");
+      step.start("MPI_Irecv", [&](MPI_Request* request) {
+        return MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
+                         request);
+      });
     });
   }
   for (const Parcel& parcel : outgoing) {
     for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
-      check_mpi(MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag,
-                          state.setup, requests.add()),
-                "MPI_Isend");
+      step.start("MPI_Isend", [&](MPI_Request* request) {
+        return MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
+                         request);
+      });
     });
     state.bytes_sent += parcel.bytes.size();
   }
-  requests.wait();
-  return incoming;
+  step.wait();
+  return std::move(incoming);
 }
 
 std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const std::byte> mine) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  const std::uint64_t own_size = mine.size();
-  std::vector<std::uint64_t> sizes(state.size);
-  Requests requests;
-  check_mpi(MPI_Iallgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, state.setup,
-                           requests.add()),
-            "MPI_Iallgather");
-  requests.wait();
+  BlockingStep step(state);
+  const Bytes& own = step.keep(Bytes(mine.begin(), mine.end()));
+  const std::uint64_t& own_size = step.keep<std::uint64_t>(own.size());
+  auto& sizes = step.keep(std::vector<std::uint64_t>(state.size));
+  step.start("MPI_Iallgather", [&](MPI_Request* request) {
+    return MPI_Iallgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, state.setup,
+                          request);
+  });
+  step.wait();
 
-  std::vector<int> counts;
-  std::vector<int> starts;
+  auto& counts = step.keep(std::vector<int>());
+  auto& starts = step.keep(std::vector<int>());
   std::uint64_t total = 0;
   for (const std::uint64_t size : sizes) {
     counts.push_back(static_cast<int>(size));
@@ -150,11 +153,12 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
     throw Error(ErrorCode::unsupported,
                 fmt::format("every rank would be sent {} bytes, above the limit of 2 GiB", total));
   }
-  Bytes all(total);
-  check_mpi(MPI_Iallgatherv(mine.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
-                            starts.data(), MPI_BYTE, state.setup, requests.add()),
-            "MPI_Iallgatherv");
-  requests.wait();
+  Bytes& all = step.keep(Bytes(total));
+  step.start("MPI_Iallgatherv", [&](MPI_Request* request) {
+    return MPI_Iallgatherv(own.data(), counts[state.rank], MPI_BYTE, all.data(), counts.data(),
+                           starts.data(), MPI_BYTE, state.setup, request);
+  });
+  step.wait();
   state.bytes_sent += sizeof own_size + own_size;
 
   std::vector<Bytes> parts;
@@ -165,27 +169,38 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
   return parts;
 }
 
-void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure, Agreer agreer) {
-  const CommunicatorState& state = CommunicatorState::of(ranks);
-  while (true) {
-    std::array least{failure ? state.rank : state.size, static_cast<int>(agreer)};
-    Requests requests;
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT, MPI_MIN,
-                             state.setup, requests.add()),
-              "MPI_Iallreduce");
-    requests.wait();
-    const int culprit = least[0];
-    if (culprit == state.size) return;
+void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  share_outcome(state, state.setup_call, failure);
+}
 
-    Verdict verdict = failure ? Verdict::of(failure) : Verdict();
-    check_mpi(MPI_Ibcast(&verdict, sizeof verdict, MPI_BYTE, culprit, state.setup, requests.add()),
-              "MPI_Ibcast");
-    requests.wait();
-    // Ranks that were in a step throw, and come to the program's own call later.
-    if (least[1] < static_cast<int>(agreer)) continue;
-    if (failure) std::rethrow_exception(failure);
-    throw verdict.from_rank(culprit);
+void agree_for_program(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  const BlockingCall call(ranks, failure);
+  try {
+    share_outcome(state, agreement_signature(), failure);
+  } catch (...) {
+    Engine::instance().locked([&] { state.note_reported(); });
+    throw;
   }
+}
+
+BlockingCall::BlockingCall(const mpi::Communicator& ranks, std::string_view name)
+    : state_(CommunicatorState::of(ranks)) {
+  require_mpi_thread();
+  state_.setup_call = CollectiveSignature::named(CollectiveSignature::Kind::setup, name);
+  Engine::instance().locked([&] { number_ = state_.begin_call(state_.setup_call); });
+}
+
+BlockingCall::BlockingCall(const mpi::Communicator& ranks, const std::exception_ptr& failure)
+    : state_(CommunicatorState::of(ranks)) {
+  require_mpi_thread();
+  Engine::instance().locked([&] { number_ = state_.begin_call(agreement_signature(), failure); });
+}
+
+BlockingCall::~BlockingCall() {
+  Engine::instance().locked([&] { state_.end_call(number_); });
+  Engine::instance().post_postponed();
 }
 
 }  // namespace runnel::detail

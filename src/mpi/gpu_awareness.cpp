@@ -1,18 +1,24 @@
 #include "mpi/gpu_awareness.hpp"
 
 #include <dlfcn.h>
+#include <mpi.h>
 
-#include "core/known_settings.hpp"
+#include <array>
+
+#include "core/ranks.hpp"
 
 namespace runnel::detail {
 
 bool mpi_takes_memory_of(Device device) {
-  enum Choice { automatic, on, off };
-  const int choice = setting::gpu_aware_mpi().value_or(automatic);
-  if (choice != automatic) return choice == on;
+  if (const std::optional<bool> declared = mpi_is_declared_gpu_aware()) return *declared;
   // The query is not standard, and an MPI that lacks it is taken to be unaware.
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  return device.kind() == DeviceKind::cuda && query != nullptr && query() == 1;
+  if (device.kind() != DeviceKind::cuda || query == nullptr) return false;
+  // A program may run with a later library than it was built with, so the headers cannot say.
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version = {};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  return cuda_query_is_reliable(version.data()) && query() == 1;
 }
 
 }  // namespace runnel::detail

@@ -135,6 +135,7 @@ Description BodyWork::describe() const {
 bool BodyWork::start() noexcept {
   in_users_code_ = operation() < Operation::by_field;
   if (has_order_) this_thread_state().task = order();
+  if (operation() == Operation::host_task) timeline_of(event)->set_host_task(number_of(event));
   return TrackedWork::start();
 }
 
