@@ -18,6 +18,7 @@
 // and what depends on it, out of the kernel. It is silent about an implicit capture of `this`.
 #ifdef __NVCC__
 #pragma nv_diag_error 20011, 20013, 20014, 20015, 20178
+#pragma nv_diag_suppress 1407  // RUNNEL_LOCAL is redundant on a template given a local type.
 #endif
 
 #define RUNNEL_API __attribute__((visibility("default")))

@@ -105,26 +105,22 @@ constexpr HaloSum halo_sum() {
 /// piece's `local_count`. Like a span, it refers to the arrays and must not outlive them.
 class HaloArrays {
  public:
-  // The templates are hidden, since two shared libraries may each have a type of the same name.
-
   /// For a plan of which this process holds one piece.
   template <class T, int N>
-  [[gnu::visibility("hidden")]] HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
+  RUNNEL_LOCAL HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
   /// From a vector, a span or any other contiguous range of Arrays.
   template <class Range, class = decltype(detail::raw(*std::data(std::declval<const Range&>())))>
-  [[gnu::visibility("hidden")]] HaloArrays(const Range& arrays)
-      : HaloArrays(std::data(arrays), std::size(arrays)) {}
+  RUNNEL_LOCAL HaloArrays(const Range& arrays) : HaloArrays(std::data(arrays), std::size(arrays)) {}
 
  private:
   friend class detail::HaloState;
 
   template <class T, int N>
-  [[gnu::visibility("hidden")]] explicit HaloArrays(const Array<T, N>* arrays, std::size_t count)
+  RUNNEL_LOCAL explicit HaloArrays(const Array<T, N>* arrays, std::size_t count)
       : arrays_(arrays), count_(count), describe_(&describe<T, N>) {}
 
   template <class T, int N>
-  [[gnu::visibility("hidden")]] static detail::HaloOperand describe(const void* arrays,
-                                                                    std::size_t piece) {
+  RUNNEL_LOCAL static detail::HaloOperand describe(const void* arrays, std::size_t piece) {
     const auto& array = static_cast<const Array<T, N>*>(arrays)[piece];
     std::size_t bytes = sizeof(T);
     for (int axis = 1; axis < N; ++axis) bytes *= static_cast<std::size_t>(array.extent(axis));
@@ -161,8 +157,7 @@ class RUNNEL_API HaloPlan {
 
   /// An array of zeros for each piece, with an element for each of its local indices.
   template <class T>
-  [[nodiscard, gnu::visibility("hidden")]] std::vector<Array<T>> make_arrays(
-      std::string_view name = {}) const {
+  [[nodiscard]] RUNNEL_LOCAL std::vector<Array<T>> make_arrays(std::string_view name = {}) const {
     std::vector<Array<T>> arrays;
     arrays.reserve(pieces().size());
     for (const HaloPiece& piece : pieces()) arrays.emplace_back(piece.local_count, name);

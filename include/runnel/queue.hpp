@@ -68,40 +68,41 @@ constexpr std::size_t largest_fill_value = 1024;
 /// A body is copied when it is submitted, and is called as const. For a GPU, nvcc must compile the
 /// call and the body must be RUNNEL_FN or __device__; otherwise the call throws `unsupported`.
 /// Leave each template's last parameter at its default.
-class Queue {
-  // Members are exported one by one. If the class were, g++ would export its templates too.
+class RUNNEL_API Queue {
  public:
-  RUNNEL_API explicit Queue(Device device = default_device(), QueueOptions options = {});
+  explicit Queue(Device device = default_device(), QueueOptions options = {});
   /// An in-order queue on the caller's stream, which must outlive the queue's work. A submission
   /// returns once it is on that stream, and throws `invalid_state` if it is behind an open user
   /// event.
-  RUNNEL_API static Queue borrow(NativeStream stream, Device device, std::string_view name = {});
+  static Queue borrow(NativeStream stream, Device device, std::string_view name = {});
 
   Queue(const Queue&) = default;
   Queue& operator=(const Queue&) = default;
   ~Queue() = default;
 
-  [[nodiscard]] RUNNEL_API Device device() const;
-  [[nodiscard]] RUNNEL_API std::string_view name() const;
+  [[nodiscard]] Device device() const;
+  [[nodiscard]] std::string_view name() const;
 
   /// Calls body(point) for each point, in any order and side by side.
   template <class Body, class Compiler = detail::Compiler>
-  Event parallel_for(Index count, const Body& body, const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Event parallel_for(Index count, const Body& body,
+                                  const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(count), body, options);
   }
   template <int N, class Body, class Compiler = detail::Compiler>
-  Event parallel_for(Box<N> box, const Body& body, const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Event parallel_for(Box<N> box, const Body& body,
+                                  const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(box), body, options);
   }
   template <int N, class Body, class Compiler = detail::Compiler>
-  Event parallel_for(const IndexSpace<N>& space, const Body& body,
-                     const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Event parallel_for(const IndexSpace<N>& space, const Body& body,
+                                  const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(space), body, options);
   }
 
   /// Calls body() once, on the device.
   template <class Body, class Compiler = detail::Compiler>
-  Event single(const Body& body, const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Event single(const Body& body, const LaunchOptions& options = {}) const {
     static_assert(detail::BodyFor<Body>, "single: the body must be const and take no arguments");
     using Erased = detail::Erased<detail::SinglePayload<Body>, Compiler>;
     return submit({Operation::single, Erased::type(), &body, 1}, options);
@@ -113,8 +114,8 @@ class Queue {
   /// all the values. With an operation of the user's, one that is plainly not its identity throws
   /// `invalid_argument`.
   template <class Points, class T, class Combine, class Body, class Compiler = detail::Compiler>
-  Future<T> reduce(const Points& points, T start, Combine combine, const Body& body,
-                   const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Future<T> reduce(const Points& points, T start, Combine combine, const Body& body,
+                                const LaunchOptions& options = {}) const {
     Array<T> value(1, options.name);
     const Event event =
         fold<Compiler>(value, detail::iterate(points), start, combine, body, options);
@@ -122,8 +123,9 @@ class Queue {
   }
   /// The same, into an array or slice of one element.
   template <class T, class Points, class Combine, class Body, class Compiler = detail::Compiler>
-  Event reduce_into(const Array<T>& result, const Points& points, std::type_identity_t<T> start,
-                    Combine combine, const Body& body, const LaunchOptions& options = {}) const {
+  RUNNEL_LOCAL Event reduce_into(const Array<T>& result, const Points& points,
+                                 std::type_identity_t<T> start, Combine combine, const Body& body,
+                                 const LaunchOptions& options = {}) const {
     return fold<Compiler>(result, detail::iterate(points), start, combine, body, options);
   }
 
@@ -147,7 +149,7 @@ class Queue {
   /// directly. An exception fails the task, and so does a CUDA error that a body compiled by nvcc
   /// leaves behind.
   template <class Body, class Compiler = detail::Compiler>
-  Event task(const Body& body, const TaskOptions& options = {}) const {
+  RUNNEL_LOCAL Event task(const Body& body, const TaskOptions& options = {}) const {
     using Stored = std::decay_t<Body>;
     static_assert(!detail::is_device_only<Stored> && detail::BodyFor<Stored, Task&>,
                   "task: the body must be const, run on the host and take a runnel::Task&");
@@ -158,8 +160,8 @@ class Queue {
 
   /// Calls body() on a CPU worker once its predecessors have finished. Its views hold host
   /// pointers. It may block, and may submit.
-  template <class Body, class Compiler = detail::Compiler>
-  Event host_task(const Body& body, const LaunchOptions& options = {}) const {
+  template <class Body>
+  RUNNEL_LOCAL Event host_task(const Body& body, const LaunchOptions& options = {}) const {
     using Stored = std::decay_t<Body>;
     static_assert(detail::BodyFor<Stored>,
                   "host_task: the body must be const and take no arguments");
@@ -170,31 +172,31 @@ class Queue {
 
   /// Plain memory from the device's pool, usable in this queue's order and tracked by nothing else.
   /// Zero bytes give null.
-  [[nodiscard]] RUNNEL_API void* allocate(std::size_t bytes) const;
+  [[nodiscard]] void* allocate(std::size_t bytes) const;
   /// Page-locked host memory, which this device copies without holding a thread up. The host may
   /// use it at once.
-  [[nodiscard]] RUNNEL_API void* allocate_pinned(std::size_t bytes) const;
+  [[nodiscard]] void* allocate_pinned(std::size_t bytes) const;
   /// Frees either kind after this queue's work so far. Null is ignored.
-  RUNNEL_API void free(void* memory) const;
+  void free(void* memory) const;
   /// Copies untracked memory, of this device or of the host.
-  RUNNEL_API Event copy(void* to, const void* from, std::size_t bytes,
-                        const LaunchOptions& options = {}) const;
+  Event copy(void* to, const void* from, std::size_t bytes,
+             const LaunchOptions& options = {}) const;
 
   /// The end of all work so far; on a borrowed stream, of the caller's too.
-  [[nodiscard]] RUNNEL_API Event mark() const;
+  [[nodiscard]] Event mark() const;
   /// Later work starts after these events. The host goes on.
-  RUNNEL_API void depend_on(const Events& events) const;
+  void depend_on(const Events& events) const;
   /// Waits for all work so far, and throws a failure that it has not thrown before. An in-order
   /// queue skips all work behind a failure until then, and is then usable again.
-  RUNNEL_API void wait() const;
+  void wait() const;
 
  private:
   friend struct detail::Internal;
-  RUNNEL_API explicit Queue(std::shared_ptr<detail::QueueState> state);
+  explicit Queue(std::shared_ptr<detail::QueueState> state);
 
   template <class Compiler, class Domain, class Body>
-  Event loop(detail::Iteration<Domain> points, const Body& body,
-             const LaunchOptions& options) const {
+  RUNNEL_LOCAL Event loop(detail::Iteration<Domain> points, const Body& body,
+                          const LaunchOptions& options) const {
     static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
                   "parallel_for: the body must be const and take one Index or Point<N>");
     using Payload = detail::LoopPayload<Domain, Body>;
@@ -205,8 +207,9 @@ class Queue {
   }
 
   template <class Compiler, class T, class Domain, class Combine, class Body>
-  Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& start,
-             const Combine& combine, const Body& body, const LaunchOptions& options) const {
+  RUNNEL_LOCAL Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& start,
+                          const Combine& combine, const Body& body,
+                          const LaunchOptions& options) const {
     static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
                   "reduce: the body must be const and take one Index or Point<N>");
     static_assert(detail::BodyFor<Combine, const T&, const T&>,
@@ -219,15 +222,15 @@ class Queue {
                   options);
   }
 
-  RUNNEL_API Event submit(const detail::Request& request, const LaunchOptions& options) const;
-  RUNNEL_API Event submit_task(const detail::Request& request, const TaskOptions& options) const;
+  Event submit(const detail::Request& request, const LaunchOptions& options) const;
+  Event submit_task(const detail::Request& request, const TaskOptions& options) const;
   template <class Body>
   Event for_each_chunk(Operation operation, const Body& body, const LaunchOptions& options) const;
-  RUNNEL_API static void require_same_extent(Index to, Index from);
-  RUNNEL_API Event copy_arrays(const detail::RawArray& to, const detail::RawArray& from,
-                               const LaunchOptions& options) const;
-  RUNNEL_API Event fill_array(const detail::RawArray& array, const void* value,
-                              const LaunchOptions& options) const;
+  static void require_same_extent(Index to, Index from);
+  Event copy_arrays(const detail::RawArray& to, const detail::RawArray& from,
+                    const LaunchOptions& options) const;
+  Event fill_array(const detail::RawArray& array, const void* value,
+                   const LaunchOptions& options) const;
 
   std::shared_ptr<detail::QueueState> state_;
 };

@@ -3,9 +3,11 @@
 
 #include <atomic>
 
+#include "runnel/config.hpp"
+
 namespace runnel::detail {
 
-void make_resident_slowly(bool& is_resident);
+RUNNEL_API void make_resident_slowly(bool& is_resident);
 
 /// Keeps the library that has this variable loaded for good, and sets the variable. Work, cached
 /// graphs and the exceptions of failures all refer to its code, and dlclose() cannot be put off.

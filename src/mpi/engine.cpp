@@ -3,9 +3,9 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <csignal>
 #include <utility>
 
+#include "core/signals.hpp"
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
@@ -26,24 +26,6 @@ constexpr std::uint64_t longest_backlog = 512;
 constexpr auto longest_stall = 100ms;
 
 thread_local bool has_engine_turn = false;
-
-/// A thread inherits the mask of the one that starts it, so it never has a moment with another.
-template <class Run>
-std::thread start_without_signals(Run run) {
-  struct Mask {
-    Mask() {
-      sigset_t asynchronous;
-      sigfillset(&asynchronous);
-      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}) {
-        sigdelset(&asynchronous, fault);
-      }
-      pthread_sigmask(SIG_BLOCK, &asynchronous, &former);
-    }
-    ~Mask() { pthread_sigmask(SIG_SETMASK, &former, nullptr); }
-    sigset_t former{};
-  } const mask;
-  return std::thread(std::move(run));
-}
 
 }  // namespace
 
@@ -101,7 +83,10 @@ void Engine::enlist(const std::shared_ptr<Channel>& channel) {
   channel->busy_ = true;
   ++channel->submitted_;
   busy_ = true;
-  if (multiple_ && !helper_.joinable()) helper_ = start_without_signals([this] { help(); });
+  if (multiple_ && !helper_.joinable()) {
+    const SignalsBlocked blocked;
+    helper_ = std::thread([this] { help(); });
+  }
   if (std::exchange(helper_asleep_, false)) wake_helper_.notify_one();
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/internal.hpp"
+#include "core/libraries.hpp"
 #include "core/watchdog.hpp"
 #include "halo/remote.hpp"
 #include "mpi/calls.hpp"
@@ -185,6 +186,7 @@ std::shared_ptr<Channel> make_reduction_channel(CommunicatorState& ranks) {
 
 Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue, const RawArray& array,
                         const Combination& combination, const LaunchOptions& options) {
+  make_resident(*combination.is_resident);
   try {
     CommunicatorState& state = CommunicatorState::of(ranks);
     const Event end = submit(state, queue, array, combination, options);

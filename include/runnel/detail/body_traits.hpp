@@ -11,10 +11,9 @@
 namespace runnel::detail {
 
 // One template has different code under nvcc and under a plain compiler. This type is among the
-// arguments of each such template, so that the two have different symbols, and so that shared
-// libraries do not share those symbols.
+// arguments of each such template, so that the two have different symbols.
 #ifdef __CUDACC__
-struct RUNNEL_LOCAL WithKernels {};
+struct WithKernels;
 using Compiler = WithKernels;
 
 template <class Body>
@@ -31,7 +30,7 @@ template <class Body>
 constexpr bool is_host_lambda = is_lambda<Body>() && !is_device_only<Body> &&
                                 !__nv_is_extended_host_device_lambda_closure_type(Body);
 #else
-struct RUNNEL_LOCAL WithoutKernels {};
+struct WithoutKernels;
 using Compiler = WithoutKernels;
 
 template <class Body>

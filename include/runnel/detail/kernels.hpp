@@ -7,8 +7,7 @@
 
 #include "runnel/detail/body_type.hpp"
 
-// As RUNNEL_LOCAL, which nvcc refuses on a function template that is given a local type.
-#pragma GCC visibility push(hidden)
+#pragma GCC visibility push(hidden)  // As RUNNEL_LOCAL.
 
 namespace runnel::detail {
 

@@ -18,7 +18,7 @@ struct PortableType {
 
 /// It is hidden, since two shared libraries may each have a type of the same name.
 template <class T>
-[[gnu::visibility("hidden")]] PortableType portable_type() {
+RUNNEL_LOCAL PortableType portable_type() {
   using Kind = PortableType::Kind;
   if constexpr (std::is_floating_point_v<T>) {
     return {Kind::floating, sizeof(T), ""};

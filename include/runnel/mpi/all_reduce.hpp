@@ -15,11 +15,8 @@
 
 namespace runnel::detail {
 
-// The templates here are hidden, since two shared libraries may each have a type of the same name.
-
 template <class T, class Combine>
-[[gnu::visibility("hidden")]] void combine_elements(void* earlier, void* later, int* count,
-                                                    MPI_Datatype* /*type*/) {
+RUNNEL_LOCAL void combine_elements(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
   // MPI's own buffers need not be aligned for T.
   struct Element {
     alignas(T) std::byte bytes[sizeof(T)];
@@ -38,8 +35,8 @@ RUNNEL_API void merge_summaries(const void* earlier, void* later, int count,
                                 MPI_User_function* combine, std::size_t element_bytes);
 
 template <class T, class Combine>
-[[gnu::visibility("hidden")]] void combine_summaries(void* earlier, void* later, int* count,
-                                                     MPI_Datatype* /*type*/) {
+RUNNEL_LOCAL void combine_summaries(void* earlier, void* later, int* count,
+                                    MPI_Datatype* /*type*/) {
   merge_summaries(earlier, later, *count, &combine_elements<T, Combine>, sizeof(T));
 }
 
@@ -58,6 +55,7 @@ struct Combination {
   Kind kind;
   PortableType type;
   MPI_User_function *elements, *summaries;
+  bool* is_resident;  ///< As in a BodyType.
 };
 
 RUNNEL_API Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue,
@@ -76,14 +74,15 @@ namespace runnel::mpi {
 /// Below MPI_THREAD_MULTIPLE, the main thread's call returns once MPI has the values, unless they
 /// are behind a user event, an open access or a host task. Any other call returns at once.
 template <class T, int N, class Combine>
-[[gnu::visibility("hidden")]] Event all_reduce(const Communicator& ranks, const Queue& queue,
-                                               const Array<T, N>& array, Combine /*combine*/,
-                                               const LaunchOptions& options = {}) {
+RUNNEL_LOCAL Event all_reduce(const Communicator& ranks, const Queue& queue,
+                              const Array<T, N>& array, Combine /*combine*/,
+                              const LaunchOptions& options = {}) {
   static_assert(std::is_empty_v<Combine> && std::is_default_constructible_v<Combine>,
                 "all_reduce: the combining operation must have no state");
   const detail::Combination combination{
       detail::Combination::kind_of<Combine>, detail::portable_type<T>(),
-      &detail::combine_elements<T, Combine>, &detail::combine_summaries<T, Combine>};
+      &detail::combine_elements<T, Combine>, &detail::combine_summaries<T, Combine>,
+      &detail::library_is_resident};
   return detail::submit_all_reduce(ranks, queue, detail::raw(array), combination, options);
 }
 
