@@ -32,13 +32,15 @@ Event exclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& fro
                                   options);
 }
 
-/// Sorts in place, keeping equal keys in their order. `less` must be a strict weak order, and is
-/// `<` by default.
+/// Sorts in place, keeping equal keys in their order. `less` is `<` by default. With that default,
+/// std::less or std::greater, NaNs come last. If `less` is not a strict weak order, the keys end in
+/// an unspecified order, but none is lost.
 template <class Key, class Compare = detail::Less, class Compiler = detail::Compiler>
 Event sort(const Queue& queue, const Array<Key>& keys, const Compare& less = {},
            const LaunchOptions& options = {}) {
-  using Sort = detail::Sort<Key, detail::Nothing, Compare, Compiler>;
-  return detail::submit_algorithm(queue, Sort{keys.write(), {}, less}, options);
+  using Sort = detail::Sort<Key, detail::Nothing, detail::OrderFor<Key, Compare>, Compiler>;
+  return detail::submit_algorithm(queue, Sort{keys.write(), {}, detail::order_for<Key>(less)},
+                                  options);
 }
 
 /// The same, moving each value with its key. The arrays must have the same size, and be disjoint.
@@ -46,8 +48,9 @@ template <class Key, class Value, class Compare = detail::Less, class Compiler =
 Event sort_by_key(const Queue& queue, const Array<Key>& keys, const Array<Value>& values,
                   const Compare& less = {}, const LaunchOptions& options = {}) {
   detail::check_sort(detail::raw(keys), detail::raw(values));
-  using Sort = detail::Sort<Key, Value, Compare, Compiler>;
-  return detail::submit_algorithm(queue, Sort{keys.write(), values.write(), less}, options);
+  using Sort = detail::Sort<Key, Value, detail::OrderFor<Key, Compare>, Compiler>;
+  return detail::submit_algorithm(
+      queue, Sort{keys.write(), values.write(), detail::order_for<Key>(less)}, options);
 }
 
 }  // namespace runnel

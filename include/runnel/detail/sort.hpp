@@ -1,31 +1,22 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <climits>
 #include <new>
 #include <type_traits>
 
 #include "runnel/detail/host_sort.hpp"
+#include "runnel/detail/sort_order.hpp"
 
 #ifdef __CUDACC__
-#include <cub/device/device_merge_sort.cuh>
-#include <cub/device/device_radix_sort.cuh>
+#include <cub/version.cuh>
+
+#include "runnel/detail/gpu_merge_sort.hpp"
+#include "runnel/detail/gpu_radix_sort.hpp"
 #endif
 
 namespace runnel::detail {
-
-/// The default order of a sort. With it, a GPU sorts numbers by radix.
-struct Less {
-  template <class T>
-  RUNNEL_FN bool operator()(const T& a, const T& b) const {
-    return a < b;
-  }
-};
-
-template <class T, class... Types>
-constexpr bool is_one_of = (std::is_same_v<T, Types> || ...);
-
-template <class Key>
-constexpr bool has_radix = std::is_arithmetic_v<Key> && sizeof(Key) <= 8 &&
-                           !is_one_of<Key, char8_t, char16_t, char32_t, wchar_t>;
 
 /// Of keys alone if Value is Nothing.
 template <class Key, class Value, class Order, class Compiler>
@@ -36,77 +27,72 @@ struct Sort {
   static constexpr bool has_host_code = !is_device_only<Order>;
   static constexpr bool has_values = !std::is_same_v<Value, Nothing>;
 
-  struct Pair {
-    Key key;
-    Value value;
-  };
+  using Row = SortRow<Key, Value>;
 
   [[nodiscard]] Index size() const { return keys.size(); }
   [[nodiscard]] std::size_t host_scratch() const {
-    return size() * (has_values ? 2 * sizeof(Pair) : sizeof(Key));
+    return size() * (has_values ? 2 * sizeof(Row) : sizeof(Key));
   }
 
   void run_on_host(std::byte* scratch) const {
+    if constexpr (is_one_of<Order, Less, Greater> && has_nans<Key>) {
+      // Looking for NaNs once costs less than looking in each comparison.
+      if (!has_nan_key()) return sort_on_host_by(PlainOrder<Order::descends>{}, scratch);
+    }
+    sort_on_host_by(less, scratch);
+  }
+
+  [[nodiscard]] bool has_nan_key() const {
+    std::atomic<bool> found = false;
+    host_loop(size(), [&](Index first, Index past) {
+      if (std::any_of(keys.data() + first, keys.data() + past,
+                      [](Key key) { return is_nan(key); })) {
+        found = true;
+      }
+    });
+    return found;
+  }
+
+  template <class Compare>
+  void sort_on_host_by(const Compare& order, std::byte* scratch) const {
     if constexpr (has_values) {
-      auto* const pairs = reinterpret_cast<Pair*>(scratch);
-      for_each_slice(size(), [&](Index i) { new (pairs + i) Pair{keys[i], values[i]}; });
-      const Pair* sorted =
-          sort_on_host(pairs, pairs + size(), size(),
-                       [this](const Pair& a, const Pair& b) { return less(a.key, b.key); });
+      auto* const rows = reinterpret_cast<Row*>(scratch);
+      for_each_slice(size(), [&](Index i) { new (rows + i) Row{keys[i], values[i]}; });
+      sort_on_host(rows, rows + size(), size(), ByKey<Compare>{order});
       for_each_slice(size(), [&](Index i) {
-        keys[i] = sorted[i].key;
-        values[i] = sorted[i].value;
+        keys[i] = rows[i].key;
+        values[i] = rows[i].value;
       });
     } else {
-      const Key* sorted = sort_on_host(keys.data(), reinterpret_cast<Key*>(scratch), size(),
-                                       [this](const Key& a, const Key& b) { return less(a, b); });
-      if (sorted != keys.data()) for_each_slice(size(), [&](Index i) { keys[i] = sorted[i]; });
+      sort_on_host(keys.data(), reinterpret_cast<Key*>(scratch), size(), order);
     }
   }
 
 #ifdef __CUDACC__
   cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
-    Key* const key_data = scratch != nullptr ? keys.data() : nullptr;
-    Value* const value_data = scratch != nullptr ? values.data() : nullptr;
-    const Binary<bool, Key, Order> order{less};
-    if constexpr (std::is_same_v<Order, Less> && has_radix<Key> && sizeof(Value) <= 16) {
-      return sort_by_radix(key_data, value_data, scratch, bytes, stream);
-    } else if constexpr (has_values) {
-      return cub::DeviceMergeSort::StableSortPairs(scratch, bytes, key_data, value_data, size(),
-                                                   order, stream);
-    } else {
-      return cub::DeviceMergeSort::StableSortKeys(scratch, bytes, key_data, size(), order, stream);
-    }
+    ScratchLayout layout(scratch);
+    const cudaError_t error =
+        sort_on_gpu(scratch != nullptr ? keys.data() : nullptr,
+                    scratch != nullptr ? values.data() : nullptr, layout, stream);
+    bytes = layout.bytes();
+    return error;
   }
 
-  /// The scratch holds spare keys, spare values and then CUB's own.
-  cudaError_t sort_by_radix(Key* key_data, Value* value_data, std::byte* scratch,
-                            std::size_t& bytes, cudaStream_t stream) const {
-    const std::size_t room = (size() + 255) / 256 * 256;
-    const std::size_t spare = room * (sizeof(Key) + (has_values ? sizeof(Value) : 0));
-    const auto at = [=](std::size_t offset) {
-      return scratch != nullptr ? scratch + offset : nullptr;
-    };
-    cub::DoubleBuffer<Key> key_pair(key_data, reinterpret_cast<Key*>(at(0)));
-    cub::DoubleBuffer<Value> value_pair(value_data,
-                                        reinterpret_cast<Value*>(at(room * sizeof(Key))));
-    std::size_t own = scratch != nullptr ? bytes - spare : 0;
-    cudaError_t error = cudaSuccess;
-    if constexpr (has_values) {
-      error = cub::DeviceRadixSort::SortPairs(at(spare), own, key_pair, value_pair, size(), 0,
-                                              8 * sizeof(Key), stream);
+  cudaError_t sort_on_gpu(Key* key_data, Value* value_data, ScratchLayout& layout,
+                          cudaStream_t stream) const {
+    if constexpr (!(is_one_of<Order, Less, Greater> && has_radix<Key> && sizeof(Value) <= 16)) {
+      const Binary<bool, Key, Order> order{less};
+      return merge_sort_on_gpu(key_data, value_data, size(), order, layout, stream);
+    } else if constexpr (has_nans<Key>) {
+#if CUB_VERSION < 200800  // Its selection would cut the count to 32 bits.
+      if (size() > INT_MAX) {
+        return merge_sort_on_gpu(key_data, value_data, size(), less, layout, stream);
+      }
+#endif
+      return sort_floats_by_bits<Order::descends>(key_data, value_data, size(), layout, stream);
     } else {
-      error = cub::DeviceRadixSort::SortKeys(at(spare), own, key_pair, size(), 0, 8 * sizeof(Key),
-                                             stream);
+      return sort_by_bits<Order::descends>(key_data, value_data, size(), layout, stream);
     }
-    bytes = spare + own;
-    const auto copy_back = [&](auto* data, const auto* sorted) {
-      if (error != cudaSuccess || scratch == nullptr || sorted == data) return;
-      error = cudaMemcpyAsync(data, sorted, size() * sizeof *data, cudaMemcpyDefault, stream);
-    };
-    copy_back(key_data, key_pair.Current());
-    copy_back(value_data, value_pair.Current());
-    return error;
   }
 #endif
 
