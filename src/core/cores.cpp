@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "core/openmp_binding.hpp"
 #include "core/ranks.hpp"
 
 namespace runnel::detail {
@@ -74,7 +75,7 @@ const cpu_set_t& permitted_cpus() {
     if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) {
       for (unsigned cpu = 0; cpu < std::thread::hardware_concurrency(); ++cpu) CPU_SET(cpu, &mask);
     }
-    return mask;
+    return mask_before_openmp(mask);
   }();
   return cpus;
 }

@@ -8,8 +8,8 @@
 
 namespace runnel::detail {
 
-/// The main thread's affinity mask when Runnel first asked. The thread that happens to start a
-/// helper may be pinned more narrowly.
+/// The main thread's affinity mask when Runnel first asked, without any binding by OpenMP. The
+/// thread that happens to start a helper may be pinned more narrowly.
 const cpu_set_t& permitted_cpus();
 
 /// As when a launcher binds each rank to a core. Spinning then only keeps out the thread awaited.
