@@ -22,7 +22,7 @@ if(RUNNEL_CUPTI_INCLUDE_DIR)
   target_compile_options(stand_in_cupti PRIVATE -O0)
   target_include_directories(stand_in_cupti SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
                                                            ${RUNNEL_CUPTI_INCLUDE_DIR})
-  target_sources(test-driver PRIVATE tracing_test.cpp)
+  target_sources(test-driver PRIVATE cupti_state_test.cpp tracing_test.cpp)
   target_link_libraries(test-driver PRIVATE stand_in_cupti)
   target_compile_definitions(test-driver PRIVATE "STAND_IN_CUPTI=\"$<TARGET_FILE:stand_in_cupti>\"")
 endif()

@@ -2,8 +2,12 @@
 
 #include <cupti.h>
 
+#include <atomic>
+#include <chrono>
+#include <cstring>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -11,6 +15,13 @@ namespace {
 constexpr CUpti_CallbackId launch_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
 // It is newer than the driver, as CUPTI 13.1 is beside driver 580, and so names a function more.
 constexpr CUpti_CallbackId newer_id = CUPTI_DRIVER_TRACE_CBID_SIZE;
+
+std::uint64_t wall_clock() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::atomic<CUpti_TimestampCallbackFunc> current_clock = wall_clock;
+std::atomic<std::uint32_t> last_correlation = 0;
 
 std::mutex state_mutex;  // Guards all of these.
 stand_in::Tracing state{};
@@ -29,13 +40,13 @@ CUptiResult change_state(Change change) {
   return CUPTI_SUCCESS;
 }
 
-void report(CUpti_ApiCallbackSite site) {
+void report(CUpti_ApiCallbackSite site, std::uint32_t correlation) {
   std::unique_lock lock(state_mutex);
   if (!state.has_subscriber || !reports_launches) return;
   const CUpti_CallbackFunc callback = on_call;
   void* const data = subscriber_data;
   lock.unlock();
-  const CUpti_CallbackData call{.callbackSite = site};
+  const CUpti_CallbackData call{.callbackSite = site, .correlationId = correlation};
   callback(data, CUPTI_CB_DOMAIN_DRIVER_API, launch_id, &call);
 }
 
@@ -43,20 +54,35 @@ void report(CUpti_ApiCallbackSite site) {
 
 void stand_in::traced_launch(const std::function<void()>& meanwhile) {
   const bool began_traced = tracing().is_on;
-  report(CUPTI_API_ENTER);
+  CUpti_ActivityKernel9 record{};
+  record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.correlationId = ++last_correlation;
+  report(CUPTI_API_ENTER, record.correlationId);
+  std::uint8_t* buffer = nullptr;
   int traced = 0;
   change_state([&] {
     if (!began_traced || !state.is_on) return;
     open_launches += traced = 1;
-    std::uint8_t* buffer = nullptr;
     std::size_t bytes = 0;
     std::size_t most_records = 0;
     ask_for_buffer(&buffer, &bytes, &most_records);
     if (buffer != nullptr) held_buffers.emplace_back(buffer, bytes);
   });
+  record.start = read_cuptis_clock();
   meanwhile();
-  change_state([&] { open_launches -= traced; });
-  report(CUPTI_API_EXIT);
+  record.end = read_cuptis_clock();
+  change_state([&] {
+    if (buffer != nullptr) std::memcpy(buffer, &record, sizeof record);
+    open_launches -= traced;
+  });
+  report(CUPTI_API_EXIT, record.correlationId);
+}
+
+void stand_in::set_cuptis_clock(std::uint64_t (*clock)()) { current_clock = clock; }
+std::uint64_t stand_in::read_cuptis_clock() { return current_clock.load()(); }
+
+void stand_in::drop_records(int count) {
+  change_state([&] { state.dropped_records += count; });
 }
 
 stand_in::Tracing stand_in::tracing() {
@@ -105,7 +131,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   });
 }
 
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/) {
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  if (clock == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  current_clock = clock;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(std::uint64_t* timestamp) {
+  *timestamp = stand_in::read_cuptis_clock();
   return CUPTI_SUCCESS;
 }
 
@@ -129,21 +162,23 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
       return;
     }
     for (const auto buffer : held_buffers) {
-      return_buffer(nullptr, 0, buffer.data(), buffer.size(), 0);
+      return_buffer(nullptr, 0, buffer.data(), buffer.size(), sizeof(CUpti_ActivityKernel9));
     }
     held_buffers.clear();
   });
 }
 
-CUptiResult cuptiActivityGetNextRecord(std::uint8_t* /*buffer*/, std::size_t /*bytes*/,
-                                       CUpti_Activity** /*record*/) {
-  return CUPTI_ERROR_MAX_LIMIT_REACHED;
+// Each buffer holds one record.
+CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t /*bytes*/,
+                                       CUpti_Activity** record) {
+  if (*record != nullptr) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  *record = reinterpret_cast<CUpti_Activity*>(buffer);
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, std::uint32_t /*stream*/,
                                               std::size_t* dropped) {
-  *dropped = 0;
-  return CUPTI_SUCCESS;
+  return change_state([&] { *dropped = std::exchange(state.dropped_records, 0); });
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -9,6 +9,13 @@ if(RUNNEL_HAS_CUDA)
   target_link_libraries(test-gpu-profile PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
+if(RUNNEL_HAS_CUDA AND RUNNEL_CUPTI_INCLUDE_DIR)
+  runnel_add_test(cupti-clock DEVICES cuda SOURCES cupti_clock_test.cpp)
+  target_include_directories(test-cupti-clock SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
+                                                             ${RUNNEL_CUPTI_INCLUDE_DIR})
+  target_link_libraries(test-cupti-clock PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 if(RUNNEL_HAS_CUDA AND RUNNEL_NVTX_INCLUDE_DIR)
   add_library(nvtx-printer MODULE nvtx_printer.cpp)
   runnel_target_defaults(nvtx-printer)

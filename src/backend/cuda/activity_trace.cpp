@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backend/call_gate.hpp"
+#include "backend/cuda/clock_map.hpp"
 #include "backend/cuda/cupti.hpp"
 #include "backend/cuda/driver_calls.hpp"
 #include "backend/gpu_timing.hpp"
@@ -49,6 +50,18 @@ std::optional<GpuActivity> read(const CUpti_Activity& record) {
     default:
       return std::nullopt;
   }
+}
+
+std::uint64_t read_cuptis_clock() {
+  std::uint64_t timestamp = 0;
+  return cupti().cuptiGetTimestamp(&timestamp) == CUPTI_SUCCESS ? timestamp : 0;
+}
+
+/// Reading the count resets it.
+std::size_t take_dropped_count() {
+  std::size_t dropped = 0;
+  cupti().cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  return dropped;
 }
 
 /// The latest calls that were made for operations.
@@ -106,6 +119,7 @@ class ActivityTrace {
 
   void digest(std::span<std::uint8_t> buffer, std::size_t bytes) {
     if (buffer.data() == nullptr) return;
+    clock.sample(read_cuptis_clock);
     CUpti_Activity* record = nullptr;
     while (cupti().cuptiActivityGetNextRecord(buffer.data(), bytes, &record) == CUPTI_SUCCESS) {
       if (const std::optional<GpuActivity> activity = read(*record)) attribute(*activity);
@@ -114,6 +128,9 @@ class ActivityTrace {
   }
 
   std::atomic<TimingSink*> sink = nullptr;
+  /// CUPTI would take Runnel's clock as a callback, but can never be made to forget one. So its
+  /// clock is left as it is: the default, or another tool's.
+  ClockMap clock;
   CallLog calls;
   RecordBuffers buffers;
   bool is_on = false;  ///< For the thread that starts and stops it.
@@ -138,21 +155,14 @@ class ActivityTrace {
     if (open_graphs_.size() > most_open_graphs) open_graphs_.erase(open_graphs_.begin());
   }
 
-  void deliver(std::uint64_t tag, const GpuActivity& activity) const {
+  void deliver(std::uint64_t tag, const GpuActivity& activity) {
     if (activity.start == 0 || activity.end < activity.start) return sink.load()->on_lost(1);
-    const auto time = [](std::uint64_t ns) {
-      return Clock::time_point(std::chrono::nanoseconds(ns));
-    };
-    sink.load()->on_interval(tag, time(activity.start), time(activity.end));
+    sink.load()->on_interval(tag, clock.convert(activity.start), clock.convert(activity.end));
   }
 
   std::mutex graphs_mutex_;  // Guards open_graphs_.
   std::map<std::uint64_t, std::vector<GpuActivity>> open_graphs_;
 };
-
-std::uint64_t CUPTIAPI steady_nanoseconds() {
-  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
-}
 
 void CUPTIAPI on_buffer_wanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most) {
   // Given none, CUPTI counts what it then drops.
@@ -186,10 +196,10 @@ std::optional<std::string> start_activity_trace(TimingSink& sink) {
   // No traced call may escape the gate's count, so those that it has not seen get time to end.
   (void)CallGate::instance().shut(gate_patience);
   let_earlier_calls_end();
-  CUptiResult result = api.cuptiActivityRegisterTimestampCallback(steady_nanoseconds);
-  if (result == CUPTI_SUCCESS) {
-    result = api.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done);
-  }
+  trace.clock.clear();
+  trace.clock.sample(read_cuptis_clock);
+  take_dropped_count();  // They were an earlier tool's.
+  CUptiResult result = api.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done);
   for (const CUpti_ActivityKind kind : traced_kinds) {
     if (result == CUPTI_SUCCESS) result = api.cuptiActivityEnable(kind);
   }
@@ -207,8 +217,7 @@ void flush_activity_trace() {
   const bool may_force = gate.shut(gate_patience);
   cupti().cuptiActivityFlushAll(may_force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
   gate.open();
-  std::size_t dropped = 0;
-  cupti().cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  const std::size_t dropped = take_dropped_count();
   if (dropped > 0) ActivityTrace::instance().sink.load()->on_lost(dropped);
 }
 
@@ -221,6 +230,7 @@ void stop_activity_trace() {
   if (!gate.shut(gate_patience)) return gate.open();
   for (const CUpti_ActivityKind kind : traced_kinds) cupti().cuptiActivityDisable(kind);
   cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);  // It returns every buffer.
+  take_dropped_count();  // The next tool would take them for its own.
   trace.buffers.shrink();
   gate.retire();
   trace.is_on = false;

@@ -7,18 +7,18 @@
 
 namespace runnel::detail {
 
-#define RUNNEL_CUPTI_FUNCTIONS(X)           \
-  X(cuptiGetResultString)                   \
-  X(cuptiSubscribe)                         \
-  X(cuptiUnsubscribe)                       \
-  X(cuptiGetCallbackName)                   \
-  X(cuptiEnableCallback)                    \
-  X(cuptiActivityRegisterCallbacks)         \
-  X(cuptiActivityRegisterTimestampCallback) \
-  X(cuptiActivityEnable)                    \
-  X(cuptiActivityDisable)                   \
-  X(cuptiActivityFlushAll)                  \
-  X(cuptiActivityGetNextRecord)             \
+#define RUNNEL_CUPTI_FUNCTIONS(X)   \
+  X(cuptiGetResultString)           \
+  X(cuptiGetTimestamp)              \
+  X(cuptiSubscribe)                 \
+  X(cuptiUnsubscribe)               \
+  X(cuptiGetCallbackName)           \
+  X(cuptiEnableCallback)            \
+  X(cuptiActivityRegisterCallbacks) \
+  X(cuptiActivityEnable)            \
+  X(cuptiActivityDisable)           \
+  X(cuptiActivityFlushAll)          \
+  X(cuptiActivityGetNextRecord)     \
   X(cuptiActivityGetNumDroppedRecords)
 
 struct Cupti {
