@@ -143,6 +143,8 @@ class Backend {
   virtual Stopwatch* stopwatch() { return nullptr; }
   /// Says which operation is to blame if the device is lost before the next call.
   virtual void suspect(const std::string& /*operation*/) {}
+  /// Whether the program has reset the device, which frees its memory and unpins what it pinned.
+  virtual bool was_reset() { return false; }
 
   /// Aligned to 256 bytes or more; null if the device is full.
   virtual void* allocate(std::size_t bytes) = 0;
