@@ -1,7 +1,10 @@
 #include "backend/cuda/context.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "backend/cuda/platform.hpp"
 #include "core/counters.hpp"
@@ -34,6 +37,14 @@ std::optional<int> current_ordinal() {
   return std::nullopt;
 }
 
+/// What a thread's last Scopes found. It only chooses which calls the next one makes.
+struct ContextGuess {
+  const Context* current = nullptr;
+  int pushes_until_next_look = 0;
+};
+
+thread_local ContextGuess context_guess;
+
 }  // namespace
 
 std::optional<int> callers_gpu() {
@@ -56,22 +67,43 @@ Context::Context(Device device) : device_(device) {
   api.cuDeviceGetAttribute(&can_wait, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, gpu);
   can_wait_for_values_ = can_wait != 0;
   check(api.cuDevicePrimaryCtxRetain(&handle_, gpu), "creating a context");
+  unsigned long long id = 0;
+  check(api.cuCtxGetId(handle_, &id), "identifying the context");
+  id_ = id;
   ReferenceCount::allow_bias();  // Only launches gain by it, and its cost is lost in a context's.
   finish_work_before_exit_handlers();
 }
 
-Context::Scope::Scope(const Context& context) : api_(context.api) {
+// Every launch makes a Scope, so the look for a reset takes the place of the look at which context
+// is current. Where ours is, one call answers both. Elsewhere it is pushed without looking, except
+// now and then, to notice that the program has made it current.
+Context::Scope::Scope(Context& context) : api_(context.api) {
+  constexpr int pushes_between_looks = 60;
+  ContextGuess& guess = context_guess;
+  if (guess.current != &context) {
+    outer_ = std::exchange(guess.current, &context);
+  } else if (context.is_current()) {
+    return;
+  }
   CUcontext current = nullptr;
-  api_.cuCtxGetCurrent(&current);
+  if (guess.pushes_until_next_look > 0) {
+    --guess.pushes_until_next_look;
+  } else {
+    api_.cuCtxGetCurrent(&current);
+    if (current != context.handle_) guess.pushes_until_next_look = pushes_between_looks;
+  }
   pushed_ = current != context.handle_ && api_.cuCtxPushCurrent(context.handle_) == CUDA_SUCCESS;
+  context.was_reset();
 }
 
 Context::Scope::~Scope() {
+  if (!pushed_) return;
   CUcontext popped = nullptr;
-  if (pushed_) api_.cuCtxPopCurrent(&popped);
+  api_.cuCtxPopCurrent(&popped);
+  context_guess.current = outer_;
 }
 
-Context::RelaxedScope::RelaxedScope(const Context& context) : Scope(context) {
+Context::RelaxedScope::RelaxedScope(Context& context) : Scope(context) {
   driver().cuThreadExchangeStreamCaptureMode(&mode_);
 }
 
@@ -82,8 +114,31 @@ void Context::suspect(const std::string& operation) {
   suspect_ = operation;
 }
 
+bool Context::was_reset() {
+  if (!id_) return false;
+  unsigned long long id = 0;
+  const CUresult result = api.cuCtxGetId(handle_, &id);
+  const bool is_gone = result == CUDA_SUCCESS ? id != *id_
+                                              : result == CUDA_ERROR_CONTEXT_IS_DESTROYED ||
+                                                    result == CUDA_ERROR_INVALID_CONTEXT;
+  if (!is_gone) return false;
+  const Failure* none = nullptr;
+  if (reset_ == nullptr) {
+    const Error error(ErrorCode::device_lost,
+                      "the program has reset the GPU's context, which destroyed Runnel's work and "
+                      "memory there. The device is lost until the process ends; call "
+                      "cudaDeviceReset only after the last use of it and of its arrays");
+    reset_.compare_exchange_strong(none,
+                                   &Failure::make(device_.id(), std::make_exception_ptr(error)));
+    none = nullptr;
+  }
+  loss_.compare_exchange_strong(none, reset_);
+  api.disconnect();  // Each thread that finds the reset does this, and so need wait for no other.
+  return true;
+}
+
 void Context::lose(CUresult result) {
-  if (loss() != nullptr) return;
+  if (loss() != nullptr || was_reset()) return;
   std::string culprit = "some earlier kernel, which RUNNEL_CHECK=sync can name";
   if (const std::lock_guard guard(suspect_lock_); !suspect_.empty()) culprit = suspect_;
   const Error error(ErrorCode::device_lost,
@@ -94,7 +149,7 @@ void Context::lose(CUresult result) {
 }
 
 void Context::raise(CUresult result, const char* doing) {
-  if (is_lasting(result)) lose(result);
+  if (!was_reset() && is_lasting(result)) lose(result);
   if (loss() != nullptr) loss()->raise();
   const ErrorCode code =
       result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::task_failed;
@@ -138,9 +193,12 @@ std::uint64_t* Context::make_progress_word() {
   if (progress_words_.empty()) {
     constexpr std::size_t bytes = 256 * cache_line;
     const RelaxedScope scope(*this);
-    void* page = nullptr;
-    check(api.cuMemHostAlloc(&page, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "allocating pinned memory");
-    std::memset(page, 0, bytes);
+    void* page = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) raise(CUDA_ERROR_OUT_OF_MEMORY, "allocating pinned memory");
+    std::memset(page, 0, bytes);  // So that the pages exist before they are pinned.
+    const CUresult result = api.cuMemHostRegister(page, bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result != CUDA_SUCCESS) munmap(page, bytes);
+    check(result, "allocating pinned memory");
     for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
       progress_words_.push_back(static_cast<std::uint64_t*>(page) + offset / sizeof(std::uint64_t));
     }
@@ -148,6 +206,13 @@ std::uint64_t* Context::make_progress_word() {
   std::uint64_t* word = progress_words_.back();
   progress_words_.pop_back();
   return word;
+}
+
+std::uint64_t* Context::address_on_gpu(std::uint64_t* word) {
+  const RelaxedScope scope(*this);
+  CUdeviceptr address = 0;
+  check(api.cuMemHostGetDevicePointer(&address, word, 0), "mapping pinned memory");
+  return reinterpret_cast<std::uint64_t*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace runnel::detail

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "backend/backend.hpp"
@@ -12,6 +13,10 @@
 namespace runnel::detail {
 
 /// Retained when made, and kept until the process ends.
+///
+/// The program may reset the context, which destroys all its streams, events and memory and tells
+/// nobody. Each Scope looks for that, and then disconnects `api`. So calls that are made through
+/// `api` within a Scope fail with `device_lost`, and the driver never sees a destroyed handle.
 class Context {
  public:
   explicit Context(Device device);
@@ -32,13 +37,14 @@ class Context {
   /// Makes the context current on this thread, and then restores the caller's.
   class Scope : OwnCalls {
    public:
-    explicit Scope(const Context& context);
+    explicit Scope(Context& context);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
 
    private:
     const Driver& api_;
+    const Context* outer_ = nullptr;
     bool pushed_ = false;
   };
 
@@ -46,14 +52,14 @@ class Context {
   /// spoil that capture.
   class RelaxedScope : Scope {
    public:
-    explicit RelaxedScope(const Context& context);
+    explicit RelaxedScope(Context& context);
     ~RelaxedScope();
 
    private:
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
-  const Driver& api = driver();
+  Driver api = driver();
 
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] CUcontext handle() const { return handle_; }
@@ -71,12 +77,28 @@ class Context {
   /// Null while the device works.
   [[nodiscard]] const Failure* loss() const { return loss_.load(std::memory_order_acquire); }
 
+  /// Whether the context is current on this thread, and has not been reset. One call to the driver.
+  [[nodiscard]] bool is_current() const {
+    unsigned long long id = 0;
+    return api.cuCtxGetId(nullptr, &id) == CUDA_SUCCESS && id == *id_;
+  }
+  /// Asks the driver whether the program has reset the context, and if so marks the device as lost.
+  bool was_reset();
+  /// Throws if a Scope has found a reset. For code that is about to hand a stream to other code.
+  void refuse_if_reset() const {
+    if (const Failure* reset = reset_.load(std::memory_order_acquire)) reset->raise();
+  }
+  [[nodiscard]] bool is_lost_to_reset() const { return loss() != nullptr && loss() == reset_; }
+
   CUstream make_stream(Priority priority);
   /// One of a few, in turn.
   CUstream shared_stream(Priority priority);
   CUevent make_event(unsigned flags = CU_EVENT_DISABLE_TIMING);
-  /// A zeroed word of pinned memory, on a cache line of its own, that kernels can write.
+  /// A zeroed word of pinned memory, on a cache line of its own, that kernels can write. The
+  /// memory is Runnel's own, so the host can read it during and after a reset.
   std::uint64_t* make_progress_word();
+  /// The address by which the GPU knows such a word.
+  std::uint64_t* address_on_gpu(std::uint64_t* word);
 
  private:
   [[noreturn]] void raise(CUresult result, const char* doing);
@@ -88,9 +110,11 @@ class Context {
 
   const Device device_;
   CUcontext handle_ = nullptr;
+  std::optional<unsigned long long> id_;  // A reset keeps the handle, but changes this.
   int multiprocessors_ = 0;
   bool can_wait_for_values_ = false;
   std::atomic<const Failure*> loss_ = nullptr;
+  std::atomic<const Failure*> reset_ = nullptr;  // Also the loss, unless a fault came first.
 
   SpinLock suspect_lock_;  // Guards suspect_.
   std::string suspect_;

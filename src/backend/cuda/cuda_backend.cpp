@@ -30,6 +30,7 @@ class CudaSideStream final : public SideStream {
 
   void run(const std::function<void()>& work) override {
     const Context::RelaxedScope scope(context_);
+    context_.refuse_if_reset();
     work();
   }
 
@@ -85,6 +86,8 @@ class CudaBackend final : public Backend {
   TaskPlan plan_task(Completion asked) override { return plan_cuda_task(asked); }
   Stopwatch* stopwatch() override { return &stopwatch_; }
   void suspect(const std::string& operation) override { context_.suspect(operation); }
+
+  bool was_reset() override { return context_.was_reset(); }
 
   void* allocate(std::size_t bytes) override {
     const Context::RelaxedScope scope(context_);
@@ -168,8 +171,8 @@ class CudaBackend final : public Backend {
     return value != 0;
   }
 
-  const Driver& api_ = driver();
   Context context_;
+  const Driver& api_ = context_.api;
   Poller poller_;
   EventStopwatch stopwatch_{context_};
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "backend/cuda/platform.hpp"
 #include "core/process.hpp"
@@ -43,10 +44,11 @@ std::string LoadedDriver::load() {
     return fmt::format("the NVIDIA driver is for CUDA {}, and this build needs {}; update it",
                        driver_version / 1000, CUDA_VERSION / 1000);
   }
-  const auto find = [&]<class Function>(Function& function, const char* name, int version) {
+  const auto find = [&]<class Pointer>(DriverFunction<Pointer>& function, const char* name,
+                                       int version) {
     void* address = nullptr;
     get_address(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    function = reinterpret_cast<Function>(address);
+    function = reinterpret_cast<Pointer>(address);
     return address != nullptr;
   };
 #define RUNNEL_REQUIRE(name, version) \
@@ -77,7 +79,28 @@ std::string LoadedDriver::list_devices() {
   return count == 0 ? "the NVIDIA driver finds no GPU" : "";
 }
 
+/// Whether a function is given nothing that a reset of a context destroys.
+bool survives_reset(std::string_view name) {
+  constexpr std::array starts{"cuGetError", "cuDevice", "cuCtxGetCurrent", "cuCtxSetCurrent",
+                              "cuCtxPush",  "cuCtxPop", "cuThread",        "cuPointer"};
+  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
+template <class... Arguments>
+void refuse_calls(DriverFunction<CUresult (*)(Arguments...)>& function) {
+  if (function != nullptr) function = [](Arguments...) { return CUDA_ERROR_CONTEXT_IS_DESTROYED; };
+}
+
 }  // namespace
+
+void Driver::disconnect() {
+#define RUNNEL_REFUSE(name, version) \
+  if (!survives_reset(#name)) refuse_calls(name);
+  RUNNEL_DRIVER_FUNCTIONS(RUNNEL_REFUSE)
+  RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_REFUSE)
+  RUNNEL_CONTEXT_FENCE_FUNCTIONS(RUNNEL_REFUSE)
+#undef RUNNEL_REFUSE
+}
 
 std::string Driver::describe(CUresult result) const {
   const char* name = nullptr;

@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <atomic>
 #include <string>
 
 namespace runnel::detail {
@@ -21,6 +22,7 @@ namespace runnel::detail {
   X(cuDevicePrimaryCtxRetain, 7000)                    \
   X(cuCtxGetDevice, 2000)                              \
   X(cuCtxGetCurrent, 4000)                             \
+  X(cuCtxGetId, 12000)                                 \
   X(cuCtxSetCurrent, 4000)                             \
   X(cuCtxSynchronize, 2000)                            \
   X(cuCtxPushCurrent, 4000)                            \
@@ -46,7 +48,7 @@ namespace runnel::detail {
   X(cuMemPrefetchAsync, 8000)                          \
   X(cuMemFree, 3020)                                   \
   X(cuMemGetInfo, 3020)                                \
-  X(cuMemHostAlloc, 2020)                              \
+  X(cuMemHostGetDevicePointer, 3020)                   \
   X(cuMemHostRegister, 6050)                           \
   X(cuMemHostUnregister, 4000)                         \
   X(cuMemcpyAsync, 4000)                               \
@@ -75,12 +77,34 @@ namespace runnel::detail {
 using PFN_cuCtxRecordEvent_v12050 = CUresult (*)(CUcontext, CUevent);
 using PFN_cuCtxWaitEvent_v12050 = CUresult (*)(CUcontext, CUevent);
 
+/// A pointer to one of the driver's functions, which may be replaced while other threads call it.
+template <class Pointer>
+class DriverFunction {
+ public:
+  DriverFunction() = default;
+  DriverFunction(const DriverFunction& other) : pointer_(Pointer{other}) {}
+  DriverFunction& operator=(const DriverFunction&) = delete;
+  DriverFunction& operator=(Pointer pointer) {
+    pointer_.store(pointer, std::memory_order_relaxed);
+    return *this;
+  }
+  // NOLINTNEXTLINE(google-explicit-constructor): calls go through this conversion.
+  operator Pointer() const { return pointer_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<Pointer> pointer_ = nullptr;
+};
+
 struct Driver {
-#define RUNNEL_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
+#define RUNNEL_DECLARE(name, version) DriverFunction<PFN_##name##_v##version> name;
   RUNNEL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
   RUNNEL_CONTEXT_FENCE_FUNCTIONS(RUNNEL_DECLARE)
 #undef RUNNEL_DECLARE
+
+  /// Makes every function of this copy that works in a context return
+  /// CUDA_ERROR_CONTEXT_IS_DESTROYED, without calling the driver.
+  void disconnect();
 
   [[nodiscard]] std::string describe(CUresult result) const;
   /// A CUmemorytype, or zero for pageable memory and on failure. It needs no context.

@@ -168,9 +168,10 @@ void Fences::run_body(ForeignCode& code) {
     thrown_ = std::current_exception();
   }
   const Driver& api = context_.api;
-  CUcontext current = nullptr;
-  api.cuCtxGetCurrent(&current);
-  if (current != context_.handle()) api.cuCtxSetCurrent(context_.handle());
+  if (!context_.is_current()) {
+    api.cuCtxSetCurrent(context_.handle());
+    if (context_.was_reset()) return;
+  }
   // A capture that the body left open would swallow all later work of the stream.
   if (!is_capturing(stream_)) return;
   CUgraph graph = nullptr;
@@ -197,6 +198,7 @@ void Fences::run_checked(ForeignCode& code) {
 }
 
 bool Fences::run(ForeignCode& code, CUstream stream, std::optional<CUevent> start) {
+  context_.refuse_if_reset();
   const Completion completion = code.plan().completion;
   stream_ = stream;
   has_end_ = false;
