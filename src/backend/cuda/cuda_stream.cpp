@@ -15,7 +15,8 @@ CudaStream::CudaStream(Context& context, Poller& poller, Timeline& timeline, Str
       timeline_(timeline),
       options_(options),
       progress_(options.kind == StreamOptions::Kind::exclusive ? context.make_progress_word()
-                                                               : nullptr) {
+                                                               : nullptr),
+      progress_on_gpu_(progress_ != nullptr ? context.address_on_gpu(progress_) : nullptr) {
   timeline.set_source(*this);
 }
 
@@ -94,7 +95,7 @@ void CudaStream::make_reduction_scratch() {
 
 void CudaStream::equip(KernelLaunch& launch, const Command& command) {
   if (command.type->reduced_bytes > 0 && reduction_scratch_ == nullptr) make_reduction_scratch();
-  launch.header.progress = progress_;
+  launch.header.progress = progress_on_gpu_;
   launch.header.scratch = reduction_scratch_;
 }
 
@@ -197,8 +198,8 @@ void CudaStream::make_wait(CUstream waiter, std::uint64_t number) {
     context_.check(context_.api.cuStreamWaitEvent(waiter, marker.event, 0), "ordering streams");
   } else {
     // The kernel that will write the word is on its stream already, so this cannot deadlock.
-    context_.check(context_.api.cuStreamWaitValue64(waiter, device_address(progress_), number,
-                                                    CU_STREAM_WAIT_VALUE_GEQ),
+    context_.check(context_.api.cuStreamWaitValue64(waiter, device_address(progress_on_gpu_),
+                                                    number, CU_STREAM_WAIT_VALUE_GEQ),
                    "ordering streams");
   }
 }
@@ -291,7 +292,8 @@ void CudaStream::fail_pending(const Failure& failure) {
   for (std::uint64_t number = std::max(timeline_.completed(), progress()) + 1; number <= tail;
        ++number) {
     timeline_.fail(number, failure);
-    failure.note_harm();
+    // A program that resets a GPU has given up its work there, most of which has ended unobserved.
+    if (!context_.is_lost_to_reset()) failure.note_harm();
   }
   timeline_.complete(tail);
 }

@@ -70,6 +70,7 @@ class CudaStream final : public Stream, public ProgressSource {
   Timeline& timeline_;
   const StreamOptions options_;
   std::uint64_t* const progress_;  // Null if every command gets a marker.
+  std::uint64_t* const progress_on_gpu_;
 
   // Held while the native stream is given anything, and so perhaps for long. Guards this group.
   std::mutex enqueue_mutex_;
