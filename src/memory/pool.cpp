@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/errors.hpp"
 #include "core/known_settings.hpp"
 #include "runnel/memory.hpp"
 
@@ -52,7 +53,16 @@ bool Pool::suits(const Block& block, std::size_t bytes) const {
   return block.slab->bytes <= (is_tight() ? bytes : std::max(16 * bytes, 32 * granule));
 }
 
+void Pool::check_not_reset() const {
+  if (!backend_.was_reset()) return;
+  throw_error(ErrorCode::device_lost,
+              "the {}memory of {} is lost, since the program has reset that GPU's context; call "
+              "cudaDeviceReset only after the last use of the device and of its arrays",
+              managed_ ? "managed " : "", device_.id());
+}
+
 Block* Pool::try_allocate(std::size_t bytes, Event user) {
+  if (managed_) check_not_reset();  // The host may be the first to use it.
   const std::lock_guard guard(mutex_);
   return allocate_locked(bytes, user);
 }
@@ -236,18 +246,21 @@ std::size_t Pool::trim_locked(std::size_t kept) {
   return before - reserved_;
 }
 
-void Pool::pin(const Block& block, Backend& backend, bool needed) {
+bool Pool::pin(const Block& block, Backend& backend, bool needed) {
   Slab& slab = *block.slab;
-  if (backend.runs_on_cpu() || slab.pool.is_managed()) return;
+  if (backend.runs_on_cpu() || slab.pool.is_managed()) return &slab.pool.backend_ == &backend;
   const std::lock_guard guard(slab.pinning);
-  if (slab.pinned_by != nullptr || (slab.pin_was_refused && !needed)) return;
+  if (slab.pinned_by == &backend) return true;
+  if (slab.pinned_by != nullptr && slab.pinned_by->was_reset()) slab.pinned_by = nullptr;
+  if (slab.pinned_by != nullptr || (slab.pin_was_refused && !needed)) return false;
   try {
     backend.pin(slab.memory, slab.bytes);
     slab.pinned_by = &backend;
   } catch (const Error&) {
-    slab.pin_was_refused = true;
+    slab.pin_was_refused = !backend.was_reset();
     if (needed) throw;
   }
+  return slab.pinned_by == &backend;
 }
 
 bool Pool::has_draining() {

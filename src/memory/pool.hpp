@@ -28,6 +28,9 @@ class Pool {
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] bool is_managed() const { return managed_; }
 
+  /// Throws `device_lost` if a reset of the device has freed the pool's memory.
+  void check_not_reset() const;
+
   /// For the operation `user`, or with a default one, for anyone. Null if the device is full even
   /// without its cached blocks.
   Block* try_allocate(std::size_t bytes, Event user = {});
@@ -47,7 +50,9 @@ class Pool {
 
   /// Readies a host block for a device's copies and kernels. One backend does it for all. If that
   /// is refused, it throws when `needed`, and is otherwise not tried again until it is needed.
-  static void pin(const Block& block, Backend& backend, bool needed);
+  /// Returns whether the block stays ready for as long as that device works. Otherwise a reset of
+  /// another device may undo it, so call this again before each use.
+  static bool pin(const Block& block, Backend& backend, bool needed);
 
   /// Whether some freed block waits only for work that is on a stream.
   [[nodiscard]] bool has_draining();

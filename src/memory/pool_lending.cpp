@@ -12,6 +12,7 @@ void Pool::lend(Block& block, Device borrower) {
 }
 
 Block* Pool::try_lend(std::size_t bytes, Event user) {
+  check_not_reset();
   const std::lock_guard guard(mutex_);
   if (Block* last = last_returned_; last != nullptr && last->bytes == round_up(bytes, alignment) &&
                                     is_ordered_before(*last, user)) {

@@ -1,6 +1,7 @@
 #include "schedule/blocking_copy.hpp"
 
 #include "memory/moves.hpp"
+#include "memory/pool.hpp"
 #include "schedule/side_streams.hpp"
 
 namespace runnel::detail {
@@ -10,6 +11,7 @@ void blocking_copy(Device to_device, void* to, Device from_device, const void* f
   if (bytes == 0) return;
   // A device that runs on the CPU cannot reach the other's memory, unless that does too.
   const Device copier = backend_of(to_device).runs_on_cpu() ? from_device : to_device;
+  if (copier != from_device) Pool::of(from_device).check_not_reset();
   SideStreamLease(copier)->copy(to, from, bytes);
   note_copy({to_device, to}, {from_device, from}, bytes, "an index space");
 }
