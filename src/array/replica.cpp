@@ -42,7 +42,10 @@ void Replica::stake() {
 }
 
 bool Replica::take_memory(const Work& user, bool may_block, std::string_view cause) {
-  if (block() != nullptr) return true;
+  if (const Block* held = block()) {
+    (held->slab != nullptr ? held->slab->pool : Pool::of(device_)).check_not_reset();
+    return true;
+  }
   Pool& pool = memory_ == Memory::managed ? pool_for_managed() : Pool::of(device_);
   Block* taken = claim_.may_be_met(pool) ? pool.try_allocate(bytes_, user.event) : nullptr;
   if (taken == nullptr && !may_block) return false;
@@ -94,14 +97,13 @@ void Replica::free(std::span<const Event> uses) noexcept {
 }
 
 void Replica::map_for(Device user) {
-  if (is_mapped_for(user)) return;
+  if (user.kind() != DeviceKind::cuda || is_mapped_for(user)) return;
   Backend& backend = backend_of(user);
   if (!block()->slab->pool.is_managed() && !backend.can_address_pinned()) {
     throw_error(ErrorCode::unsupported, "{} cannot use {} in place; give it Memory::mirrored",
                 user.id(), describe_array(name_));
   }
-  Pool::pin(*block(), backend, true);
-  mapped_ = true;
+  if (Pool::pin(*block(), backend, true)) mapped_by_ = user.ordinal();
 }
 
 }  // namespace runnel::detail

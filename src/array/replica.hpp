@@ -16,12 +16,7 @@ class Replica : public Recycled {
  public:
   /// It starts with one holder. The array's `name` must outlive it.
   Replica(Device device, std::size_t bytes, std::string_view name, Memory memory)
-      : device_(device),
-        bytes_(bytes),
-        name_(name),
-        memory_(memory),
-        mapped_(memory == Memory::mirrored),
-        claim_(device, bytes) {}
+      : device_(device), bytes_(bytes), name_(name), memory_(memory), claim_(device, bytes) {}
 
   /// Work needs no hold, since a replica is dropped only after the uses that have it.
   struct Drop {
@@ -63,9 +58,13 @@ class Replica : public Recycled {
   /// Frees the memory, if any. It may be taken again.
   void free(std::span<const Event> uses) noexcept;
 
-  /// An array's only copy is on the host, and must be mapped before a GPU can use it.
+  /// Whether `user` may have the memory without bind() and map_for(). An array's only copy is on
+  /// the host, and must be mapped before a GPU can use it. A reset of the GPU that mapped it undoes
+  /// that, and frees managed memory, so other devices have to ask each time.
   [[nodiscard]] bool is_mapped_for(Device user) const {
-    return mapped_.load(std::memory_order_acquire) || user.kind() != DeviceKind::cuda;
+    if (memory_ == Memory::mirrored) return true;
+    if (user.kind() != DeviceKind::cuda) return memory_ != Memory::managed;
+    return mapped_by_.load(std::memory_order_acquire) == user.ordinal();
   }
   /// The memory must have been taken.
   void map_for(Device user);
@@ -80,7 +79,7 @@ class Replica : public Recycled {
   const std::size_t bytes_;
   const std::string_view name_;
   const Memory memory_;
-  std::atomic<bool> mapped_;             // Set once GPUs can address the block.
+  std::atomic<int> mapped_by_ = -1;      // The ordinal of the GPU that keeps the block mapped.
   std::atomic<int> holders_ = 1;         // The one that brings it to zero deletes this.
   std::atomic<Block*> block_ = nullptr;  // Set by the first of those that race to take memory.
   std::atomic<int> claimants_ = 0;       // The work that shares claim_.
