@@ -97,7 +97,7 @@ void expect_only(int gpu) {
   }
   EXPECT_GE(threads.size(), 3U);
   for (const char* function :
-       {"cuLaunchKernelEx", "cuGraphLaunch", "cuMemHostRegister", "cuMemHostAlloc",
+       {"cuLaunchKernelEx", "cuGraphLaunch", "cuMemHostRegister", "cuMemHostGetDevicePointer",
         "cuMemAllocManaged", "cuMemFree", "cuEventElapsedTime"}) {
     EXPECT_GT(stand_in::count_calls(function), 0) << function;
   }

@@ -1,5 +1,7 @@
 #include "stand_in.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -15,6 +17,7 @@
 // The driver's handles point to these.
 struct CUctx_st {
   int gpu;
+  unsigned long long id = 0;  // Of the context, which a reset changes.
 };
 struct CUstream_st : CUctx_st {};
 struct CUevent_st : CUctx_st {
@@ -41,12 +44,15 @@ constexpr CUdevice first_handle = 40;
 struct Allocation {
   std::size_t bytes;
   CUmemorytype type;
+  int gpu;
 };
 
 struct Machine {
   std::mutex mutex;  // Guards the rest.
-  std::array<CUctx_st, gpu_count> primaries{{{0}, {1}, {2}, {3}}};
+  std::array<CUctx_st, gpu_count> primaries{{{0, 1}, {1, 2}, {2, 3}, {3, 4}}};
   std::set<int> retained;
+  std::set<int> destroyed;   // Reset, and not yet revived.
+  std::set<CUgraph> graphs;  // A reset leaves them to nobody.
   std::deque<CUstream_st> streams;
   std::deque<CUevent_st> events;
   std::map<CUdeviceptr, Allocation> memory;
@@ -68,6 +74,8 @@ Machine& machine() {
 // The first context is the null one. Exit handlers call the driver, so this has no destructor.
 thread_local std::array<CUcontext, 64> context_stack{};
 thread_local std::size_t context_depth = 0;
+thread_local unsigned long long pushed_id =
+    0;  // Of the thread's outermost pushed context, when pushed.
 
 CUcontext& current() { return context_stack.at(context_depth); }
 bool is_default(CUstream stream) { return reinterpret_cast<std::uintptr_t>(stream) <= 2; }
@@ -80,10 +88,24 @@ CUresult give(T* place, Value value) {
   return CUDA_SUCCESS;
 }
 
-CUresult allocate(CUdeviceptr* address, std::size_t bytes, CUmemorytype type) {
+[[noreturn]] void die_of(std::string_view function) {
+  std::fprintf(stderr, "%s was given something that a reset had destroyed\n", function.data());
+  std::abort();
+}
+
+const Allocation* allocation_at(CUdeviceptr address) {
+  auto found = machine().memory.upper_bound(address);
+  if (found == machine().memory.begin()) return nullptr;
+  --found;
+  return address - found->first < found->second.bytes ? &found->second : nullptr;
+}
+
+CUresult allocate(CUdeviceptr* address, std::size_t bytes) {
   if (bytes > gpu_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
-  *address = reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytes + 255) / 256 * 256));
-  machine().memory[*address] = {bytes, type};
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
+  *address = reinterpret_cast<CUdeviceptr>(memory);
+  machine().memory[*address] = {bytes, CU_MEMORYTYPE_DEVICE, current()->gpu};
   return CUDA_SUCCESS;
 }
 
@@ -108,6 +130,7 @@ void model_devices(Driver& api) {
   api.cuDeviceTotalMem = [](std::size_t* bytes, CUdevice) { return give(bytes, gpu_bytes); };
   api.cuDevicePrimaryCtxRetain = [](CUcontext* context, CUdevice device) {
     machine().retained.insert(device - first_handle);
+    machine().destroyed.erase(device - first_handle);
     machine().calls.back().gpus.insert(device - first_handle);
     return give(context, &machine().primaries.at(device - first_handle));
   };
@@ -115,8 +138,15 @@ void model_devices(Driver& api) {
     return current() ? give(device, first_handle + current()->gpu) : CUDA_ERROR_INVALID_CONTEXT;
   };
   api.cuCtxGetCurrent = [](CUcontext* context) { return give(context, current()); };
+  api.cuCtxGetId = [](CUcontext context, unsigned long long* id) {
+    if (context == nullptr) context = current();
+    if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    return machine().destroyed.contains(context->gpu) ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                                      : give(id, context->id);
+  };
   api.cuCtxSetCurrent = [](CUcontext context) { return give(&current(), context); };
   api.cuCtxPushCurrent = [](CUcontext context) {
+    if (context_depth == 0) pushed_id = context->id;
     return give(&context_stack.at(++context_depth), context);
   };
   api.cuCtxPopCurrent = [](CUcontext* context) {
@@ -148,30 +178,29 @@ void model_streams(Driver& api) {
 }
 
 void model_memory(Driver& api) {
-  api.cuMemAlloc = [](CUdeviceptr* address, std::size_t bytes) {
-    return allocate(address, bytes, CU_MEMORYTYPE_DEVICE);
-  };
+  api.cuMemAlloc = [](CUdeviceptr* address, std::size_t bytes) { return allocate(address, bytes); };
   api.cuMemAllocManaged = [](CUdeviceptr* address, std::size_t bytes, unsigned) {
-    return allocate(address, bytes, CU_MEMORYTYPE_DEVICE);
+    return allocate(address, bytes);
   };
-  api.cuMemHostAlloc = [](void** memory, std::size_t bytes, unsigned) {
-    CUdeviceptr address = 0;
-    const CUresult result = allocate(&address, bytes, CU_MEMORYTYPE_HOST);
-    *memory = pointer(address);
-    return result;
+  api.cuMemHostGetDevicePointer = [](CUdeviceptr* address, void* memory, unsigned) {
+    const auto same = reinterpret_cast<CUdeviceptr>(memory);
+    return allocation_at(same) != nullptr ? give(address, same) : CUDA_ERROR_INVALID_VALUE;
   };
   api.cuMemFree = [](CUdeviceptr address) {
-    if (machine().memory.erase(address) == 0) return CUDA_ERROR_INVALID_VALUE;
-    std::free(pointer(address));
+    const auto freed = machine().memory.extract(address);
+    if (freed.empty()) die_of("cuMemFree");
+    munmap(pointer(address), freed.mapped().bytes);
     return CUDA_SUCCESS;
   };
   api.cuMemHostRegister = [](void* memory, std::size_t bytes, unsigned) {
-    machine().memory[reinterpret_cast<CUdeviceptr>(memory)] = {bytes, CU_MEMORYTYPE_HOST};
+    machine().memory[reinterpret_cast<CUdeviceptr>(memory)] = {bytes, CU_MEMORYTYPE_HOST,
+                                                               current()->gpu};
     return CUDA_SUCCESS;
   };
   api.cuMemHostUnregister = [](void* memory) {
-    const bool known = machine().memory.erase(reinterpret_cast<CUdeviceptr>(memory)) > 0;
-    return known ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    if (machine().memory.erase(reinterpret_cast<CUdeviceptr>(memory)) == 0)
+      die_of("cuMemHostUnregister");
+    return CUDA_SUCCESS;
   };
   api.cuMemGetInfo = [](std::size_t* free, std::size_t* total) {
     return give(free, *total = gpu_bytes);
@@ -187,10 +216,8 @@ void model_memory(Driver& api) {
   api.cuPointerGetAttributes = [](unsigned count, CUpointer_attribute* asked, void** values,
                                   CUdeviceptr address) {
     if (count != 1 || *asked != CU_POINTER_ATTRIBUTE_MEMORY_TYPE) return CUDA_ERROR_NOT_SUPPORTED;
-    auto found = machine().memory.upper_bound(address);
-    const bool known = found != machine().memory.begin() &&
-                       (--found, address - found->first < found->second.bytes);
-    return give(static_cast<unsigned*>(*values), known ? unsigned{found->second.type} : 0U);
+    const Allocation* known = allocation_at(address);
+    return give(static_cast<unsigned*>(*values), known != nullptr ? unsigned{known->type} : 0U);
   };
 }
 
@@ -205,7 +232,7 @@ void model_kernels(Driver& api) {
     return CUDA_SUCCESS;
   };
   api.cuGraphCreate = [](CUgraph* graph, unsigned) {
-    return give(graph, new CUgraph_st{*current()});
+    return give(graph, *machine().graphs.insert(new CUgraph_st{*current()}).first);
   };
   api.cuGraphAddKernelNode = [](CUgraphNode* node, CUgraph graph, const CUgraphNode*, std::size_t,
                                 const CUDA_KERNEL_NODE_PARAMS* kernel) {
@@ -213,7 +240,8 @@ void model_kernels(Driver& api) {
     return give(node, &graph->nodes.emplace_back(CUgraphNode_st{graph->work.size() - 1}));
   };
   api.cuGraphInstantiateWithFlags = [](CUgraphExec* executable, CUgraph graph, unsigned long long) {
-    return give(executable, new CUgraphExec_st{*graph});
+    machine().graphs.insert(*executable = new CUgraphExec_st{*graph});
+    return CUDA_SUCCESS;
   };
   api.cuGraphExecKernelNodeSetParams = [](CUgraphExec executable, CUgraphNode node,
                                           const CUDA_KERNEL_NODE_PARAMS* kernel) {
@@ -224,6 +252,7 @@ void model_kernels(Driver& api) {
     return CUDA_SUCCESS;
   };
   const auto destroy = [](auto* graph) {
+    machine().graphs.erase(graph);
     delete graph;
     return CUDA_SUCCESS;
   };
@@ -245,17 +274,24 @@ const Driver& model() {
 }
 
 bool needs_context(std::string_view function) {
-  constexpr std::array free_of_it{"cuInit",          "cuGetError",     "cuDevice",
-                                  "cuCtxGetCurrent", "cuCtxSet",       "cuCtxPush",
-                                  "cuPointer",       "cuCtxGetDevice", "cuThread"};
+  constexpr std::array free_of_it{"cuInit",   "cuGetError", "cuDevice",  "cuCtxGetCurrent",
+                                  "cuCtxSet", "cuCtxPush",  "cuPointer", "cuCtxGetDevice",
+                                  "cuThread", "cuCtxGetId", "cuCtxPop"};
   return std::none_of(free_of_it.begin(), free_of_it.end(),
                       [&](const char* start) { return function.starts_with(start); });
 }
 
+/// Returns whether the argument is a handle that a reset has destroyed.
 template <class Argument>
-void note_handle(Call& call, Argument argument) {
-  if constexpr (std::is_pointer_v<Argument> && std::is_convertible_v<Argument, CUcontext>) {
-    if (reinterpret_cast<std::uintptr_t>(argument) > 2) call.gpus.insert(argument->gpu);
+bool note_handle(Call& call, Argument argument) {
+  if constexpr (std::is_same_v<Argument, const CUlaunchConfig*>) {
+    return note_handle(call, argument->hStream);
+  } else if constexpr (std::is_pointer_v<Argument> && std::is_convertible_v<Argument, CUcontext>) {
+    if (reinterpret_cast<std::uintptr_t>(argument) <= 2) return false;
+    call.gpus.insert(argument->gpu);
+    return argument->id != machine().primaries.at(argument->gpu).id;
+  } else {
+    return false;
   }
 }
 
@@ -265,10 +301,17 @@ CUresult intercept(std::string_view function, CUresult (*behave)(Arguments...),
   Machine& all = machine();
   const std::lock_guard guard(all.mutex);
   Call& call = all.calls.emplace_back(Call{function, {}, std::this_thread::get_id(), CUDA_SUCCESS});
-  (note_handle(call, arguments), ...);
+  if ((int{note_handle(call, arguments)} + ... + 0) > 0) {
+    // No caller can rule out a reset between its look at the context and its next few calls.
+    const bool overtaken = context_depth > 0 && pushed_id != context_stack[1]->id;
+    if (!overtaken) die_of(function);
+    return call.result = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  }
   if (needs_context(function)) {
     if (current() == nullptr) return call.result = CUDA_ERROR_INVALID_CONTEXT;
     call.gpus.insert(current()->gpu);
+    if (all.destroyed.contains(current()->gpu))
+      return call.result = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     if (all.lost.contains(current()->gpu)) return call.result = CUDA_ERROR_ILLEGAL_ADDRESS;
   }
   const bool counts = all.failing_function.empty() || all.failing_function == function;
@@ -281,12 +324,13 @@ CUresult intercept(std::string_view function, CUresult (*behave)(Arguments...),
 }
 
 void* find_function(std::string_view symbol, int wanted_version) {
-#define STAND_IN_FIND(name, version)                                         \
-  if (symbol == #name && wanted_version == (version)) {                      \
-    const decltype(Driver::name) entry = [](auto... arguments) -> CUresult { \
-      return intercept(#name, model().name, arguments...);                   \
-    };                                                                       \
-    return reinterpret_cast<void*>(entry);                                   \
+#define STAND_IN_FIND(name, version)                                \
+  if (symbol == #name && wanted_version == (version)) {             \
+    using Pointer = PFN_##name##_v##version;                        \
+    const Pointer entry = [](auto... arguments) -> CUresult {       \
+      return intercept(#name, Pointer{model().name}, arguments...); \
+    };                                                              \
+    return reinterpret_cast<void*>(entry);                          \
   }
   RUNNEL_DRIVER_FUNCTIONS(STAND_IN_FIND)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(STAND_IN_FIND)
@@ -322,7 +366,29 @@ std::set<int> contexts() {
 void make_current(int gpu) {
   const std::lock_guard guard(machine().mutex);
   machine().retained.insert(gpu);
+  machine().destroyed.erase(gpu);
   current() = &machine().primaries.at(gpu);
+}
+
+void reset(int gpu) {
+  const std::lock_guard guard(machine().mutex);
+  machine().primaries.at(gpu).id += gpu_count;
+  machine().destroyed.insert(gpu);
+  machine().lost.erase(gpu);
+  std::erase_if(machine().memory, [gpu](const auto& entry) {
+    const auto& [address, allocation] = entry;
+    if (allocation.gpu != gpu) return false;
+    // Unmapping would let a later allocation take the address, and hide a stale use.
+    if (allocation.type == CU_MEMORYTYPE_DEVICE)
+      mprotect(pointer(address), allocation.bytes, PROT_NONE);
+    return true;
+  });
+}
+
+int pinned_by(const void* address) {
+  const std::lock_guard guard(machine().mutex);
+  const Allocation* known = allocation_at(reinterpret_cast<CUdeviceptr>(address));
+  return known != nullptr && known->type == CU_MEMORYTYPE_HOST ? known->gpu : -1;
 }
 
 int current_gpu() { return current() == nullptr ? -1 : current()->gpu; }

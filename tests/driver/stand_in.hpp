@@ -37,6 +37,13 @@ void make_current(int gpu);
 /// On this thread; -1 for none.
 int current_gpu();
 
+/// What cudaDeviceReset does. The GPU's streams, events, graphs and memory are destroyed: using a
+/// handle aborts, and touching the memory crashes. Memory that it had pinned is pinned no longer.
+/// The context keeps its handle, and make_current() revives it with a new id.
+void reset(int gpu);
+/// The GPU whose context has pinned this address of the host, or -1.
+int pinned_by(const void* address);
+
 /// The n-th call from now, counting from 1, does nothing and returns `result`. Given a function,
 /// only its calls count. An illegal address lasts: later calls in that context return it too.
 void fail_call(int n, CUresult result, std::string_view function = {});
