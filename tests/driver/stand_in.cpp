@@ -326,7 +326,7 @@ CUresult intercept(std::string_view function, CUresult (*behave)(Arguments...),
 void* find_function(std::string_view symbol, int wanted_version) {
 #define STAND_IN_FIND(name, version)                                \
   if (symbol == #name && wanted_version == (version)) {             \
-    using Pointer = PFN_##name##_v##version;                        \
+    using Pointer = decltype(Driver::name)::Type;                   \
     const Pointer entry = [](auto... arguments) -> CUresult {       \
       return intercept(#name, Pointer{model().name}, arguments...); \
     };                                                              \

@@ -10,6 +10,10 @@
 
 #include "support/child.hpp"
 
+// LLVM's runtime leaks the text of its warning about a CPU that is outside the mask.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libomp"; }
+
 namespace {
 
 using Cpus = std::set<int>;

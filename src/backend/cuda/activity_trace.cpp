@@ -37,7 +37,7 @@ GpuActivity read_as(const CUpti_Activity& erased) {
   return {record.correlationId, record.graphNodeId, record.start, record.end};
 }
 
-std::optional<GpuActivity> read(const CUpti_Activity& record) {
+std::optional<GpuActivity> read_activity(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return read_as<CUpti_ActivityKernel9>(record);
@@ -122,7 +122,7 @@ class ActivityTrace {
     clock.sample(read_cuptis_clock);
     CUpti_Activity* record = nullptr;
     while (cupti().cuptiActivityGetNextRecord(buffer.data(), bytes, &record) == CUPTI_SUCCESS) {
-      if (const std::optional<GpuActivity> activity = read(*record)) attribute(*activity);
+      if (const std::optional<GpuActivity> activity = read_activity(*record)) attribute(*activity);
     }
     buffers.give_back(buffer, bytes);
   }

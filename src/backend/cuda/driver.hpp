@@ -81,6 +81,8 @@ using PFN_cuCtxWaitEvent_v12050 = CUresult (*)(CUcontext, CUevent);
 template <class Pointer>
 class DriverFunction {
  public:
+  using Type = Pointer;
+
   DriverFunction() = default;
   DriverFunction(const DriverFunction& other) : pointer_(Pointer{other}) {}
   DriverFunction& operator=(const DriverFunction&) = delete;
