@@ -104,7 +104,8 @@ struct NansFirst {
 TEST(Nans, GoWhereTheProgramsOwnOrderPutsThem) {
   const std::vector<double> numbers = awkward_numbers<double>(9000, 3);
   std::vector<int> order = positions(std::ssize(numbers));
-  std::ranges::stable_partition(order, [&](int at) { return std::isnan(numbers[at]); });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int at) { return std::isnan(numbers[at]); });
   const rn::Array<double> keys(numbers);
   rn::sort(rn::Queue(), keys, NansFirst{});
   EXPECT_TRUE(has_bits_of(keys, numbers, order));
