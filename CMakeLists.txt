@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25...4.1)
-project(Runnel VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs and NVIDIA GPUs")
+project(Runnel VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs and NVIDIA GPUs")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)

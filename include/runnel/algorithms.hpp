@@ -14,8 +14,8 @@ namespace runnel {
 /// Sets to[i] to the fold of from[0] to from[i], with any bracketing. The arrays must have the same
 /// size, and be either the same elements or disjoint.
 template <class T, class Combine = Sum, class Compiler = detail::Compiler>
-Event inclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& from,
-                     const Combine& combine = {}, const LaunchOptions& options = {}) {
+RUNNEL_LOCAL Event inclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& from,
+                                  const Combine& combine = {}, const LaunchOptions& options = {}) {
   detail::check_scan(detail::raw(to), detail::raw(from));
   using Scan = detail::Scan<T, detail::Nothing, Combine, Compiler>;
   return detail::submit_algorithm(queue, Scan{to.overwrite(), from.read(), {}, combine}, options);
@@ -23,9 +23,9 @@ Event inclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& fro
 
 /// The same, but to[i] is the fold of `start` and all before from[i].
 template <class T, class Combine = Sum, class Compiler = detail::Compiler>
-Event exclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& from,
-                     const std::type_identity_t<T>& start, const Combine& combine = {},
-                     const LaunchOptions& options = {}) {
+RUNNEL_LOCAL Event exclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& from,
+                                  const std::type_identity_t<T>& start, const Combine& combine = {},
+                                  const LaunchOptions& options = {}) {
   detail::check_scan(detail::raw(to), detail::raw(from));
   using Scan = detail::Scan<T, T, Combine, Compiler>;
   return detail::submit_algorithm(queue, Scan{to.overwrite(), from.read(), start, combine},
@@ -36,8 +36,8 @@ Event exclusive_scan(const Queue& queue, const Array<T>& to, const Array<T>& fro
 /// std::less or std::greater, NaNs come last. If `less` is not a strict weak order, the keys end in
 /// an unspecified order, but none is lost.
 template <class Key, class Compare = detail::Less, class Compiler = detail::Compiler>
-Event sort(const Queue& queue, const Array<Key>& keys, const Compare& less = {},
-           const LaunchOptions& options = {}) {
+RUNNEL_LOCAL Event sort(const Queue& queue, const Array<Key>& keys, const Compare& less = {},
+                        const LaunchOptions& options = {}) {
   using Sort = detail::Sort<Key, detail::Nothing, detail::OrderFor<Key, Compare>, Compiler>;
   return detail::submit_algorithm(queue, Sort{keys.write(), {}, detail::order_for<Key>(less)},
                                   options);
@@ -45,8 +45,9 @@ Event sort(const Queue& queue, const Array<Key>& keys, const Compare& less = {},
 
 /// The same, moving each value with its key. The arrays must have the same size, and be disjoint.
 template <class Key, class Value, class Compare = detail::Less, class Compiler = detail::Compiler>
-Event sort_by_key(const Queue& queue, const Array<Key>& keys, const Array<Value>& values,
-                  const Compare& less = {}, const LaunchOptions& options = {}) {
+RUNNEL_LOCAL Event sort_by_key(const Queue& queue, const Array<Key>& keys,
+                               const Array<Value>& values, const Compare& less = {},
+                               const LaunchOptions& options = {}) {
   detail::check_sort(detail::raw(keys), detail::raw(values));
   using Sort = detail::Sort<Key, Value, detail::OrderFor<Key, Compare>, Compiler>;
   return detail::submit_algorithm(

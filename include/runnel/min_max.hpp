@@ -1,25 +1,10 @@
 // The smaller and the larger of two values, for bodies: std::min and its kin have no device code.
 #pragma once
 
-#include <type_traits>
-
 #include "runnel/config.hpp"
+#include "runnel/detail/not_a_number.hpp"
 
 namespace runnel {
-namespace detail {
-
-template <class T>
-RUNNEL_FN constexpr bool is_nan([[maybe_unused]] const T& value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return value != value;  // NOLINT(misc-redundant-expression)
-  } else if constexpr (std::is_class_v<T> && std::is_convertible_v<T, float>) {
-    return is_nan<float>(value);  // Such as __half.
-  } else {
-    return false;
-  }
-}
-
-}  // namespace detail
 
 /// These give NaN if either value is one, and `a` if the two are equal.
 template <class T>

@@ -6,10 +6,13 @@
 
 #include "runnel/queue.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
-// An algorithm has its `operation`, size(), host_scratch() and run_on_host(scratch). Under nvcc it
-// also has run_on_gpu(scratch, bytes, stream), which only sets `bytes` if `scratch` is null.
+// An algorithm has its `operation`, `is_marked` from check_lambdas(), size(), host_scratch() and
+// run_on_host(scratch). Under nvcc it also has run_on_gpu(scratch, bytes, stream), which only sets
+// `bytes` if `scratch` is null.
 
 struct Nothing {};
 
@@ -85,11 +88,17 @@ std::size_t scratch_for(const Algorithm& algorithm, Device device) {
 template <class Algorithm>
 Event submit_algorithm(const Queue& queue, const Algorithm& algorithm,
                        const LaunchOptions& options) {
-  const auto bytes = static_cast<Index>(scratch_for(algorithm, queue.device()));
-  const AlgorithmTask<Algorithm> body{algorithm, Array<std::byte>(bytes, "scratch").overwrite()};
-  using Payload = TaskPayload<AlgorithmTask<Algorithm>, Compiler>;
-  return submit_stream_task(queue, {Algorithm::operation, Erased<Payload, void>::type(), &body, 1},
-                            options);
+  if constexpr (Algorithm::is_marked) {
+    const auto bytes = static_cast<Index>(scratch_for(algorithm, queue.device()));
+    const AlgorithmTask<Algorithm> body{algorithm, Array<std::byte>(bytes, "scratch").overwrite()};
+    using Payload = TaskPayload<AlgorithmTask<Algorithm>, Compiler>;
+    return submit_stream_task(
+        queue, {Algorithm::operation, Erased<Payload, void>::type(), &body, 1}, options);
+  } else {
+    return {};  // check_lambdas() has failed the compilation.
+  }
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

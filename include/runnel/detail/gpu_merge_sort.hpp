@@ -10,6 +10,8 @@
 #include "runnel/detail/gpu_sort_support.hpp"
 #include "runnel/detail/merge.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 template <class Key>
@@ -70,14 +72,14 @@ RUNNEL_SORT_KERNEL void sort_tiles(Columns from, Columns to, Index count, int* m
   Row* spare = rows + Columns::tile;
   const int thread = static_cast<int>(threadIdx.x);
   const Index start = Index{blockIdx.x} * Columns::tile;
-  const auto length = static_cast<int>(lesser<Index>(Columns::tile, count - start));
+  const auto length = static_cast<int>(runnel::min<Index>(Columns::tile, count - start));
   if (stride_start() == 0) *misfit = 0;
 
   for (int i = thread; i < length; i += sort_threads) rows[i] = from.load(start + i);
   __syncthreads();
   const ByKey<Order> by_key{less};
-  const int first = lesser(thread * each, length);
-  insertion_sort(rows + first, rows + first, lesser(each, length - first), by_key);
+  const int first = runnel::min(thread * each, length);
+  insertion_sort(rows + first, rows + first, runnel::min(each, length - first), by_key);
   __syncthreads();
   for (int width = 1; width * each < length; width *= 2) {
     merge_in_block(rows, spare, MergePiece<int>::of_pass(length, each, width, thread), by_key);
@@ -133,8 +135,8 @@ RUNNEL_SORT_KERNEL void merge_tiles(Columns from, Columns to, TilePass pass, Ord
     if (i < length) rows[i] = from.load(i < middle ? in.a + i : in.b + (i - middle));
   }
   __syncthreads();
-  const MergePiece<int> own{0, middle, length, lesser(thread * each, length),
-                            lesser((thread + 1) * each, length)};
+  const MergePiece<int> own{0, middle, length, runnel::min(thread * each, length),
+                            runnel::min((thread + 1) * each, length)};
   merge_in_block(rows, merged, own, ByKey<Order>{less});
   for (int i = thread; i < length; i += sort_threads) to.store(piece.first + i, merged[i]);
 }
@@ -214,3 +216,5 @@ cudaError_t merge_sort_on_gpu(Key* keys, Value* values, Index count, const Order
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include "runnel/detail/gpu_sort_support.hpp"
 #include "runnel/detail/sort_order.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 template <class Key>
@@ -23,7 +25,7 @@ struct IsNanBits {
   RUNNEL_FN bool operator()(FloatBits<Key> bits) const {
     Key key = 0;
     std::memcpy(&key, &bits, sizeof key);
-    return is_nan(key);
+    return is_nan_key(key);
   }
 };
 
@@ -109,3 +111,5 @@ cudaError_t sort_floats_by_bits(Key* keys, Value* values, Index count, ScratchLa
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 /// Each shared library may have a CUDA runtime of its own, and so must launch its own kernels.
 #define RUNNEL_SORT_KERNEL static __global__ __launch_bounds__(sort_threads)
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 constexpr int sort_threads = 256;
@@ -52,3 +54,5 @@ cudaError_t copy_back(T* to, const T* from, Index count, cudaStream_t stream) {
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

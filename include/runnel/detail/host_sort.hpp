@@ -10,6 +10,8 @@
 #include "runnel/detail/algorithm.hpp"
 #include "runnel/detail/merge.hpp"
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 /// As merge_runs(), but quick where the runs are in order or in reverse order already.
@@ -71,3 +73,5 @@ void sort_on_host(Item* items, Item* spare, Index count, const Order& less) {
 }
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -5,6 +5,9 @@
 #pragma once
 
 #include "runnel/config.hpp"
+#include "runnel/min_max.hpp"
+
+#pragma GCC visibility push(hidden)
 
 namespace runnel::detail {
 
@@ -23,11 +26,6 @@ struct ByKey {
   }
   const Order& less;
 };
-
-template <class Count>
-RUNNEL_FN Count lesser(Count a, Count b) {
-  return b < a ? b : a;
-}
 
 /// Sorts a few items into `to`, which may equal `from`.
 template <class Item, class Order>
@@ -73,15 +71,15 @@ struct MergePiece {
   /// The nth piece of `length` items, in a pass that merges runs of `width` pieces, a power of two.
   RUNNEL_FN static MergePiece of_pass(Count count, Count length, Count width, Count nth) {
     const Count pair = nth & ~(2 * width - 1);
-    return {lesser(pair * length, count), lesser((pair + width) * length, count),
-            lesser((pair + 2 * width) * length, count), lesser(nth * length, count),
-            lesser((nth + 1) * length, count)};
+    return {runnel::min(pair * length, count), runnel::min((pair + width) * length, count),
+            runnel::min((pair + 2 * width) * length, count), runnel::min(nth * length, count),
+            runnel::min((nth + 1) * length, count)};
   }
 
   template <class Item, class Order>
   RUNNEL_FN Count find_cut(const Item* items, const Order& less) const {
-    Count low = first - lesser(first - begin, end - middle);
-    Count high = lesser(first, middle);
+    Count low = first - runnel::min(first - begin, end - middle);
+    Count high = runnel::min(first, middle);
     while (low < high) {
       const Count probe = low + (high - low) / 2;
       if (less(items[middle + (first - probe) - 1], items[probe])) {
@@ -109,3 +107,5 @@ struct MergePiece {
 };
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include <cub/version.cuh>
 #endif
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 /// Inclusive if Start is Nothing.
@@ -20,6 +22,7 @@ struct Scan {
                 "scan: the combining operation must be const and take two values");
   static constexpr Operation operation = Operation::scan;
   static constexpr bool has_host_code = !is_device_only<Combine>;
+  static constexpr bool is_marked = check_lambdas<Combine>();
   static constexpr bool is_inclusive = std::is_same_v<Start, Nothing>;
 
   [[nodiscard]] Index size() const { return from.size(); }
@@ -79,3 +82,5 @@ struct Scan {
 };
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

@@ -16,6 +16,8 @@
 #include "runnel/detail/gpu_radix_sort.hpp"
 #endif
 
+#pragma GCC visibility push(hidden)
+
 namespace runnel::detail {
 
 /// Of keys alone if Value is Nothing.
@@ -25,6 +27,7 @@ struct Sort {
                 "sort: the order must be const and take two keys");
   static constexpr Operation operation = Operation::sort;
   static constexpr bool has_host_code = !is_device_only<Order>;
+  static constexpr bool is_marked = check_lambdas<Order>();
   static constexpr bool has_values = !std::is_same_v<Value, Nothing>;
 
   using Row = SortRow<Key, Value>;
@@ -46,7 +49,7 @@ struct Sort {
     std::atomic<bool> found = false;
     host_loop(size(), [&](Index first, Index past) {
       if (std::any_of(keys.data() + first, keys.data() + past,
-                      [](Key key) { return is_nan(key); })) {
+                      [](Key key) { return is_nan_key(key); })) {
         found = true;
       }
     });
@@ -102,3 +105,5 @@ struct Sort {
 };
 
 }  // namespace runnel::detail
+
+#pragma GCC visibility pop

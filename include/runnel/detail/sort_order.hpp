@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runnel/config.hpp"
+#include "runnel/detail/not_a_number.hpp"
 
 #ifdef __CUDACC__
 #include <cuda/std/functional>
@@ -22,17 +23,8 @@ constexpr bool is_one_of = (std::is_same_v<T, Types> || ...);
 template <class T>
 using FloatBits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
 
-/// CUDA's 16-bit floating-point classes, recognised without including their headers.
 template <class T>
-concept HalfFloat = std::is_class_v<T> && sizeof(T) == 2 && requires(T key) {
-  __hisnan(key);
-};
-
-template <class T>
-constexpr bool has_nans = std::is_floating_point_v<T> || HalfFloat<T>;
-
-template <class T>
-RUNNEL_FN bool is_nan([[maybe_unused]] const T& key) {
+RUNNEL_FN bool is_nan_key(const T& key) {
   if constexpr (is_one_of<T, float, double>) {
     // The caller may compile with -ffast-math, which removes a test that uses arithmetic.
     constexpr auto infinity =
@@ -40,10 +32,8 @@ RUNNEL_FN bool is_nan([[maybe_unused]] const T& key) {
     FloatBits<T> bits = 0;
     std::memcpy(&bits, &key, sizeof bits);
     return bits << 1 > infinity << 1;
-  } else if constexpr (has_nans<T>) {
-    return !(key == key);  // NOLINT(misc-redundant-expression)
   } else {
-    return false;
+    return is_nan(key);
   }
 }
 
@@ -63,7 +53,7 @@ struct NaturalOrder {
 
   template <class T>
   RUNNEL_FN bool operator()(const T& a, const T& b) const {
-    if (is_nan(a) || is_nan(b)) return !is_nan(a);
+    if (is_nan_key(a) || is_nan_key(b)) return !is_nan_key(a);
     return PlainOrder<Descends>{}(a, b);
   }
 };

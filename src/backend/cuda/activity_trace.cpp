@@ -14,6 +14,7 @@
 #include "backend/cuda/driver_calls.hpp"
 #include "backend/gpu_timing.hpp"
 #include "backend/record_buffers.hpp"
+#include "core/signals.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -198,7 +199,8 @@ std::optional<std::string> start_activity_trace(TimingSink& sink) {
   let_earlier_calls_end();
   trace.clock.clear();
   trace.clock.sample(read_cuptis_clock);
-  take_dropped_count();  // They were an earlier tool's.
+  take_dropped_count();          // They were an earlier tool's.
+  const SignalsBlocked blocked;  // CUPTI starts a thread.
   CUptiResult result = api.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done);
   for (const CUpti_ActivityKind kind : traced_kinds) {
     if (result == CUPTI_SUCCESS) result = api.cuptiActivityEnable(kind);

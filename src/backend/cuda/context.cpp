@@ -10,6 +10,7 @@
 #include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
+#include "core/signals.hpp"
 #include "runnel/detail/reference_count.hpp"
 
 namespace runnel::detail {
@@ -66,6 +67,7 @@ Context::Context(Device device) : device_(device) {
         "querying the device");
   api.cuDeviceGetAttribute(&can_wait, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, gpu);
   can_wait_for_values_ = can_wait != 0;
+  const SignalsBlocked blocked;  // The driver starts threads.
   check(api.cuDevicePrimaryCtxRetain(&handle_, gpu), "creating a context");
   unsigned long long id = 0;
   check(api.cuCtxGetId(handle_, &id), "identifying the context");

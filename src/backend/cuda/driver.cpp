@@ -9,6 +9,7 @@
 
 #include "backend/cuda/platform.hpp"
 #include "core/process.hpp"
+#include "core/signals.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -64,6 +65,7 @@ std::string LoadedDriver::load() {
 
 std::string LoadedDriver::list_devices() {
   int count = 0;
+  const SignalsBlocked blocked;  // The driver starts threads.
   CUresult result = table.cuInit(0);
   if (result == CUDA_SUCCESS) result = table.cuDeviceGetCount(&count);
   for (int ordinal = 0; ordinal < std::min(count, max_cuda_devices); ++ordinal) {
