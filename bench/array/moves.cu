@@ -102,8 +102,12 @@ Measurement measure_transfer() {
   const rn::Queue queue(rn::find_device("cuda"));
   const rn::Array<double> array(length);
   double our_value = 0, first_time = 0;
+  const auto change_ours = [&] {
+    const auto access = array.host_write();
+    change_on_host(access.begin(), our_value);
+  };
   const Round ours = [&] {
-    change_on_host(array.host_write().begin(), our_value);
+    change_ours();
     double time = seconds([&] { array.prefetch(queue.device()).wait(); });
     queue.parallel_for(touched, Add<rn::View<double>>{array.write(), stride}).wait();
     time += seconds([&] { array.host_read(); });
@@ -132,7 +136,7 @@ Measurement measure_transfer() {
 
   constexpr int rounds = 9;
   Measurement measured = alternate(rounds, ours, theirs);
-  change_on_host(array.host_write().begin(), our_value);
+  change_ours();
   change_on_host(on_host.get(), their_value);
   const rn::DeviceCounters counters = queue.device().counters();
   require(counters.bytes_copied_in == (rounds + 1) * bytes &&

@@ -41,7 +41,7 @@ void confine_to(const Cpus& cpus) {
 
 std::string listed(const Cpus& cpus) {
   std::string list;
-  for (const int cpu : cpus) list += (list.empty() ? "" : ",") + std::to_string(cpu);
+  for (const int cpu : cpus) list.append(list.empty() ? "" : ",").append(std::to_string(cpu));
   return list;
 }
 
@@ -115,7 +115,7 @@ TEST_P(OpenMpDeathTest, DoesNotConfineWorkersThatAnotherThreadStarts) {
 
 TEST_P(OpenMpDeathTest, WithOnePlaceDoesNotConfineTheWorkers) {
   in_child([&] {
-    bind_by("OMP_PLACES", "{" + std::to_string(*all.rbegin()) + "}");
+    bind_by("OMP_PLACES", std::string("{").append(std::to_string(*all.rbegin())) + "}");
     EXPECT_EQ(worker_cpus(), all);
   });
 }
