@@ -54,7 +54,10 @@ Event ArrayState::give_back() {
 void ArrayState::end_loan() noexcept {
   if (is_forked_child()) return;
   try {
+    // A body's copy of the array is no handle, and may be in give_back() on another thread.
+    std::unique_lock giving_back(loan_->giving_back);
     const bool was_given_back = loan_->returned.has_value();
+    giving_back.unlock();
     const Event returned = give_back();
     const Failure* failure = nullptr;
     if (await_quietly(Stage::done, returned)) {

@@ -242,5 +242,20 @@ TEST(DeviceAccess, RefusesWhatItCannotOrder) {
   EXPECT_ERROR(task_failed, "on purpose", numbers.device_read(mine));
 }
 
+// ThreadSanitizer checks the two calls against each other.
+TEST(Borrow, ATaskMayGiveBackWhileTheLastHandleIsDropped) {
+  for (int round = 0; round < 50; ++round) {
+    int value = 0;
+    rn::Event given_back;
+    {
+      const Numbers numbers = Numbers::borrow(&value, 1, host, {});
+      add(rn::Queue(), numbers.write(), 1);
+      given_back = rn::Queue(host).host_task([numbers] { numbers.give_back(); });
+    }
+    EXPECT_EQ(value, 1);
+    given_back.wait();
+  }
+}
+
 }  // namespace
 }  // namespace array_test
