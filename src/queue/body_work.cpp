@@ -8,6 +8,7 @@
 
 #include "array/capture.hpp"
 #include "core/libraries.hpp"
+#include "core/process.hpp"
 #include "core/this_thread.hpp"
 
 namespace runnel::detail {
@@ -30,6 +31,15 @@ std::size_t offset_of_order(const BodyType& type) {
 std::size_t bytes_for(const Request& request) {
   return is_task(request.operation) ? offset_of_order(request.type) + sizeof(TaskOrder)
                                     : request.type.bytes;
+}
+
+/// A new type of body may use statics that are newer than Runnel's exit handler, and a task's first
+/// run may make more. exit() on a thread that Runnel has never seen would destroy those first.
+void renew_exit_handler_once(bool& is_renewed) {
+  if (std::atomic_ref(is_renewed).load(std::memory_order_acquire)) [[likely]]
+    return;
+  finish_work_before_exit_handlers();
+  std::atomic_ref(is_renewed).store(true, std::memory_order_release);
 }
 
 }  // namespace
@@ -78,7 +88,10 @@ BodyWork::BodyWork(const Request& request, std::string_view name)
 }
 
 BodyWork::~BodyWork() {
-  if (has_order_) order()->~TaskOrder();
+  if (has_order_) {
+    order()->~TaskOrder();
+    renew_exit_handler_once(type->history->has_ended);
+  }
   if (type != nullptr) type->destroy(payload);
 }
 
@@ -90,6 +103,7 @@ TaskOrder* BodyWork::order() const {
 
 void BodyWork::capture(const Request& request, Device location, Uses& uses) {
   make_resident(*request.type.is_resident);
+  renew_exit_handler_once(request.type.history->was_submitted);
   Capture::Views views;
   CapturedArrays arrays;
   {

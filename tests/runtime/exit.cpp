@@ -50,6 +50,34 @@ TEST(ExitDeathTest, PendingWorkRunsBeforeStaticsAreDestroyed) {
   in_child(exit_on_another_thread, in_order);
 }
 
+[[noreturn]] void exit_on_a_thread_that_never_used_runnel() {
+  std::thread([] { std::exit(0); }).join();
+  std::abort();
+}
+
+rn::Event log_later(const char* words) {
+  return rn::Queue().host_task([words] {
+    std::this_thread::sleep_for(100ms);
+    write_to_log(words);
+  });
+}
+
+TEST(ExitDeathTest, AThreadThatNeverUsedRunnelFinishesWorkFirstToo) {
+  const auto with_a_static_of_the_submitter = [] {
+    rn::Queue().host_task([] {}).wait();
+    write_to_log("first ");
+    log_later("last ");
+    exit_on_a_thread_that_never_used_runnel();
+  };
+  const auto with_a_static_of_the_body = [] {
+    log_later("first ").wait();
+    log_later("last ");
+    exit_on_a_thread_that_never_used_runnel();
+  };
+  in_child(with_a_static_of_the_submitter, "^first last closed$");
+  in_child(with_a_static_of_the_body, "^first last closed$");
+}
+
 TEST(Exit, AThreadThatEndsDoesNotWaitForWork) {
   std::atomic<bool> has_ended = false;
   rn::Event event;

@@ -24,6 +24,11 @@ constexpr std::size_t reduction_partials_offset = 256;
 constexpr std::size_t largest_reduced_value = 1024;
 constexpr int most_kernel_arguments = 5;
 
+/// What has happened to the bodies of one type so far. The library sets each flag once, atomically.
+struct BodyHistory {
+  bool was_submitted = false, has_ended = false;
+};
+
 struct BodyType {
   std::size_t bytes, alignment;  ///< Of the payload, which holds the body and what goes with it.
   /// Makes a payload from references to its parts, and so copies the body.
@@ -34,6 +39,7 @@ struct BodyType {
   void (*run)(const void* payload, Index count, void* result);
   /// A variable of the shared library that has this code. It is set once that cannot be unloaded.
   bool* is_resident;
+  BodyHistory* history;
 
   // The rest is null or zero where nvcc did not compile the body.
 

@@ -146,6 +146,8 @@ inline bool library_is_resident = false;
 
 template <class Payload, class Compiler>
 struct Erased {
+  static inline BodyHistory history;
+
   static void construct(void* payload, const void* parts) {
     new (payload) Payload(*static_cast<const typename Payload::Parts*>(parts));
   }
@@ -177,14 +179,13 @@ struct Erased {
   static constexpr BodyType describe() {
 #ifdef __CUDACC__
     if constexpr (Payload::has_kernel) {
-      return {sizeof(Payload), alignof(Payload), &construct,
-              &destroy,        host_code(),      &library_is_resident,
-              &find_kernel,    &list_arguments,  Payload::reduced_bytes,
-              &cache};
+      return {sizeof(Payload), alignof(Payload),       &construct, &destroy,
+              host_code(),     &library_is_resident,   &history,   &find_kernel,
+              &list_arguments, Payload::reduced_bytes, &cache};
     }
 #endif
-    return {sizeof(Payload), alignof(Payload), &construct,
-            &destroy,        host_code(),      &library_is_resident};
+    return {sizeof(Payload), alignof(Payload),     &construct, &destroy,
+            host_code(),     &library_is_resident, &history};
   }
 
   static const BodyType& type() {
