@@ -19,7 +19,7 @@ class Array;
 ///
 /// A view that no submission bound, such as one reached by reference or through `this`, has no
 /// data: on the CPU, indexing and data() throw `invalid_state`, and on a GPU it is null. Without
-/// NDEBUG, indexing also checks its bounds.
+/// NDEBUG, indexing also checks its bounds; with it, a loop must not index an empty view.
 template <class T, int N = 1>
 class View {
  public:
@@ -27,7 +27,7 @@ class View {
   template <std::same_as<std::remove_const_t<T>> Mutable>
   RUNNEL_FN View(const View<Mutable, N>& other) requires(std::is_const_v<T>)
       : raw_(other.raw_), shape_(other.shape_) {
-    raw_.access = static_cast<std::uint16_t>(detail::Access::read);
+    raw_.access = detail::Access::read;
   }
 
   RUNNEL_FN T& operator[](Point<N> point) const {

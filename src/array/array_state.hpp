@@ -47,11 +47,13 @@ class ArrayState : public Recycled, private ReferenceCount {
   void retain_handle(Holder holder) {
     retain();
     if (holder == Holder::array) arrays_.fetch_add(1, std::memory_order_relaxed);
-    if (loan_ && holder != Holder::body) ++loan_->handles;
+    if (holder == Holder::body_copy) body_copies_.fetch_add(1, std::memory_order_relaxed);
+    if (loan_ && !comes_from_body(holder)) ++loan_->handles;
   }
   void release_handle(Holder holder) noexcept {
     if (holder == Holder::array) arrays_.fetch_sub(1, std::memory_order_relaxed);
-    if (loan_ && holder != Holder::body && --loan_->handles == 0) end_loan();
+    if (holder == Holder::body_copy) body_copies_.fetch_sub(1, std::memory_order_relaxed);
+    if (loan_ && !comes_from_body(holder) && --loan_->handles == 0) end_loan();
     release();
   }
 
@@ -59,8 +61,10 @@ class ArrayState : public Recycled, private ReferenceCount {
   [[nodiscard]] std::uint32_t resizes() const { return resizes_.load(std::memory_order_relaxed); }
   void note_resize() { ++resizes_; }
   /// Throws if that has happened since something saw this count, and no Array is left.
-  void check_current(std::uint32_t seen) const {
-    if (seen != resizes() && arrays_ == 0) [[unlikely]] {
+  void check_current(std::uint32_t seen, bool counts_body_copies = true) const {
+    if (seen == resizes()) [[likely]]
+      return;
+    if (arrays_ == 0 && (!counts_body_copies || body_copies_ == 0)) {
       refuse_stale();
     }
   }
@@ -131,7 +135,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   void enrol();
 
   const Memory memory_;
-  std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1;
+  std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1, body_copies_ = 0;
   std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;
   const Index count_;

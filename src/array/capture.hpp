@@ -29,8 +29,8 @@ class Capture {
 };
 
 inline Use use_of(RawView& view) {
-  return {ArrayState::of(view.state), view.first, view.first + view.count,
-          static_cast<Access>(view.access), &view.data};
+  return {ArrayState::of(view.state), view.first, view.first + view.count, view.access, &view.data,
+          view.is_from_body};
 }
 
 }  // namespace runnel::detail

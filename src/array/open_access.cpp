@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "array/task_order.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "core/watchdog.hpp"
@@ -42,15 +41,13 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   uses.push_back(use_of(array, access));
   const Use& use = uses[0];
   Transaction transaction(uses, device);
-  const bool is_bodys = array.holder_ == Holder::body;
-  if (is_bodys) TaskOrder::check_turn(*use.array, use.begin, use.end);
   Replica& replica = use.array->replica_on(device);
   transaction.plan(turn);
   opened.closed_ = open_manual_event();
   timeline_of(opened.closed_)->set_holder(this_thread_state().identity());
   show_to_watchdog(turn, opened.closed_, device);
   opened.state_ = use.array;
-  opened.holder_ = is_bodys ? Holder::body : Holder::field;
+  opened.holder_ = use.is_from_body ? Holder::body : Holder::field;
   use.array->retain_handle(opened.holder_);
   use.array->open_accesses.push_back(
       {opened.closed_, this_thread_state().identity(), use.begin, use.end, access != Access::read});

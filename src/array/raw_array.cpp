@@ -5,10 +5,21 @@
 #include <utility>
 
 #include "array/capture.hpp"
+#include "array/task_order.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
+#include "core/this_thread.hpp"
 
 namespace runnel::detail {
+namespace {
+
+Holder holder_of_copy(Holder original) {
+  if (current_capture == nullptr) return original == Holder::body ? Holder::body_copy : original;
+  const bool is_field = original == Holder::field || original == Holder::body_field;
+  return is_field ? Holder::body_field : Holder::body;
+}
+
+}  // namespace
 
 RawArray::RawArray(ElementType element, const Index* extents, int dimensions, std::string_view name,
                    Memory memory) {
@@ -37,14 +48,17 @@ RawArray::RawArray(const RawArray& other, Holder holder) noexcept
       resizes_(other.resizes_),
       holder_(holder) {
   if (state_ == nullptr) return;
-  if (other.holder_ == Holder::array) resizes_ = state_->resizes();
+  if (other.holder_ == Holder::array ||
+      (other.holder_ == Holder::body_copy && !other.is_bodys_own())) {
+    resizes_ = state_->resizes();
+  }
   state_->retain_handle(holder_);
 }
 
 RawArray::RawArray(const RawArray& other) noexcept
-    : RawArray(other, current_capture == nullptr ? other.holder_ : Holder::body) {
+    : RawArray(other, holder_of_copy(other.holder_)) {
   if (current_capture != nullptr && count_ > 0) {
-    current_capture->arrays.push_back(RawArray(*this, Holder::body));
+    current_capture->arrays.push_back(RawArray(*this, holder_));
   }
 }
 
@@ -69,13 +83,22 @@ RawArray::~RawArray() {
 }
 
 RawArray RawArray::for_field() const {
-  return {*this, holder_ == Holder::body ? Holder::body : Holder::field};
+  return {*this, comes_from_body(holder_) ? Holder::body_field : Holder::field};
+}
+
+bool RawArray::is_bodys_own() const {
+  if (holder_ != Holder::body_copy) return comes_from_body(holder_);
+  // A task keeps no list of the empty arrays that it holds.
+  return count_ == 0 ? this_thread_state().task != nullptr : TaskOrder::running_task_holds(*state_);
 }
 
 void RawArray::check_current(Access access) const {
+  if (state_ == nullptr || holder_ == Holder::array) return;
+  if (holder_ == Holder::field) return state_->check_current(resizes_);
   // A task was submitted before the resize, so the old values are the ones that it should read.
-  if (state_ == nullptr || (holder_ == Holder::body && access == Access::read)) return;
-  if (holder_ != Holder::array) state_->check_current(resizes_);
+  // What it writes would be lost, even if it has made slices that keep the old data for a while.
+  if (access == Access::read || !is_bodys_own()) return;
+  state_->check_current(resizes_, /*counts_body_copies=*/holder_ == Holder::body_field);
 }
 
 std::size_t RawArray::element_bytes() const {
@@ -114,7 +137,8 @@ RawView RawArray::view(Access access) const {
   view.state = state_->references();
   view.first = first_;
   view.count = count_;
-  view.access = static_cast<std::uint16_t>(access);
+  view.access = access;
+  view.is_from_body = comes_from_body(holder_);
   view_created(view, current_capture);
   return view;
 }
@@ -128,7 +152,12 @@ Use use_of(const RawArray& array, Access access, void** pointer) {
   Internal::state(array)->check_may(access);
   array.check_current(access);
   const Index first = Internal::first(array);
-  return {Internal::state(array), first, first + array.size(), access, pointer};
+  return {Internal::state(array),
+          first,
+          first + array.size(),
+          access,
+          pointer,
+          comes_from_body(Internal::holder(array))};
 }
 
 }  // namespace runnel::detail

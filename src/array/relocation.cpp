@@ -1,5 +1,4 @@
 // The calls by which a program chooses where an array's data lies.
-#include "array/task_order.hpp"
 #include "array/tracked_work.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
@@ -75,6 +74,7 @@ Event RawArray::prefetch(Device device) const {
   auto work = std::make_unique<Prefetch>(*state_, count_, device);
   Uses uses;
   uses.push_back(use_of(*this, Access::read, &work->to));
+  uses[0].is_from_body = false;  // It yields no value, so it cannot come too late.
   backend_of(device);  // Activating it under the array's lock would hold other threads up.
   LaneSet& lanes = LaneSet::housekeeping(device);
   Placement placement{};
@@ -129,7 +129,8 @@ void RawArray::copy_into_new(const RawArray& fresh, bool replaces) const {
                 describe_array(name()));
   }
   if (count_ > 0) duplicate_into(fresh, replaces);
-  if (replaces && state_ != nullptr) state_->note_resize();
+  // When a task resizes a copy of its own array, that array still has the old data.
+  if (replaces && state_ != nullptr && !is_bodys_own()) state_->note_resize();
 }
 
 void RawArray::duplicate_into(const RawArray& fresh, bool replaces) const {
@@ -140,7 +141,6 @@ void RawArray::duplicate_into(const RawArray& fresh, bool replaces) const {
   uses.push_back(use_of(*this, replaces ? Access::write : Access::read));
   if (count > 0) uses.push_back(use_of(fresh, Access::overwrite));
   Transaction transaction(uses, Device{});
-  if (holder_ == Holder::body) TaskOrder::check_turn(*state_, first_, first_ + count_);
   if (count > 0) duplicate(*state_, first_, count, *fresh.state_, cause, transaction.transfers());
 }
 

@@ -6,13 +6,6 @@
 #include "core/this_thread.hpp"
 
 namespace runnel::detail {
-namespace {
-
-/// Even. Only a task that holds arrays moves it on, and takes the odd number between, so that other
-/// submissions need no locked instruction.
-alignas(cache_line) std::atomic<std::uint64_t> submission_clock = 2;
-
-}  // namespace
 
 /// The array's lock guards `overtaken` and the links in the array's list.
 struct HeldArray : Recycled {
@@ -21,6 +14,10 @@ struct HeldArray : Recycled {
     [[nodiscard]] bool meets(Elements other) const {
       return begin < other.end && other.begin < end;
     }
+  };
+  struct Write {
+    Elements elements;
+    bool is_shared;
   };
 
   HeldArray(const TaskOrder& holder, const Work& holders_work, const RawArray& handle)
@@ -39,14 +36,18 @@ struct HeldArray : Recycled {
     (earlier == nullptr ? array.first_held : earlier->later) = later;
     (later == nullptr ? array.last_held : later->earlier) = earlier;
   }
-  void overtake(Elements written) {
-    overtaken.erase_if([&](Elements known) {
+  void overtake(Write write) {
+    Elements& written = write.elements;
+    overtaken.erase_if([&](Write other) {
+      const Elements known = other.elements;
+      if (other.is_shared != write.is_shared) return false;
       if (known.end < written.begin || written.end < known.begin) return false;
       written = {std::min(known.begin, written.begin), std::max(known.end, written.end)};
       return true;
     });
-    overtaken.push_back(written);
-    if (written.begin <= elements.begin && elements.end <= written.end) unlink();
+    overtaken.push_back(write);
+    const bool covers_all = written.begin <= elements.begin && elements.end <= written.end;
+    if (covers_all && !write.is_shared) unlink();
   }
 
   const TaskOrder& task;
@@ -55,20 +56,28 @@ struct HeldArray : Recycled {
   const Elements elements;
   HeldArray* next_of_task = nullptr;
 
-  SmallVector<Elements, 1> overtaken;  // Disjoint.
+  SmallVector<Write, 1> overtaken;  // Later writes. Those of one kind are disjoint.
   bool is_linked = true;
   HeldArray* earlier = nullptr;  // The list is in the order of the tasks' roots.
   HeldArray* later = nullptr;
 };
 
-TaskOrder::TaskOrder(bool holds_arrays)
-    : own_(holds_arrays ? submission_clock.fetch_add(2) + 1 : submission_clock.load()),
-      root_(own_) {
-  if (const TaskOrder* parent = this_thread_state().task) {
-    parent_ = parent->own_;
-    root_ = parent->root_;
+template <class Visit>
+void TaskOrder::for_each_running_hold(const ArrayState& array, Visit visit) {
+  const TaskOrder* const task = this_thread_state().task;
+  if (task == nullptr) return;
+  for (const HeldArray* held = task->held_; held != nullptr; held = held->next_of_task) {
+    if (&held->array == &array) visit(*held);
   }
 }
+
+TaskOrder::TaskOrder(bool holds_arrays)
+    : position_(
+          [] {
+            const TaskOrder* const parent = this_thread_state().task;
+            return parent == nullptr ? nullptr : &parent->position_;
+          }(),
+          holds_arrays) {}
 
 TaskOrder::~TaskOrder() {
   while (held_ != nullptr) {
@@ -88,40 +97,47 @@ void TaskOrder::hold(const RawArray& array, const Work& work) {
   held->array.retain();
   const std::lock_guard guard(held->array.lock);
   HeldArray* before = held->array.last_held;
-  while (before != nullptr && before->task.root_ > root_) before = before->earlier;
+  while (before != nullptr && before->task.position_.root_time() > position_.root_time()) {
+    before = before->earlier;
+  }
   held->link_after(before);
+  // A write that comes after the parent comes after its children too.
+  for_each_running_hold(held->array, [&](const HeldArray& parents) {
+    for (const HeldArray::Write write : parents.overtaken) held->overtake(write);
+  });
 }
 
-bool TaskOrder::precedes(const TaskOrder* writer) const {
-  if (writer == nullptr) return true;
-  if (writer->root_ != root_) return writer->root_ > root_;
-  return writer->own_ == parent_ || (writer->parent_ == parent_ && writer->own_ > own_);
+bool TaskOrder::running_task_holds(const ArrayState& array) {
+  bool holds = false;
+  for_each_running_hold(array, [&](const HeldArray& /*held*/) { holds = true; });
+  return holds;
 }
 
-void TaskOrder::note_write(ArrayState& array, Index begin, Index end, const Work& writer) {
+void TaskOrder::note_write(const Use& write, const Work& writer) {
   const TaskOrder* const author = this_thread_state().task;
-  for (HeldArray* next = array.first_held; next != nullptr;) {
+  const HeldArray::Elements written{write.begin, write.end};
+  for (HeldArray* next = write.array->first_held; next != nullptr;) {
     HeldArray& held = *std::exchange(next, next->later);
-    if (author != nullptr && author->root_ < held.task.root_) break;
-    if (&held.work != &writer && held.elements.meets({begin, end}) && held.task.precedes(author)) {
-      held.overtake({begin, end});
+    const SerialPosition& holder = held.task.position_;
+    if (author != nullptr && author->position_.root_time() < holder.root_time()) break;
+    if (&held.work == &writer || !held.elements.meets(written)) continue;
+    if (author == nullptr || holder.precedes(author->position_)) {
+      held.overtake({written, write.access == Access::write_shared});
     }
   }
 }
 
-void TaskOrder::check_turn(const ArrayState& array, Index begin, Index end) {
-  const TaskOrder* const task = this_thread_state().task;
-  if (task == nullptr) return;
-  for (const HeldArray* held = task->held_; held != nullptr; held = held->next_of_task) {
-    if (&held->array != &array) continue;
-    for (const HeldArray::Elements written : held->overtaken) {
-      if (!written.meets({begin, end})) continue;
+void TaskOrder::check_turn(const Use& use) {
+  for_each_running_hold(*use.array, [&](const HeldArray& held) {
+    for (const HeldArray::Write write : held.overtaken) {
+      if (!write.elements.meets({use.begin, use.end})) continue;
+      if (write.is_shared && use.access == Access::write_shared) continue;
       throw_error(ErrorCode::invalid_state,
                   "a task holds {} by value, and work that was submitted after the task writes it "
                   "first; capture a view, from read() or write(), which keeps the task's place",
-                  describe_array(array.name()));
+                  describe_array(use.array->name()));
     }
-  }
+  });
 }
 
 }  // namespace runnel::detail

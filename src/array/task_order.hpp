@@ -2,9 +2,8 @@
 // then a later submission may have come first, and the task would see a value from its future.
 #pragma once
 
-#include <cstdint>
-
-#include "array/array_state.hpp"
+#include "array/serial_position.hpp"
+#include "array/transaction.hpp"
 
 namespace runnel::detail {
 
@@ -21,19 +20,21 @@ class TaskOrder {
   /// `work` is the task itself.
   void hold(const RawArray& array, const Work& work);
 
+  /// Whether this thread runs a task that holds some of the array by value.
+  static bool running_task_holds(const ArrayState& array);
+
   /// Notes that this thread is submitting a write. The array must be locked.
-  static void note_write(ArrayState& array, Index begin, Index end, const Work& writer);
+  static void note_write(const Use& write, const Work& writer);
   /// Throws `invalid_state` if this thread runs a task that holds these elements, and a later
-  /// submission writes them. The array must be locked.
-  static void check_turn(const ArrayState& array, Index begin, Index end);
+  /// submission writes them. Two shared writes may come in either order. The array must be locked.
+  static void check_turn(const Use& use);
 
  private:
-  /// Whether a write that `writer` makes now, or else the program, comes after this task.
-  [[nodiscard]] bool precedes(const TaskOrder* writer) const;
+  /// Calls `visit` with each of the running task's holds on the array.
+  template <class Visit>
+  static void for_each_running_hold(const ArrayState& array, Visit visit);
 
-  std::uint64_t own_;         // Grows with the time of submission.
-  std::uint64_t parent_ = 0;  // The same of the task that submitted this one, if any.
-  std::uint64_t root_;        // The same of its oldest ancestor, or of itself.
+  const SerialPosition position_;
   HeldArray* held_ = nullptr;
 };
 

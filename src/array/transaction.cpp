@@ -34,7 +34,10 @@ Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
     std::uint32_t place = uses_.size();
     std::strong_ordering order = std::strong_ordering::greater;
     while (place > 0 && std::is_lt(order = compare(use, uses_[place - 1]))) --place;
-    if (std::is_eq(order)) continue;
+    if (std::is_eq(order)) {
+      uses_[place - 1].is_from_body |= use.is_from_body;
+      continue;
+    }
     uses_.push_back(use);
     if (place + 1 == uses_.size()) continue;
     std::move_backward(&uses_[place], &uses_.back(), uses_.end());
@@ -44,7 +47,8 @@ Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
   bool may_be_refused = false;
   for (const Use& use : uses_) {
     if (std::exchange(last, use.array) != use.array) use.array->lock.lock();
-    may_be_refused |= !use.array->open_accesses.empty() || use.array->loan() != nullptr;
+    may_be_refused |=
+        use.is_from_body || !use.array->open_accesses.empty() || use.array->loan() != nullptr;
   }
   try {
     if (may_be_refused) refuse_conflicts();
@@ -68,6 +72,7 @@ void Transaction::unlock() {
 
 void Transaction::refuse_conflicts() const {
   for (const Use& use : uses_) {
+    if (use.is_from_body) TaskOrder::check_turn(use);
     if (const Loan* loan = use.array->loan(); loan != nullptr && loan->returned) {
       throw_error(ErrorCode::invalid_state,
                   "cannot use {}, which was borrowed and has been given back",
@@ -100,7 +105,7 @@ void Transaction::preview(Work& user) {
 void Transaction::plan(Work& user) {
   for (const Use& use : uses_) {
     if (use.array->first_held != nullptr && use.access != Access::read) [[unlikely]] {
-      TaskOrder::note_write(*use.array, use.begin, use.end, user);
+      TaskOrder::note_write(use, user);
     }
     const Device site = use.array->site_for(device_);
     Range* const sole = use.array->ranges.sole(use.begin, use.end);

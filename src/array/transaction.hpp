@@ -9,7 +9,8 @@ struct Use {
   ArrayState* array;
   Index begin, end;
   Access access;
-  void** pointer;  ///< Where the address of the first element goes; may be null.
+  void** pointer;             ///< Where the address of the first element goes; may be null.
+  bool is_from_body = false;  ///< Made through an Array that a body holds by value.
 
   [[nodiscard]] bool overlaps(const Use& other) const {
     return array == other.array && begin < other.end && other.begin < end;
@@ -25,8 +26,8 @@ Use use_of(const RawArray& array, Access access, void** pointer = nullptr);
 /// before the commit leaves their tracking whole, though transfers may have been placed.
 class Transaction {
  public:
-  /// Throws `invalid_state` if a use conflicts with an access that this thread holds open, or
-  /// is of an array that has been given back.
+  /// Throws `invalid_state` if a use conflicts with an access that this thread holds open, is of
+  /// an array that has been given back, or comes too late for the task that makes it.
   Transaction(const Uses& uses, Device device);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;

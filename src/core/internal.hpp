@@ -25,6 +25,10 @@ struct Internal {
   static Index first(const Handle& handle) {
     return handle.first_;
   }
+  template <class Handle>
+  static auto holder(const Handle& handle) {
+    return handle.holder_;
+  }
   template <class Handle, class... Arguments>
   static Event submit_task(const Handle& queue, const Arguments&... arguments) {
     return queue.submit_task(arguments...);

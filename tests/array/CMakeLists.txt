@@ -21,6 +21,6 @@ foreach(test array array-limit array-history)
 endforeach()
 
 # This one is compiled as a user's Release build is.
-runnel_add_test(array-stale DEVICES host emulated cuda SOURCES stale_test.cpp)
+runnel_add_test(array-stale DEVICES host emulated cuda SOURCES held_test.cpp stale_test.cpp)
 target_link_libraries(test-array-stale PRIVATE array_test_kernels)
 target_compile_options(test-array-stale PRIVATE -O2 -DNDEBUG)

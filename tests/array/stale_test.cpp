@@ -101,78 +101,53 @@ TEST(AfterResize, AnEarlierTaskMayReadItsCopyButNotWriteIt) {
   EXPECT_ERROR(task_failed, resized, lost.wait());
 }
 
-constexpr const char* overtaken = "submitted after the task";
-
-TEST(HeldArray, IsRefusedAfterALaterWriteWhetherOrNotThatHasRun) {
-  for (const bool has_run : {false, true}) {
-    const Numbers numbers(10);
-    rn::UserEvent start, write;
-    const Options held{.after = start.event()};
-    const rn::Event read = rn::Queue().host_task([numbers] { values_of(numbers); }, held);
-    const rn::Event cloned =
-        rn::Queue().task([numbers](rn::Task&) { (void)numbers.clone(); }, {.after = start.event()});
-    const rn::Event added = add(rn::Queue(), numbers.write(), 1, {.after = write.event()});
-    if (has_run) {
-      write.trigger();
-      added.wait();
-    }
-    start.trigger();
-    EXPECT_ERROR(task_failed, overtaken, read.wait());
-    EXPECT_ERROR(task_failed, overtaken, cloned.wait());
-    if (!has_run) write.trigger();
-    EXPECT_EQ(values_of(numbers), Values(10, 1));
-  }
+TEST(AfterResize, AnEarlierTaskMayNotWriteASliceOfItsCopyEither) {
+  Numbers numbers(10);
+  rn::UserEvent gate;
+  const rn::Event lost = rn::Queue().host_task(
+      [numbers] { numbers.slice(0, 1).host_write()[0] = 7; }, {.after = gate.event()});
+  numbers.resize(20);
+  gate.trigger();
+  EXPECT_ERROR(task_failed, resized, lost.wait());
 }
 
-TEST(HeldArray, MayBeOpenedWhereNothingLaterWrites) {
+TEST(AfterResize, ACopyThatLeftATaskKeepsTheOldData) {
   const rn::Queue queue;
-  const Numbers numbers(counting(10));
-  rn::UserEvent start;
-  Values seen;
-  const rn::Event read = rn::Queue().host_task(
-      [numbers, &seen] { seen = values_of(numbers.slice(2, 5)); }, {.after = start.event()});
-  add(queue, numbers.slice(0, 2).write(), 100);
-  add(queue, numbers.slice(5, 10).write(), 100);
-  sum(queue, numbers.read());
-  start.trigger();
-  read.wait();
-  EXPECT_EQ(seen, counting(3, 2));
+  Numbers numbers(counting(10)), kept;
+  const auto view = numbers.write();
+  queue.host_task([numbers, &kept] { kept = numbers; }).wait();
+  numbers.resize(20);
+  kept.host_write()[0] = 7;
+  add(queue, view, 1);
+  queue.host_task([kept] { kept.host_write()[0] += 1; }).wait();
+  EXPECT_EQ(kept.host_read()[0], 9);
+  kept.resize(30);
+  EXPECT_ERROR(invalid_state, resized, add(queue, view, 1));
 }
 
-TEST(HeldArray, SeesWhatEarlierTasksAndTheTaskItselfWrite) {
-  const rn::Queue queue;
-  const Numbers numbers(1);
-  rn::UserEvent start;
-  queue.depend_on(start.event());
-  queue.host_task([&] { add(rn::Queue(), numbers.write(), 1); });
-  for (int task = 0; task < 3; ++task) {
-    queue.host_task([numbers] {
-      numbers.host_write()[0] *= 2;
-      rn::Queue().host_task([numbers] { numbers.host_write()[0] += 1; }).wait();
-      add(rn::Queue(), numbers.write(), 1);
-      numbers.host_write()[0] += 1;
-    });
-  }
-  start.trigger();
-  queue.wait();
-  EXPECT_EQ(values_of(numbers), Values{29});
+TEST(AfterResize, ATaskKeepsItsArrayWhenItResizesACopy) {
+  rn::UserEvent gate;
+  int seen = 0;
+  const rn::Event done = rn::Queue().host_task(
+      [numbers = Numbers(10), &seen] {
+        Numbers copy = numbers;
+        copy.resize(20);
+        numbers.host_write()[0] = 7;
+        seen = numbers.host_read()[0] + copy.host_read()[0];
+      },
+      {.after = gate.event()});
+  gate.trigger();
+  done.wait();
+  EXPECT_EQ(seen, 7);
 }
 
-TEST(HeldArray, IsRefusedAfterAWriteByALaterTaskOrByItsSubmitter) {
-  const Numbers numbers(1);
-  const auto overtake_a_reader = [&](auto write) {
-    rn::UserEvent start;
-    const rn::Event read =
-        rn::Queue().host_task([numbers] { values_of(numbers); }, {.after = start.event()});
-    write();
-    start.trigger();
-    EXPECT_ERROR(task_failed, overtaken, read.wait());
-  };
-  const auto write_here = [&] { numbers.host_write()[0] = 1; };
-  const auto write_in_a_task = [&] { rn::Queue().host_task(write_here).wait(); };
-  overtake_a_reader(write_in_a_task);
-  rn::Queue().host_task([&] { overtake_a_reader(write_here); }).wait();
-  rn::Queue().host_task([&] { overtake_a_reader(write_in_a_task); }).wait();
+TEST(EmptyView, MayBeCapturedByALoopThatDoesNotIndexIt) {
+  const Numbers numbers(100);
+  rn::Queue(host).parallel_for(
+      100, [to = numbers.write(), none = rn::View<int>(), empty = Numbers(0).read()](Index i) {
+        to[i] = static_cast<int>(i) + (i < none.size() ? none[i] + empty[i] : 0);
+      });
+  EXPECT_EQ(values_of(numbers), counting(100));
 }
 
 TEST(UnboundView, IsANamedErrorOnTheCpu) {

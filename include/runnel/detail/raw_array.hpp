@@ -56,7 +56,8 @@ struct RawView {
   Index first = 0, count = 0;  ///< In elements of the whole array.
   // These leave no padding, so that a view compares bytewise.
   std::uint32_t resizes = 0;  ///< Of the array, when the view was made.
-  std::uint16_t access = 0;
+  Access access = Access::read;
+  bool is_from_body = false;  ///< Made from an Array that a body holds by value.
   /// Set only where the compiler can see it, which then drops the check that the view is bound.
   std::uint16_t is_in_loop = 0;
 
@@ -68,6 +69,7 @@ struct RawView {
     count = other.count;
     resizes = other.resizes;
     access = other.access;
+    is_from_body = other.is_from_body;
     is_in_loop = other.is_in_loop;
 #ifndef __CUDA_ARCH__
     if (__builtin_constant_p(copying_into_loop) && copying_into_loop) {
@@ -97,9 +99,14 @@ struct RawView {
 /// What a reference to an array is part of.
 enum class Holder : std::uint8_t {
   array,
-  field,  ///< Or a relation or an access. It prolongs a loan, but goes stale after a resize.
-  body,   ///< A body's copy of either, or a copy of that. Like a view, it prolongs no loan.
+  field,       ///< Or a relation or an access. It prolongs a loan, but goes stale after a resize.
+  body,        ///< An Array that a body captured.
+  body_copy,   ///< A copy or slice of that. It may outlive the body, and then acts as an Array.
+  body_field,  ///< A field or a relation that a body captured or made, or a copy of that.
 };
+
+/// Like a view, such a reference prolongs no loan.
+constexpr bool comes_from_body(Holder holder) { return holder >= Holder::body; }
 
 /// A range of an array that is open to the calling thread.
 class RUNNEL_API RawAccess {
@@ -188,6 +195,8 @@ class RUNNEL_API RawArray {
   friend struct Internal;
 
   RawArray(const RawArray& other, Holder holder) noexcept;
+  /// Whether a body captured this, or it is a copy in the hands of a task that holds the array.
+  [[nodiscard]] bool is_bodys_own() const;
   void duplicate_into(const RawArray& fresh, bool replaces) const;
 
   ArrayState* state_ = nullptr;
