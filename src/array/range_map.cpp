@@ -2,136 +2,24 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace runnel::detail {
+namespace {
 
-Event Range::arrival_on(Device device) const {
-  for (const Arrival& arrival : arrivals) {
-    if (arrival.device == device) return arrival.event;
+constexpr int most_narrow_ranges = 32;
+constexpr std::size_t most_wide_uses = 8;
+/// Slices that are each used once leave about this many ranges behind, at most.
+constexpr std::uint16_t most_idle_scans = 1024;
+
+}  // namespace
+
+bool RangeMap::Span::is_wide() const {
+  int count = 0;
+  for (auto range = first; range != past; ++range) {
+    if (++count > most_narrow_ranges) return true;
   }
-  return {};
-}
-
-bool Range::has_missed(Device device) const {
-  const Event arrival = arrival_on(device);
-  return failure_of(arrival) != nullptr && has_reached(Stage::released, arrival);
-}
-
-bool Range::depends_on_copy(Device device) const {
-  if (never_written || !is_valid_on(device)) return false;
-  for (DeviceSet rest = valid & ~bit_of(device); rest != 0; rest &= rest - 1) {
-    const Device other = device_at(std::countr_zero(rest));
-    // Until a transfer is released, it can still fail for want of memory.
-    if (has_reached(Stage::released, arrival_on(other)) && is_valid_on(other)) return false;
-  }
-  return true;
-}
-
-void Range::note_arrival(Device device, Event event) {
-  // One that failed may still be on a stream, and then a later writer must follow it.
-  if (const Event former = arrival_on(device); !has_reached(Stage::done, former)) {
-    readers.push_back(former);
-  }
-  arrivals.erase_if([&](const Arrival& arrival) { return arrival.device == device; });
-  arrivals.push_back({device, event});
-  valid |= bit_of(device);
-}
-
-void Range::note_loss() {
-  for (const Arrival& arrival : arrivals) writers.push_back(Dependency::on(arrival.event));
-}
-
-void Range::end_sharing() {
-  writers = sharers;
-  sharers.clear();
-  readers.clear();
-  arrivals.clear();
-}
-
-void Range::collect(Access access, Device device, Work& user) const {
-  const bool reads = access != Access::overwrite;
-  for (const Dependency& writer : writers) {
-    user.depend(reads ? writer : Dependency::after(writer.event));
-  }
-  for (const Arrival& arrival : arrivals) {
-    if (reads && arrival.device == device) {
-      user.depend(Dependency::on(arrival.event));
-    } else if (access != Access::read) {
-      user.depend(Dependency::after(arrival.event));
-    }
-  }
-  if (access == Access::read) return;
-  for (const Event reader : readers) user.depend(Dependency::after(reader));
-}
-
-void Range::record(Access access, Device user, Device site, Event event) {
-  if (access == Access::read) {
-    if (!readers.empty() && timeline_of(readers.back()) == timeline_of(event)) {
-      readers.back() = event;
-    } else {
-      readers.push_back(event);
-    }
-  } else if (access == Access::write_shared) {
-    Dependency* last = sharers.empty() ? nullptr : &sharers.back();
-    if (last != nullptr && timeline_of(last->event) == timeline_of(event) &&
-        number_of(last->event) + 1 >= number_of(event)) {
-      last->event = event;
-    } else {
-      sharers.push_back(Dependency::on(event));
-    }
-  } else {
-    writers.clear();
-    writers.push_back(Dependency::on(event));
-    sharers.clear();
-    readers.clear();
-    arrivals.clear();
-  }
-  if (access != Access::read) {
-    valid = bit_of(site);
-    home = user;
-    never_written = false;
-  }
-  if (readers.size() + sharers.size() >= prune_at) prune();
-}
-
-void Range::replace(Event former, Event event) {
-  for (Dependency& writer : writers) {
-    if (same_event(writer.event, former)) writer = Dependency::on(event);
-  }
-  for (Event& reader : readers) {
-    if (same_event(reader, former)) reader = event;
-  }
-}
-
-void Range::forget_sources() {
-  writers.erase_if([](const Dependency& writer) { return writer.is_spent(); });
-  arrivals.erase_if(
-      [](const Arrival& arrival) { return Dependency::on(arrival.event).is_spent(); });
-}
-
-void Range::prune() {
-  forget_sources();
-  // A run of shared writes stands for the lists before it, so its last member stays.
-  if (!sharers.empty()) {
-    const Dependency last = sharers.back();
-    sharers.erase_if([](const Dependency& sharer) { return sharer.is_spent(); });
-    if (sharers.empty()) sharers.push_back(last);
-  }
-  readers.erase_if([](Event reader) { return has_reached(Stage::done, reader); });
-  std::sort(readers.begin(), readers.end(), [](Event a, Event b) {
-    if (timeline_of(a) != timeline_of(b)) return std::less<>()(timeline_of(a), timeline_of(b));
-    return number_of(a) > number_of(b);
-  });
-  readers.truncate(std::unique(readers.begin(), readers.end(),
-                               [](Event a, Event b) { return timeline_of(a) == timeline_of(b); }));
-  prune_at = std::max<std::uint32_t>(2 * (readers.size() + sharers.size()), 8);
-}
-
-bool Range::has_same_state(const Range& other) const {
-  return valid == other.valid && home == other.home && never_written == other.never_written &&
-         writers == other.writers && sharers == other.sharers && arrivals == other.arrivals &&
-         std::equal(readers.begin(), readers.end(), other.readers.begin(), other.readers.end(),
-                    same_event);
+  return false;
 }
 
 RangeMap::Map::iterator RangeMap::split(Index element) {
@@ -144,30 +32,125 @@ RangeMap::Map::iterator RangeMap::split(Index element) {
   return rest;
 }
 
-RangeMap::Span RangeMap::cut(Index begin, Index end) {
+RangeMap::Span RangeMap::split(Index begin, Index end) {
   const auto first = split(begin);
   return {first, first->second.end == end ? std::next(first) : split(end)};
+}
+
+Range* RangeMap::split_by(Index element) {
+  auto& [begin, range] = *std::prev(ranges_.upper_bound(element));
+  return begin < element && element < range.end ? &range : nullptr;
+}
+
+RangeMap::Span RangeMap::cut_for(const UsePattern& use) {
+  for (auto wide = wide_uses_.begin(); wide != wide_uses_.end();) {
+    if (wide->conflicts_with(use)) {
+      enter_repeats(*wide);
+      wide = wide_uses_.erase(wide);
+    } else {
+      ++wide;
+    }
+  }
+  return split(use.begin, use.end);
+}
+
+RangeMap::Span RangeMap::all() {
+  for (WideUse& wide : wide_uses_) enter_repeats(wide);
+  wide_uses_.clear();
+  return {ranges_.begin(), ranges_.end()};
+}
+
+void RangeMap::enter_repeats(WideUse& use) {
+  use.repeats.prune();
+  if (use.repeats.readers.empty() && use.repeats.sharers.empty()) return;
+  for (auto& [begin, range] : split(use.pattern.begin, use.pattern.end)) use.add_repeats_to(range);
+}
+
+WideUse* RangeMap::find_repeated(const UsePattern& use) {
+  const auto found = std::ranges::find(wide_uses_, use, &WideUse::pattern);
+  return found == wide_uses_.end() ? nullptr : &*found;
+}
+
+void RangeMap::remember(const UsePattern& use, Device site) {
+  // The span is not cut, since its ends may just have joined their neighbours.
+  const Span span{std::prev(ranges_.upper_bound(use.begin)), ranges_.lower_bound(use.end)};
+  if (!span.is_wide()) return;
+  Work repeat;
+  for (const auto& [begin, range] : span) range.collect(use.access, site, repeat);
+  if (wide_uses_.size() == most_wide_uses) {
+    enter_repeats(wide_uses_.front());
+    wide_uses_.erase(wide_uses_.begin());
+  }
+  wide_uses_.emplace_back(use).set_inputs(repeat.dependencies);
+}
+
+bool RangeMap::note_scan(Span span) {
+  const bool is_wide = span.is_wide();
+  for (auto& [begin, range] : span) {
+    range.idle_scans = is_wide ? std::min<std::uint16_t>(range.idle_scans + 1, most_idle_scans) : 0;
+  }
+  return is_wide;
+}
+
+void RangeMap::note_narrow_transfer() {
+  if (std::exchange(has_lost_copies_, false) && idle_after_ < most_idle_scans) idle_after_ *= 2;
+}
+
+/// Whether two ranges with the same events may forget the copies that only one of them has.
+bool RangeMap::may_share_copies(const Range& left, const Range& right) const {
+  if (!is_idle(left) || !is_idle(right) || !left.arrivals.empty()) return false;
+  for (const WideUse& wide : wide_uses_) {
+    if ((bit_of(wide.pattern.device) & (left.valid ^ right.valid)) != 0) return false;
+  }
+  // A full device drops only the copies that it can do without, and this one must stay among them.
+  const DeviceSet common = left.valid & right.valid;
+  if (!std::has_single_bit(common) || common == bit_of(Device{})) return true;
+  const auto needs_it = [&](const Range& range) {
+    return !range.never_written && range.valid == common;
+  };
+  return needs_it(left) || needs_it(right) || (left.never_written && right.never_written);
+}
+
+bool RangeMap::absorb(Range& left, const Range& right, bool may_forget) {
+  if (!left.has_same_events(right)) return false;
+  if (left.valid != right.valid || left.home != right.home ||
+      left.never_written != right.never_written) {
+    if (!may_forget || !left.sharers.empty()) return false;
+    if ((left.valid & right.valid) == 0) return false;
+    if (left.valid != right.valid) {
+      if (!may_share_copies(left, right)) return false;
+      has_lost_copies_ = true;
+    }
+    // Where a range that was never written is valid, its memory holds the zeros.
+    left.valid &= right.valid;
+    if (left.never_written) left.home = right.home;
+    left.never_written &= right.never_written;
+  }
+  left.idle_scans = std::min(left.idle_scans, right.idle_scans);
+  left.end = right.end;
+  return true;
 }
 
 void RangeMap::join(Span span) {
   auto left = span.first;
   if (ranges_.size() == 1 || std::next(left) == span.past) return;
+  const bool may_forget = is_fragmented();
   left->second.prune();
   for (auto right = std::next(left); right != span.past;) {
     right->second.prune();
-    if (left->second.has_same_state(right->second)) {
-      left->second.end = right->second.end;
+    if (absorb(left->second, right->second, may_forget)) {
       right = ranges_.erase(right);
     } else {
       left = right++;
     }
   }
+  if (ranges_.size() == 1) all();  // sole() does not look for repeats.
 }
 
 void RangeMap::tidy() {
   if (ranges_.size() < tidy_at_) return;
   join(all());
-  tidy_at_ = std::max<std::size_t>(2 * ranges_.size(), 64);
+  tidy_at_ = std::max(2 * ranges_.size(), most_exact_ranges);
 }
 
 }  // namespace runnel::detail

@@ -1,80 +1,18 @@
-// What is known about each stretch of an array: where it is valid, and who has used it.
+// The ranges of an array: how they split, and when they join again.
 #pragma once
 
 #include <map>
 
-#include "runnel/detail/raw_array.hpp"
-#include "schedule/work.hpp"
+#include "array/range.hpp"
+#include "array/wide_use.hpp"
 
 namespace runnel::detail {
 
-using DeviceSet = std::uint64_t;  ///< A bit for each device slot.
-inline DeviceSet bit_of(Device device) { return DeviceSet{1} << slot_of(device); }
-
-/// The state that all elements of one stretch share.
-struct Range {
-  /// A transfer or fill since the last write.
-  struct Arrival {
-    Device device;
-    Event event;
-    bool operator==(const Arrival& other) const {
-      return device == other.device && same_event(event, other.event);
-    }
-  };
-
-  /// Whether the device has the data or is getting it.
-  [[nodiscard]] bool is_valid_on(Device device) const {
-    return (valid & bit_of(device)) != 0 && (arrivals.empty() || !has_missed(device));
-  }
-  /// Whether a transfer there has failed, say for want of memory, and so can be tried again.
-  [[nodiscard]] bool has_missed(Device device) const;
-  /// A default event if the data was written there or is known to have arrived.
-  [[nodiscard]] Event arrival_on(Device device) const;
-  /// Whether the data could be lost if the device's copy were.
-  [[nodiscard]] bool depends_on_copy(Device device) const;
-  void note_arrival(Device device, Event event);
-  /// No device has the data, so its readers share the failure of the transfers that lost it.
-  void note_loss();
-
-  /// Ends a run of shared writes, unless this use can join it.
-  void begin_use(Access access, Device device) {
-    if (!sharers.empty() && (access != Access::write_shared || device != home)) end_sharing();
-  }
-  void end_sharing();
-  /// Forgets the writers and arrivals that have ended well.
-  void forget_sources();
-  /// Adds what a use on a device must follow.
-  void collect(Access access, Device device, Work& user) const;
-  /// The use runs on `user` and its data is on `site`, which differ if there is only one copy.
-  void record(Access access, Device user, Device site, Event event);
-  /// Lets one event stand for another, which nothing has come to depend on.
-  void replace(Event former, Event event);
-
-  /// Forgets the uses that no longer matter.
-  void prune();
-  [[nodiscard]] bool has_same_state(const Range& other) const;
-
-  template <class Visit>
-  void for_each_event(Visit visit) const {
-    for (const Dependency& writer : writers) visit(writer.event);
-    for (const Dependency& sharer : sharers) visit(sharer.event);
-    for (const Event reader : readers) visit(reader);
-    for (const Arrival& arrival : arrivals) visit(arrival.event);
-  }
-
-  Index end = 0;
-  DeviceSet valid = 0;
-  Device home;  ///< Of the last writer or prefetch.
-  bool never_written = true;
-  std::uint32_t prune_at = 8;
-  SmallVector<Dependency, 1> writers;
-  SmallVector<Dependency, 1> sharers;  ///< Shared writes on `home`, all after the other lists.
-  SmallVector<Event, 2> readers;       ///< Since the writers.
-  SmallVector<Arrival, 1> arrivals;
-};
-
 /// Ranges that cover an array. They split where a slice ends, and join again once they are alike,
 /// so their number follows the slices in use and not the array's history.
+///
+/// A use is wide if it covers many ranges. Repeats of a wide read or shared write are kept beside
+/// the ranges, and are entered into them before a caller gets a range to which they matter.
 class RangeMap {
  public:
   using Map =
@@ -85,31 +23,61 @@ class RangeMap {
     [[nodiscard]] Map::iterator begin() const { return first; }
     [[nodiscard]] Map::iterator end() const { return past; }
     [[nodiscard]] Index elements() const { return std::prev(past)->second.end - first->first; }
+    [[nodiscard]] bool is_wide() const;
   };
 
   explicit RangeMap(Index count) { ranges_[0].end = count; }
 
   /// The ranges that make up [begin, end), which must not be empty.
-  Span cut(Index begin, Index end);
+  Span cut(Index begin, Index end) { return cut_for({begin, end, Access::write, {}}); }
+  /// The same, but they may lack the repeats that this use does not have to follow.
+  Span cut_for(const UsePattern& use);
   /// The one range, if the array has no other and [begin, end) is all of it; else null.
   Range* sole(Index begin, Index end) {
     Range& first = ranges_.begin()->second;
     return ranges_.size() == 1 && begin == 0 && first.end == end ? &first : nullptr;
   }
   [[nodiscard]] std::size_t size() const { return ranges_.size(); }
-  Span all() { return {ranges_.begin(), ranges_.end()}; }
-  /// The range that holds an element.
+  Span all();
+  /// The range that holds an element. It may lack repeats.
   Range& at(Index element) { return std::prev(ranges_.upper_bound(element))->second; }
+  /// The range that a cut at this element would split, or null. It may lack repeats.
+  Range* split_by(Index element);
+
+  /// The wide use that this one repeats, or null. It is good until the next cut or join.
+  WideUse* find_repeated(const UsePattern& use);
+  /// Starts to keep the repeats of a use that has just been recorded, if it is wide.
+  void remember(const UsePattern& use, Device site);
+
+  /// Whether there are so many ranges that those which are only nearly alike join too.
+  [[nodiscard]] bool is_fragmented() const { return ranges_.size() > most_exact_ranges; }
+  /// Notes that a use has visited these ranges. Returns whether it is wide.
+  static bool note_scan(Span span);
+  /// Whether the range has had only wide uses for so long that it may lose a copy in order to join.
+  [[nodiscard]] bool is_idle(const Range& range) const { return range.idle_scans >= idle_after_; }
+  /// Notes that a narrow use needs a transfer. If a lost copy may be why, ranges keep theirs
+  /// longer.
+  void note_narrow_transfer();
+
   /// Joins neighbours within a span that are alike.
   void join(Span span);
   /// Now and then joins all that are alike, at a cost that splitting has paid for.
   void tidy();
 
  private:
+  static constexpr std::size_t most_exact_ranges = 64;
+
   Map::iterator split(Index element);
+  Span split(Index begin, Index end);
+  void enter_repeats(WideUse& use);
+  [[nodiscard]] bool may_share_copies(const Range& left, const Range& right) const;
+  bool absorb(Range& left, const Range& right, bool may_forget);
 
   Map ranges_;
-  std::size_t tidy_at_ = 64;
+  RecycledVector<WideUse> wide_uses_;  // The oldest first. Empty if there is one range.
+  std::size_t tidy_at_ = most_exact_ranges;
+  std::uint16_t idle_after_ = 8;  // In wide uses.
+  bool has_lost_copies_ = false;  // Since `idle_after_` last grew.
 };
 
 }  // namespace runnel::detail

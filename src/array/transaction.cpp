@@ -3,6 +3,7 @@
 #include <compare>
 #include <tuple>
 
+#include "array/join_events.hpp"
 #include "array/task_order.hpp"
 #include "core/errors.hpp"
 #include "core/waiting.hpp"
@@ -24,6 +25,21 @@ std::strong_ordering compare(const Use& a, const Use& b) {
 }
 
 RangeMap::Span span_of(const Use& use) { return use.array->ranges.cut(use.begin, use.end); }
+
+/// An array that was edited here and there on the host has gaps whose zeros only a device holds.
+/// Idle gaps are zeroed on the host too, so that they can join the edits and lose no copy.
+void zero_idle_gaps_on_host(ArrayState& array, RangeMap::Span span, const Work& cause,
+                            Placements& transfers) {
+  const auto is_edit = [&](const Range& range) {
+    return !range.never_written && range.is_valid_on({}) && array.ranges.is_idle(range);
+  };
+  for (auto gap = std::next(span.first); gap != span.past; ++gap) {
+    if (gap->second.never_written && array.ranges.is_idle(gap->second) &&
+        is_edit(std::prev(gap)->second)) {
+      make_valid(array, {gap, std::next(gap)}, Device{}, cause, transfers);
+    }
+  }
+}
 
 }  // namespace
 
@@ -95,6 +111,7 @@ void Transaction::refuse_conflicts() const {
 
 void Transaction::preview(Work& user) {
   for (const Use& use : uses_) {
+    join_before_split(*use.array, use.begin, use.end, use.access, transfers_);
     for (const auto& [begin, range] : span_of(use)) {
       range.collect(use.access, use.array->site_for(device_), user);
       for (const Dependency& sharer : range.sharers) user.depend(sharer);
@@ -111,22 +128,49 @@ void Transaction::plan(Work& user) {
     Range* const sole = use.array->ranges.sole(use.begin, use.end);
     if (sole != nullptr && sole->is_valid_on(site)) {
       sole->begin_use(use.access, device_);
+      if (keeps_long_list(*sole, use.access)) [[unlikely]] {
+        join_before_use(*use.array, *sole, use.access, transfers_);
+      }
       // Every reader would get the same finished dependencies, which only a profile has use for.
       if (use.access == Access::read && !user.watched) sole->forget_sources();
       sole->collect(use.access, site, user);
       continue;
     }
-    const RangeMap::Span span = span_of(use);
-    bool valid = true;
-    for (auto& [begin, range] : span) {
-      range.begin_use(use.access, device_);
-      valid &= range.is_valid_on(site);
-    }
-    if (!valid && use.access != Access::overwrite) {
-      make_valid(*use.array, span, site, user, transfers_);
-    }
-    for (const auto& [begin, range] : span) range.collect(use.access, site, user);
+    plan_ranges(use, user);
   }
+}
+
+UsePattern Transaction::pattern_of(const Use& use) const {
+  const Device device = use.access == Access::read ? use.array->site_for(device_) : device_;
+  return {use.begin, use.end, use.access, device};
+}
+
+void Transaction::plan_ranges(const Use& use, Work& user) {
+  ArrayState& array = *use.array;
+  RangeMap& ranges = array.ranges;
+  const Device site = array.site_for(device_);
+  if (WideUse* const repeated = ranges.find_repeated(pattern_of(use))) {
+    if (!repeated->has_expired()) return follow_inputs(array, *repeated, user, transfers_);
+    span_of(use);  // This forgets it.
+  }
+  join_before_split(array, use.begin, use.end, use.access, transfers_);
+  RangeMap::Span span = ranges.cut_for(pattern_of(use));
+  bool valid = true;
+  for (auto& [begin, range] : span) {
+    range.begin_use(use.access, device_);
+    if (keeps_long_list(range, use.access)) join_before_use(array, range, use.access, transfers_);
+    valid &= range.is_valid_on(site);
+  }
+  if (!valid && use.access != Access::overwrite) {
+    // This may retry a failed transfer, which is then no input of a wide use any more.
+    span = span_of(use);
+    if (!span.is_wide()) ranges.note_narrow_transfer();
+    make_valid(array, span, site, user, transfers_);
+  }
+  if (use.access == Access::read && ranges.is_fragmented()) {
+    zero_idle_gaps_on_host(array, span, user, transfers_);
+  }
+  for (const auto& [begin, range] : span) range.collect(use.access, site, user);
 }
 
 void Transaction::commit(Event event) noexcept {
@@ -136,25 +180,44 @@ void Transaction::commit(Event event) noexcept {
       sole->record(use.access, device_, site, event);
       continue;
     }
-    const RangeMap::Span span = span_of(use);
-    for (auto& [begin, range] : span) range.record(use.access, device_, site, event);
-    use.array->ranges.join(span);
-    use.array->ranges.tidy();
+    commit_ranges(use, event);
   }
+}
+
+void Transaction::commit_ranges(const Use& use, Event event) {
+  RangeMap& ranges = use.array->ranges;
+  const Device site = use.array->site_for(device_);
+  const UsePattern pattern = pattern_of(use);
+  if (WideUse* const repeated = ranges.find_repeated(pattern)) {
+    return repeated->repeats.record(use.access, device_, site, event);
+  }
+  const RangeMap::Span span = ranges.cut_for(pattern);
+  for (auto& [begin, range] : span) range.record(use.access, device_, site, event);
+  const bool is_wide = RangeMap::note_scan(span);
+  ranges.join(span);
+  ranges.tidy();
+  // Repeats come to be joined, which the uses of a loan must not; see join_before_split().
+  const bool can_repeat = use.access == Access::read || use.access == Access::write_shared;
+  if (is_wide && can_repeat && use.array->loan() == nullptr) ranges.remember(pattern, site);
 }
 
 void Transaction::commit_tentatively(Event event) noexcept {
   for (const Use& use : uses_) {
+    if (use.access == Access::read) {
+      commit_ranges(use, event);
+      continue;
+    }
     const RangeMap::Span span = span_of(use);
     const Device site = use.array->site_for(device_);
     for (auto& [begin, range] : span) {
       Work earlier;
-      if (use.access != Access::read) range.collect(use.access, site, earlier);
+      range.collect(use.access, site, earlier);
       range.record(use.access, device_, site, event);
       for (const Dependency& dependency : earlier.dependencies) {
         if (!dependency.is_spent()) range.writers.push_back(dependency);
       }
     }
+    RangeMap::note_scan(span);
     use.array->ranges.join(span);
     use.array->ranges.tidy();
   }

@@ -31,10 +31,10 @@ class Transaction {
   Transaction(const Uses& uses, Device device);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
-  /// Unlocks, and then sends off the transfers.
+  /// Unlocks, and then sends off the transfers and joins.
   ~Transaction();
 
-  /// Adds the earlier conflicting uses to the dependencies of `user`, and changes nothing.
+  /// Adds the earlier conflicting uses to the dependencies of `user`, and takes no place.
   void preview(Work& user);
   /// Arranges for the data to be on the device, and adds all that `user` must follow.
   void plan(Work& user);
@@ -50,6 +50,9 @@ class Transaction {
  private:
   void refuse_conflicts() const;
   void unlock();
+  [[nodiscard]] UsePattern pattern_of(const Use& use) const;
+  void plan_ranges(const Use& use, Work& user);
+  void commit_ranges(const Use& use, Event event);
 
   Uses uses_;  // Distinct, by array, and each array's reads first.
   const Device device_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "array/join_events.hpp"
 #include "schedule/lane_set.hpp"
 
 namespace runnel::detail {
@@ -183,6 +184,7 @@ void make_valid(ArrayState& array, RangeMap::Span span, Device device, const Wor
 
 void duplicate(ArrayState& array, Index first, Index count, ArrayState& fresh, const Work& cause,
                Placements& placements) {
+  join_before_split(array, first, first + count, Access::read, placements);
   const RangeMap::Span span = array.ranges.cut(first, first + count);
   for (auto& [begin, range] : span) range.begin_use(Access::read, Device{});
   for (auto next = span.first; next != span.past;) {

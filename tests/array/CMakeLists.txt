@@ -5,15 +5,15 @@ target_include_directories(array_test_kernels PRIVATE ..)
 target_link_libraries(array_test_kernels PUBLIC managed_array)
 
 runnel_add_test(array DEVICES host emulated cuda
-  SOURCES borrow_test.cpp log_test.cpp placement_test.cpp pool_test.cpp random_programs_test.cpp
-          tracking_test.cpp)
+  SOURCES borrow_test.cpp log_test.cpp many_slices_test.cpp placement_test.cpp pool_test.cpp
+          random_programs_test.cpp tracking_test.cpp)
 target_link_libraries(test-array PRIVATE array_test_kernels)
 
 runnel_add_test(array-limit DEVICES emulated cuda SOURCES limit_test.cpp)
 target_link_libraries(test-array-limit PRIVATE array_test_kernels)
 target_include_directories(test-array-limit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
+runnel_add_test(array-history INTERNAL DEVICES host emulated SOURCES history_test.cpp)
 
 # Without NDEBUG, views check their bounds.
 foreach(test array array-limit array-history)
