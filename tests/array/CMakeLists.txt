@@ -5,15 +5,15 @@ target_include_directories(array_test_kernels PRIVATE ..)
 target_link_libraries(array_test_kernels PUBLIC managed_array)
 
 runnel_add_test(array DEVICES host emulated cuda
-  SOURCES borrow_test.cpp log_test.cpp placement_test.cpp pool_test.cpp random_programs_test.cpp
-          tracking_test.cpp)
+  SOURCES borrow_test.cpp log_test.cpp many_slices_test.cpp placement_test.cpp pool_test.cpp
+          random_programs_test.cpp tracking_test.cpp)
 target_link_libraries(test-array PRIVATE array_test_kernels)
 
 runnel_add_test(array-limit DEVICES emulated cuda SOURCES limit_test.cpp)
 target_link_libraries(test-array-limit PRIVATE array_test_kernels)
 target_include_directories(test-array-limit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-runnel_add_test(array-history INTERNAL SOURCES history_test.cpp)
+runnel_add_test(array-history INTERNAL DEVICES host emulated SOURCES history_test.cpp)
 
 # Without NDEBUG, views check their bounds.
 foreach(test array array-limit array-history)
@@ -21,6 +21,6 @@ foreach(test array array-limit array-history)
 endforeach()
 
 # This one is compiled as a user's Release build is.
-runnel_add_test(array-stale DEVICES host emulated cuda SOURCES stale_test.cpp)
+runnel_add_test(array-stale DEVICES host emulated cuda SOURCES held_test.cpp stale_test.cpp)
 target_link_libraries(test-array-stale PRIVATE array_test_kernels)
 target_compile_options(test-array-stale PRIVATE -O2 -DNDEBUG)
