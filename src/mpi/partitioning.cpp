@@ -117,9 +117,9 @@ RawSets by_colors_across(const mpi::Communicator& ranks, const RawSets& space,
 RawSets image_across(const mpi::Communicator& ranks, const RawRelation& relation,
                      const RawSets& sources, const RawSets& within, const RawSets* excluded,
                      const PartitionOptions& options) {
-  const Census census(
-      ranks, {PartitioningCall::image, sources.dimensions, within.dimensions, sources.count},
-      relation);
+  const auto kind = excluded == nullptr ? PartitioningCall::image : PartitioningCall::image_minus;
+  const Census census(ranks, {kind, sources.dimensions, within.dimensions, sources.count},
+                      relation);
   if (census.is_local()) {
     return finish_together(
         ranks, [&] { return submit_image(relation, sources, within, excluded, options); });

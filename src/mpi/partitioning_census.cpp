@@ -17,9 +17,9 @@ struct Return {
 };
 
 const char* name_of(const PartitioningCall& call) {
-  return call.kind == PartitioningCall::image      ? "mpi::image"
-         : call.kind == PartitioningCall::preimage ? "mpi::preimage"
-                                                   : "mpi::partition_by_field";
+  if (call.kind == PartitioningCall::image) return "mpi::image";
+  if (call.kind == PartitioningCall::image_minus) return "mpi::image_minus";
+  return call.kind == PartitioningCall::preimage ? "mpi::preimage" : "mpi::partition_by_field";
 }
 
 /// Equal for calls that go together.

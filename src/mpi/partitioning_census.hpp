@@ -10,7 +10,7 @@ namespace runnel::detail {
 
 /// What a rank was asked to do.
 struct PartitioningCall {
-  enum Kind : int { by_count, by_list, image, preimage };
+  enum Kind : int { by_count, by_list, image, image_minus, preimage };
 
   Kind kind;
   int from_dimensions, to_dimensions;

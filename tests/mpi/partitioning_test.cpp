@@ -344,6 +344,10 @@ TEST_F(Refusals, RanksThatDisagreeAllThrow) {
   expect_on_all("calls mpi::preimage", [&] {
     is_last ? mpi::preimage(ranks, to_zero, pieces, all) : mpi::image(ranks, to_zero, pieces, all);
   });
+  expect_on_all("calls mpi::image_minus", [&] {
+    is_last ? mpi::image_minus(ranks, to_zero, pieces, all, pieces)
+            : mpi::image(ranks, to_zero, pieces, all);
+  });
   expect_on_all("an affine map",
                 [&] { mpi::image(ranks, is_last ? affine<1, 1>({1}, 0) : to_zero, pieces, all); });
   const Index far = (is_last ? 1 : -1) * (Index{1} << 62);
