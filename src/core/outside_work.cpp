@@ -33,9 +33,26 @@ std::optional<Error> peek_at_failure(Event event) {
   return failure == nullptr ? std::nullopt : std::optional(failure->error());
 }
 
+void inherit_gates(Event event, Event input) noexcept {
+  if (has_reached(Stage::done, input)) return;
+  Timeline& own = *timeline_of(event);
+  Timeline& other = *timeline_of(input);
+  if (other.is_manual() && !has_open_outside_event(other)) {
+    return own.add_gate(number_of(event), input);
+  }
+  for (const Event gate : other.gates(number_of(input))) {
+    if (timeline_of(gate) != nullptr) own.add_gate(number_of(event), gate);
+  }
+}
+
 // It follows the links that root_of() does, but tells host tasks and outside work from the rest.
 Blocker blocker_of(Event event) {
   using Kind = Blocker::Kind;
+  if (timeline_of(event) == nullptr) return {};
+  if (const Event gate = timeline_of(event)->gates(number_of(event))[0]; timeline_of(gate)) {
+    if (!timeline_of(gate)->is_manual()) return {Kind::other_thread};  // A host task.
+    event = gate;
+  }
   for (std::size_t steps = 0; steps <= Timeline::count(); ++steps) {
     if (timeline_of(event) == nullptr) return {};
     const Timeline& timeline = *timeline_of(event);

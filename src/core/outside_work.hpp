@@ -24,6 +24,10 @@ bool has_open_outside_event(const Timeline& timeline);
 /// program having heard of it.
 RUNNEL_API std::optional<Error> peek_at_failure(Event event);
 
+/// Notes that `event` follows `input`, and so follows its gates: see Timeline::add_gate().
+/// blocker_of() then finds them even while `event` is held up by something earlier.
+RUNNEL_API void inherit_gates(Event event, Event input) noexcept;
+
 /// What stands at the end of the chain of things that an event waits for.
 struct Blocker {
   enum class Kind {

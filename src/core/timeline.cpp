@@ -137,6 +137,36 @@ std::optional<Hindrance> Timeline::hindrance(std::uint64_t number) const {
   return std::nullopt;
 }
 
+void Timeline::drop_done_gates() {
+  const auto is_done = [&](const Hindrance& gate) {
+    return gate.number <= completed() || detail::has_reached(Stage::done, gate.awaited);
+  };
+  gate_count_ = std::remove_if(gates_.data(), gates_.data() + gate_count_, is_done) - gates_.data();
+  if (gate_count_ == 0) has_gates_ = false;
+}
+
+void Timeline::add_gate(std::uint64_t number, Event gate) {
+  const std::lock_guard guard(lock_);
+  drop_done_gates();
+  for (std::size_t i = 0; i < gate_count_; ++i) {
+    if (same_event(gates_[i].awaited, gate)) return;
+  }
+  gate_count_ = std::min(gate_count_ + 1, gates_.size());
+  gates_[gate_count_ - 1] = {number, gate};
+  has_gates_ = true;
+}
+
+Timeline::Gates Timeline::gates(std::uint64_t number) {
+  Gates open;
+  if (!has_gates_.load(acquire)) return open;
+  const std::lock_guard guard(lock_);
+  drop_done_gates();
+  for (std::size_t i = 0, found = 0; i < gate_count_; ++i) {
+    if (gates_[i].number <= number) open[found++] = gates_[i].awaited;
+  }
+  return open;
+}
+
 std::string Timeline::running_label() {
   const Labelled* work = running_.exchange(nullptr);
   if (work == nullptr) return "work";

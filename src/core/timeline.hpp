@@ -152,6 +152,16 @@ class Timeline {
   void set_host_task(std::uint64_t number) { host_task_.store(number, std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t host_task() const { return host_task_.load(acquire); }
 
+  /// A gate is an event that may need the program: a user event, an open access or a host task.
+  /// This notes that `number` and later operations follow it. Only the oldest few that are not done
+  /// and the newest are kept.
+  void add_gate(std::uint64_t number, Event gate);
+  /// The gates that `number` follows and that are not done, oldest first, then default events.
+  using Gates = std::array<Event, 4>;
+  [[nodiscard]] Gates gates(std::uint64_t number);
+  /// If not, none of its events is a gate or follows one. It takes no lock.
+  [[nodiscard]] bool may_be_gated() const { return manual_ || has_gates_.load(acquire); }
+
   /// Says that someone needs `number`, so that it is not withheld.
   void demand(std::uint64_t number);
   /// A withholder sets itself and then checks demanded(), so that no demand is missed.
@@ -186,11 +196,13 @@ class Timeline {
 
   void notify();
   void update_wanted();
+  void drop_done_gates();
   [[nodiscard]] FailedRange find_failure(std::uint64_t first, std::uint64_t last) const;
 
   // Seldom written.
   const Device device_;
   const bool manual_;
+  std::atomic<bool> has_gates_ = false;  // Whether gate_count_ is above zero.
   Timeline* older_ = nullptr;
   std::atomic<ProgressSource*> source_ = nullptr;
   std::atomic<Withholder*> withholder_ = nullptr;
@@ -214,6 +226,8 @@ class Timeline {
   std::array<RecycledVector<Waiting>, 2> listeners_;  // Heaps, lowest number first.
   RecycledVector<FailedRange> failures_;              // Ascending and disjoint.
   std::array<Hindrance, 2> hindrances_;
+  std::array<Hindrance, Gates().size()> gates_;
+  std::size_t gate_count_ = 0;
 };
 
 /// From what is known already.

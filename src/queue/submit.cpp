@@ -66,9 +66,11 @@ Event submit_body(const Queue& queue, const Request& request, const LaunchOption
   work->block_size = static_cast<std::uint16_t>(options.block_size);
   work->depend_on(options.after);
   Uses uses;
-  return with_hooks(
+  const Event event = with_hooks(
       &queue, state.device(), *work, options.name, [&] { work->capture(request, location, uses); },
       [&] { return state.submit(std::move(work), uses, location); });
+  if (on_host) timeline_of(event)->add_gate(number_of(event), event);
+  return event;
 }
 
 void refuse_start_value() {

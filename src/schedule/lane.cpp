@@ -5,6 +5,7 @@
 #include "backend/host/execute.hpp"
 #include "backend/host/worker_pool.hpp"
 #include "core/cores.hpp"
+#include "core/outside_work.hpp"
 #include "core/waiting.hpp"
 #include "schedule/launcher.hpp"
 #include "schedule/watch.hpp"
@@ -51,6 +52,11 @@ Placement Lane::place(std::unique_ptr<Work> owned) {
   if (work.watched) [[unlikely]] {
     last_watched_ = number;
     show_to_watchdog(work, work.event, device());
+  }
+  for (const Dependency& dependency : work.dependencies) {
+    if (timeline_of(dependency.event)->may_be_gated()) [[unlikely]] {
+      inherit_gates(work.event, dependency.event);
+    }
   }
   work.inherits_failure = number - 1 > forgiven_;
   if (last_parked_ != 0 && has_reached(Stage::released, last_parked_)) last_parked_ = 0;
