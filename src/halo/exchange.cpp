@@ -243,7 +243,7 @@ Event HaloState::exchange(Direction direction, std::span<const HaloArrays> array
                           const LaunchOptions& options) {
   try {
     const Event end = submit(direction, arrays, options);
-    if (transport_) transport_->post(options.after);
+    if (transport_) transport_->post(end);
     return end;
   } catch (...) {
     if (transport_) transport_->call_off(std::current_exception());

@@ -71,9 +71,9 @@ class HaloTransport {
   /// Makes a pair of boxes that kernels on all the queues can use.
   virtual Boxes make_boxes() = 0;
   virtual Ends carry(const Trip& trip) = 0;
-  /// Ends an exchange that was submitted with these events to follow. If only the calling thread
+  /// Ends the submission of an exchange, whose event is `end`. If only the calling thread
   /// can send messages, it waits until the trips so far no longer need that thread.
-  virtual void post(const Events& after) = 0;
+  virtual void post(Event end) = 0;
   /// Tells the other processes that a trip which they expect will not be made.
   virtual void call_off(const std::exception_ptr& cause) = 0;
   /// Frees the boxes after the last trip and these events.

@@ -4,11 +4,34 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/outside_work.hpp"
 #include "runnel/event.hpp"
 
 namespace runnel::detail {
 
 class CommunicatorState;
+
+/// The event of an operation that is being submitted. It is closed again unless it is released, so
+/// that a submission which throws leaves no event open for ever.
+class NewOutsideEvent {
+ public:
+  NewOutsideEvent() = default;
+  NewOutsideEvent(const NewOutsideEvent&) = delete;
+  NewOutsideEvent& operator=(const NewOutsideEvent&) = delete;
+  ~NewOutsideEvent() {
+    if (!is_released_) close_outside_event(event_);
+  }
+
+  [[nodiscard]] Event get() const { return event_; }
+  Event release() noexcept {
+    is_released_ = true;
+    return event_;
+  }
+
+ private:
+  Event event_ = open_outside_event();
+  bool is_released_ = false;
+};
 
 /// Operations that are carried out in the order of their submission. The engine's lock guards it.
 ///
@@ -41,7 +64,7 @@ class Channel {
 
   CommunicatorState& communicator_;
   bool busy_ = false;
-  bool is_postponed_ = false;  ///< Engine::post() gave way to a blocking call of another rank.
+  bool is_postponed_ = false;  ///< Engine::post() gave way to a rank that holds messages.
   std::atomic<std::uint64_t> submitted_ = 0, posted_ = 0, ended_ = 0;
   std::atomic<std::uint64_t> stalled_at_ = UINT64_MAX;  ///< `ended_` when a pause last gave up.
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -29,6 +30,16 @@ Error departure_error(int rank, std::string_view missed) {
                       rank, missed)};
 }
 
+void raise_counts(OperationCounts& counts, const OperationCounts& other) {
+  counts.all_reduces = std::max(counts.all_reduces, other.all_reduces);
+  counts.steps = std::max(counts.steps, other.steps);
+  counts.agreements = std::max(counts.agreements, other.agreements);
+  counts.trips.resize(std::max(counts.trips.size(), other.trips.size()));
+  for (std::size_t plan = 0; plan < other.trips.size(); ++plan) {
+    counts.trips[plan] = std::max(counts.trips[plan], other.trips[plan]);
+  }
+}
+
 }  // namespace
 
 CommunicatorState::CommunicatorState(MPI_Comm ranks)
@@ -51,6 +62,11 @@ std::size_t CommunicatorState::add_plan() {
   return begun.trips.size() - 1;
 }
 
+void CommunicatorState::join_plan(std::size_t plan, std::span<const int> neighbors) {
+  joined_plans_.insert(plan);
+  neighbors_.insert(neighbors.begin(), neighbors.end());
+}
+
 int CommunicatorState::tag_of(std::size_t plan) const {
   return NoticeBoard::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
 }
@@ -64,7 +80,6 @@ std::uint64_t CommunicatorState::begin_call(const CollectiveSignature& call,
   if (call.kind == CollectiveSignature::Kind::all_reduce || size == 1 || abandonment_)
     return calls_;
   Notice entry{{.kind = Notice::Kind::entry, .number = calls_, .call = call}};
-  if (Engine::instance().is_holding()) entry.header.flags |= Notice::is_holding;
   if (failure) {
     entry.header.flags |= Notice::has_failure;
     entry.header.verdict = Verdict::of(failure);
@@ -116,9 +131,22 @@ void CommunicatorState::require_peers(std::size_t plan, std::uint64_t trip,
   }
 }
 
+bool CommunicatorState::is_in_blocking_call() const {
+  return std::ranges::any_of(open_calls_, [](const auto& open) {
+    return open.second.call.kind != CollectiveSignature::Kind::all_reduce;
+  });
+}
+
 bool CommunicatorState::is_awaited_by_holder() const {
-  const auto next = entries_.upper_bound(calls_);
-  return next != entries_.end() && (next->second.header.flags & Notice::is_holding) != 0;
+  const OperationCounts& theirs = begun_by_holders_;
+  if (released_) return false;
+  if (!agreement_has_ended_ && theirs.agreements > begun.agreements) return true;
+  // Abandonment ends every other wait, so this rank need never make those calls.
+  if (abandonment_) return false;
+  return theirs.all_reduces > begun.all_reduces || theirs.steps > begun.steps ||
+         std::ranges::any_of(joined_plans_, [&](std::size_t plan) {
+           return plan < theirs.trips.size() && theirs.trips[plan] > begun.trips[plan];
+         });
 }
 
 void CommunicatorState::hear(Notice notice) {
@@ -131,6 +159,8 @@ void CommunicatorState::hear(Notice notice) {
     if ((header.flags & Notice::ends_agreement) != 0) agreement_has_ended_ = true;
   } else if (header.kind == Notice::Kind::farewell) {
     farewells_[notice.sender] = std::move(notice.counts);
+  } else if (header.kind == Notice::Kind::holding) {
+    raise_counts(begun_by_holders_, notice.counts);
   } else {
     entries_.emplace(header.number, notice);
   }
@@ -168,15 +198,25 @@ void CommunicatorState::compare_farewells() {
   }
 }
 
-void CommunicatorState::send_alarm() {
+std::vector<int> CommunicatorState::other_ranks() const {
   std::vector<int> others(size);
   std::iota(others.begin(), others.end(), 0);
   others.erase(others.begin() + rank);
+  return others;
+}
+
+void CommunicatorState::send_holding_notice() {
+  if (begun == last_reported_) return;
+  board_.send({{Notice::Kind::holding}, begun}, other_ranks());
+  last_reported_ = begun;
+}
+
+void CommunicatorState::send_alarm() {
   board_.send({{.kind = Notice::Kind::alarm,
                 .flags = agreement_has_ended_ ? Notice::ends_agreement : 0U,
                 .number = last_sure_step_,
                 .verdict = Verdict::of(abandonment_)}},
-              others);
+              other_ranks());
 }
 
 /// Returns whether all ranks have left.
@@ -205,6 +245,7 @@ bool CommunicatorState::tend() noexcept {
     compare_entries();
     compare_farewells();
     if (std::exchange(alarm_is_due_, false) && !has_joined_barrier_) send_alarm();
+    if (std::exchange(holding_notice_is_due_, false) && !has_joined_barrier_) send_holding_notice();
     if (is_leaving) return !leave();
     board_.is_delivered();
     return true;

@@ -37,10 +37,14 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   std::size_t add_plan();
   /// A plan has this tag on `traffic`, and the next. It needs no lock.
   [[nodiscard]] int tag_of(std::size_t plan) const;
-  void add_neighbors(std::span<const int> ranks) { neighbors_.insert(ranks.begin(), ranks.end()); }
+  /// Says that this rank takes part in the plan's exchanges, with these neighbours.
+  void join_plan(std::size_t plan, std::span<const int> neighbors);
   /// Notes a collective call until end_call(), and returns its number.
   std::uint64_t begin_call(const CollectiveSignature& call, const std::exception_ptr& failure = {});
   void end_call(std::uint64_t number) { open_calls_.erase(number); }
+  [[nodiscard]] bool is_in_blocking_call() const;
+  /// Has the next tend() tell all ranks which calls this one has begun, unless they know already.
+  void report_holding() { holding_notice_is_due_ = true; }
   /// Says that the program holds no copy and no plan any more. It needs no lock.
   void release() { released_ = true; }
 
@@ -66,7 +70,7 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   void note_reported();
   /// Throws if one of these ranks has left before that trip of the plan, counting from 1.
   void require_peers(std::size_t plan, std::uint64_t trip, std::span<const int> peers) const;
-  /// Whether a rank waits in a call that this one has yet to make, with a message held back.
+  /// Whether a rank that holds messages back has begun a call that this one has yet to make.
   [[nodiscard]] bool is_awaited_by_holder() const;
 
   /// Sends and takes in notices. Returns false once all ranks have left.
@@ -94,21 +98,28 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   };
 
   [[nodiscard]] int next_rank() const { return (rank + 1) % size; }
+  [[nodiscard]] std::vector<int> other_ranks() const;
   void hear(Notice notice);
   void compare_entries();
   void compare_farewells();
   void end_agreement(const std::exception_ptr& cause);
   void send_alarm();
+  void send_holding_notice();
   bool leave();
 
   NoticeBoard board_;
   int highest_tag_ = 32767;
   std::set<int> neighbors_;  ///< In any plan so far.
+  std::set<std::size_t> joined_plans_;
   std::uint64_t calls_ = 0;
   std::map<std::uint64_t, OpenCall> open_calls_;
   std::map<std::uint64_t, Notice> entries_;   ///< The previous rank's, not yet compared.
   std::map<int, OperationCounts> farewells_;  ///< By rank.
   unsigned looks_ = 0;
+
+  OperationCounts begun_by_holders_;  ///< The highest counts in any holding notice received.
+  OperationCounts last_reported_;     ///< The counts in the last one sent.
+  bool holding_notice_is_due_ = false;
 
   std::exception_ptr abandonment_;
   std::uint64_t last_sure_step_ = 0;  ///< The least `steps_ended` of the ranks that abandoned it.

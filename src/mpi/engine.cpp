@@ -24,6 +24,8 @@ constexpr int idle_naps_before_sleep = 200;
 /// Each pending operation holds timelines, which are never freed.
 constexpr std::uint64_t longest_backlog = 512;
 constexpr auto longest_stall = 100ms;
+/// Checking for held messages takes timelines' locks, so only a wait of some length does it.
+constexpr unsigned polls_per_holding_check = 64;
 
 thread_local bool has_engine_turn = false;
 
@@ -78,15 +80,19 @@ void Engine::require_running() const {
               "an exchange or an all-reduce was submitted after MPI_Finalize; finalise MPI last");
 }
 
-void Engine::enlist(const std::shared_ptr<Channel>& channel) {
-  if (!channel->busy_) channels_.push_back(channel);
-  channel->busy_ = true;
-  ++channel->submitted_;
-  busy_ = true;
+void Engine::prepare_to_enlist() {
+  if (channels_.size() == channels_.capacity()) channels_.reserve(2 * channels_.size() + 1);
   if (multiple_ && !helper_.joinable()) {
     const SignalsBlocked blocked;
     helper_ = std::thread([this] { help(); });
   }
+}
+
+void Engine::enlist(const std::shared_ptr<Channel>& channel) noexcept {
+  if (!channel->busy_) channels_.push_back(channel);
+  channel->busy_ = true;
+  ++channel->submitted_;
+  busy_ = true;
   if (std::exchange(helper_asleep_, false)) wake_helper_.notify_one();
 }
 
@@ -123,7 +129,10 @@ void Engine::advance_all() {
 Attention Engine::attend() noexcept {
   if (has_engine_turn || !may_call_mpi()) return Attention::none;
   if (busy_ || tending_is_due_) {
-    if (const Turn turn(*this, std::try_to_lock); turn && !finished_) advance_all();
+    if (const Turn turn(*this, std::try_to_lock); turn && !finished_) {
+      advance_all();
+      if (!multiple_ && ++polls_ % polls_per_holding_check == 0) report_holding();
+    }
   }
   if (busy_ && std::this_thread::get_id() == main_thread_) return Attention::constant;
   // Another thread may submit what only this one can send.

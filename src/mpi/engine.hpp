@@ -33,11 +33,12 @@ class Engine {
   }
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
   /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI_Finalize has
-  /// begun.
+  /// begun. If `add` throws, it must leave the channel as it was.
   template <class Add>
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
     locked([&] {
       require_running();
+      prepare_to_enlist();
       add();
       enlist(channel);
     });
@@ -46,13 +47,12 @@ class Engine {
   }
   Attention attend() noexcept;
 
-  /// If only this thread may call MPI, waits until the channel's operations are posted. It does not
-  /// wait for what only the program can end. The last operation is known to follow `after`.
-  void post(Channel& channel, const Events& after) noexcept;
-  /// Does so for the channels whose post() gave way to a blocking call, which has now ended.
+  /// If only this thread may call MPI, waits until the channel's operations are posted, and then
+  /// calls post_postponed(). `end` is the event of the call being made. It stops early if they
+  /// are behind a gate, or to give way to another rank: see engine_posting.cpp.
+  void post(Channel& channel, Event end) noexcept;
+  /// Tries again for the channels that gave way. Every call that other ranks may await ends so.
   void post_postponed() noexcept;
-  /// Under the lock: whether some operation cannot be posted while this thread is blocked.
-  [[nodiscard]] bool is_holding() const;
 
   /// Keeps a communicator, and tends it, until all its ranks have left.
   void keep(std::shared_ptr<CommunicatorState> ranks);
@@ -79,26 +79,32 @@ class Engine {
 
   Engine();
   void require_running() const;
-  void enlist(const std::shared_ptr<Channel>& channel);
+  void prepare_to_enlist();
+  void enlist(const std::shared_ptr<Channel>& channel) noexcept;
   void pause_for_backlog(Channel& channel);
   void advance_all();
   void help();
   void finish() noexcept;
 
   /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
-  [[nodiscard]] Blocker::Kind obstacle_of(const Channel& channel, const Events& after = {}) const;
+  [[nodiscard]] Blocker::Kind obstacle_of(const Channel& channel, Event end = {}) const;
   [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
-  bool should_stop_posting(Channel& channel, const Events& after);
+  [[nodiscard]] bool is_held(const Channel& channel) const;
+  void report_holding();
+  bool should_stop_posting(Channel& channel, Event end);
+  bool wait_until_posted(Channel& channel, Event end);
 
   bool multiple_ = false, forked_ = false;
   std::thread::id main_thread_;
   // Written under the lock: whether any channel has work, and how far MPI_Finalize has come.
   std::atomic<bool> busy_ = false, finishing_ = false, finished_ = false;
   std::atomic<bool> tending_is_due_ = false;
+  bool has_postponed_ = false;  ///< Only the main thread uses it.
 
   std::mutex mutex_;  ///< Guards the channels, the communicators and the helper.
   std::vector<std::shared_ptr<Channel>> channels_;
   std::vector<std::shared_ptr<CommunicatorState>> communicators_;
+  unsigned polls_ = 0;
   bool helper_asleep_ = false;
   std::condition_variable wake_helper_;
   std::thread helper_;

@@ -1,5 +1,15 @@
 // Lets the main thread go on to blocking MPI calls of its own, by waiting until MPI has the
 // messages that other ranks need.
+//
+// That wait could deadlock with a rank that holds its messages behind a gate (a user event, an open
+// access or a host task) and waits for a later call before it opens the gate:
+//
+//   rank A:  depend_on(gate); update; update; all_reduce.wait(); gate.trigger();
+//   rank B:                   update; update; all_reduce.wait();
+//
+// B's second update cannot be posted before A's first. So A, while it waits, tells all ranks which
+// calls it has begun. B sees one that it has yet to make, and gives way: its update returns without
+// being posted. B's all-reduce then waits until both are.
 #include <algorithm>
 #include <utility>
 
@@ -15,10 +25,10 @@ constexpr unsigned polls_per_look = 16;
 
 }  // namespace
 
-Blocker::Kind Engine::obstacle_of(const Channel& channel, const Events& after) const {
+Blocker::Kind Engine::obstacle_of(const Channel& channel, Event end) const {
   using Kind = Blocker::Kind;
   if (channel.is_posted()) return Kind::none;
-  std::vector<Event> inputs(after.begin(), after.end());
+  std::vector<Event> inputs = {end};
   channel.list_inputs(channel.submitted_ - channel.ended_ - 1, inputs);
   channel.list_inputs(channel.first_unposted(), inputs);
   std::erase_if(inputs, [](Event input) { return input.done(); });
@@ -48,43 +58,83 @@ bool Engine::needs_this_thread(const Channel& channel) const {
   return obstacle == Blocker::Kind::user_event || obstacle == Blocker::Kind::this_thread;
 }
 
-bool Engine::is_holding() const {
-  return std::ranges::any_of(channels_, [&](const std::shared_ptr<Channel>& channel) {
-    return !channel->is_posted() && (channel->is_postponed_ || needs_this_thread(*channel));
-  });
+bool Engine::is_held(const Channel& channel) const {
+  if (channel.is_posted()) return false;
+  if (channel.is_postponed_) return true;
+  const Blocker::Kind obstacle = obstacle_of(channel);
+  return obstacle != Blocker::Kind::none && obstacle != Blocker::Kind::outside_work;
 }
 
-bool Engine::should_stop_posting(Channel& channel, const Events& after) {
+void Engine::report_holding() {
+  // Whether the channel's first operation needs nothing more than the other ranks.
+  const auto awaits_ranks = [](const Channel& channel) {
+    std::vector<Event> inputs;
+    if (channel.first_unposted() == 0) channel.list_inputs(0, inputs);
+    return drop_done(inputs);
+  };
+  for (const std::shared_ptr<Channel>& held : channels_) {
+    if (!is_held(*held)) continue;
+    for (const std::shared_ptr<Channel>& other : channels_) {
+      if (other != held && awaits_ranks(*other)) other->communicator().report_holding();
+    }
+    for (const std::shared_ptr<CommunicatorState>& ranks : communicators_) {
+      if (ranks->is_in_blocking_call()) ranks->report_holding();
+    }
+    tending_is_due_ = true;
+  }
+}
+
+bool Engine::should_stop_posting(Channel& channel, Event end) {
   const Turn turn(*this);
-  const Blocker::Kind obstacle = obstacle_of(channel, after);
+  Blocker::Kind obstacle = obstacle_of(channel);
+  // A call behind a gate must not wait for other ranks, even if its messages do not need that gate,
+  // as on a rank that only receives.
+  if (obstacle == Blocker::Kind::outside_work) obstacle = obstacle_of(channel, end);
   if (obstacle != Blocker::Kind::outside_work) return obstacle != Blocker::Kind::none;
-  // The rank that is being waited for may send nothing until this one joins its blocking call.
+  tending_is_due_ = true;  // The notice to give way may come on any communicator.
   channel.is_postponed_ =
       std::ranges::any_of(communicators_, &CommunicatorState::is_awaited_by_holder);
+  has_postponed_ |= channel.is_postponed_;
   return channel.is_postponed_;
 }
 
-void Engine::post(Channel& channel, const Events& after) noexcept {
-  if (multiple_ || !may_call_mpi()) return;
+/// Returns false if it stopped early.
+bool Engine::wait_until_posted(Channel& channel, Event end) {
   const std::uint64_t wanted = channel.submitted_;
   Watchdog watchdog;
   for (unsigned polls = 1; channel.posted_ < wanted; ++polls) {
     std::this_thread::yield();
     attend();
     if (polls % polls_per_look != 0) continue;
-    if (should_stop_posting(channel, after)) return;
+    if (should_stop_posting(channel, end)) {
+      attend();  // Its inputs may have become ready since the last poll.
+      return channel.posted_ >= wanted;
+    }
     watchdog.check("the work and the earlier messages that an exchange or all-reduce follows");
   }
+  return true;
+}
+
+void Engine::post(Channel& channel, Event end) noexcept {
+  if (multiple_ || !may_call_mpi()) return;
+  // If this call is not posted, a rank that awaits it will not release what the others wait for.
+  if (wait_until_posted(channel, end)) post_postponed();
 }
 
 void Engine::post_postponed() noexcept {
-  std::vector<std::shared_ptr<Channel>> postponed;
-  locked([&] {
+  if (multiple_ || !std::exchange(has_postponed_, false)) return;
+  const auto take_next = [&]() -> std::shared_ptr<Channel> {
     for (const std::shared_ptr<Channel>& channel : channels_) {
-      if (std::exchange(channel->is_postponed_, false)) postponed.push_back(channel);
+      if (std::exchange(channel->is_postponed_, false)) return channel;
     }
-  });
-  for (const std::shared_ptr<Channel>& channel : postponed) post(*channel, {});
+    return nullptr;
+  };
+  // If one gives way again, so would the rest.
+  while (!has_postponed_) {
+    const std::shared_ptr<Channel> channel = locked(take_next);
+    if (!channel) return;
+    wait_until_posted(*channel, {});
+  }
 }
 
 }  // namespace runnel::detail

@@ -44,7 +44,7 @@ class MpiTransport final : public HaloTransport,
     for (const Consignment& from : to_ghosts.receives) peers.insert(from.rank);
     peers_.assign(peers.begin(), peers.end());
     heard_.resize(peers.size());
-    Engine::instance().locked([&] { ranks_->add_neighbors(peers_); });
+    Engine::instance().locked([&] { ranks_->join_plan(plan_, peers_); });
   }
 
   Boxes make_boxes() override { return boxes_->make(); }
@@ -52,24 +52,33 @@ class MpiTransport final : public HaloTransport,
   Ends carry(const Trip& trip) override {
     Ends ends;
     Engine::instance().submit(shared_from_this(), [&] {
-      Pending& pending = add(trip.emptied);
-      pending.number = ++ranks_->begun.trips[plan_];
-      ++ranks_->pending;
+      Pending& pending = prepare_spare(trip.emptied);
       pending.signature = ExchangeSignature::of(trip);
       pending.cell_bytes = trip.cell_bytes;
       pending.boxes = trip.boxes;
       pending.packed.assign(trip.packed.begin(), trip.packed.end());
       pending.name = trip.name;
-      ends = pending.ends = {open_outside_event(), open_outside_event()};
-      if (!watchdog_is_on()) return;
-      introduce(ends.arrived, fmt::format("the exchange '{}' with other ranks", trip.name),
-                trip.packed);
-      introduce(ends.over, "the end of an exchange", {&ends.arrived, 1});
+      NewOutsideEvent arrived;
+      NewOutsideEvent over;
+      if (watchdog_is_on()) {
+        introduce(arrived.get(), fmt::format("the exchange '{}' with other ranks", trip.name),
+                  trip.packed);
+        introduce(over.get(), "the end of an exchange", std::array{arrived.get()});
+      }
+
+      // Nothing below throws, so an exchange is either pending and counted, or neither.
+      ends = pending.ends = {arrived.release(), over.release()};
+      for (const Event input : trip.packed) inherit_gates(ends.arrived, input);
+      for (const Event input : trip.emptied) inherit_gates(ends.arrived, input);
+      inherit_gates(ends.over, ends.arrived);
+      pending.number = ++ranks_->begun.trips[plan_];
+      ++ranks_->pending;
+      enqueue_spare();
     });
     return ends;
   }
 
-  void post(const Events& after) override { Engine::instance().post(*this, after); }
+  void post(Event end) override { Engine::instance().post(*this, end); }
 
   void call_off(const std::exception_ptr& cause) override {
     if (handle_) handle_->abandon(cause);
@@ -77,7 +86,10 @@ class MpiTransport final : public HaloTransport,
 
   void close(std::span<const Event> emptied) noexcept override {
     try {
-      Engine::instance().submit(shared_from_this(), [&] { add(emptied).number = 0; });
+      Engine::instance().submit(shared_from_this(), [&] {
+        prepare_spare(emptied).number = 0;
+        enqueue_spare();
+      });
     } catch (const std::exception&) {
       Engine::instance().strand(shared_from_this());  // Nothing is left to say when it may go.
     }
@@ -137,12 +149,13 @@ class MpiTransport final : public HaloTransport,
     std::optional<int> silent_rank;  ///< The first that sent no values.
   };
 
-  Pending& add(std::span<const Event> emptied) {
+  /// An entry to fill in, which is not pending until enqueue_spare().
+  Pending& prepare_spare(std::span<const Event> emptied) {
     if (spare_.empty()) spare_.emplace_back();
     spare_.front().emptied.assign(emptied.begin(), emptied.end());
-    pending_.splice(pending_.end(), spare_, spare_.begin());
-    return pending_.back();
+    return spare_.front();
   }
+  void enqueue_spare() noexcept { pending_.splice(pending_.end(), spare_, spare_.begin()); }
 
   // These three return whether the operation has ended.
 

@@ -19,6 +19,8 @@ namespace runnel::detail {
 struct OperationCounts {
   std::uint64_t all_reduces = 0, steps = 0, agreements = 0;
   std::vector<std::uint64_t> trips;  ///< By plan.
+
+  bool operator==(const OperationCounts&) const = default;
 };
 
 struct Notice {
@@ -26,11 +28,11 @@ struct Notice {
     entry,     ///< To the next rank: the sender has entered a blocking call.
     alarm,     ///< To all: it has abandoned the communicator.
     farewell,  ///< To the next rank and all halo neighbours: it will begin nothing more.
+    holding,   ///< To all: it holds messages back, and may be waiting for a call that it has begun.
   };
   enum Flag : std::uint32_t {
     has_failure = 1,     ///< Of an entry to `agree`.
-    is_holding = 2,      ///< Of an entry: a message of the sender's cannot go before the call ends.
-    ends_agreement = 4,  ///< Of an alarm: the ranks' calls of `agree` no longer pair up.
+    ends_agreement = 2,  ///< Of an alarm: the ranks' calls of `agree` no longer pair up.
   };
 
   struct Header {
@@ -43,7 +45,7 @@ struct Notice {
   };
 
   Header header;
-  OperationCounts counts = {};  ///< Of a farewell.
+  OperationCounts counts = {};  ///< Of a farewell or a holding notice.
   int sender = 0;
 };
 

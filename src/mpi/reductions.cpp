@@ -46,8 +46,14 @@ class ReductionChannel final : public Channel {
 
   void add(std::shared_ptr<Reduction> reduction) {
     CommunicatorState& ranks = communicator();
-    reduction->number = ranks.begin_call(reduction->summary.call);
+    if (!pending_.empty()) inherit_gates(reduction->end, pending_.back()->end);
     pending_.push_back(std::move(reduction));
+    try {
+      pending_.back()->number = ranks.begin_call(pending_.back()->summary.call);
+    } catch (...) {
+      pending_.pop_back();
+      throw;
+    }
     ++ranks.begun.all_reduces;
     ++ranks.pending;
   }
@@ -168,12 +174,15 @@ Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array
                 {.rank = ranks.rank, .call = CollectiveSignature::of(combination, array.size())}});
   Event combined;
   Engine::instance().submit(ranks.reductions, [&] {
-    combined = reduction->end = open_outside_event();
+    NewOutsideEvent end;
+    combined = reduction->end = end.get();
+    inherit_gates(combined, staged);
     if (watchdog_is_on()) {
       introduce(combined, "the all-reduce '" + reduction->name + "' with other ranks",
                 {&staged, 1});
     }
     static_cast<ReductionChannel&>(*ranks.reductions).add(std::move(reduction));
+    end.release();
   });
   return stage_in(queue, array, staging.get(), {name, combined});
 }
@@ -190,7 +199,7 @@ Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue, cons
   try {
     CommunicatorState& state = CommunicatorState::of(ranks);
     const Event end = submit(state, queue, array, combination, options);
-    Engine::instance().post(*state.reductions, options.after);
+    Engine::instance().post(*state.reductions, end);
     return end;
   } catch (...) {
     ranks.abandon(std::current_exception());

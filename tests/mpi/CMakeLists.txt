@@ -31,7 +31,8 @@ endfunction()
 
 runnel_add_mpi_test(mpi-exchange
                     SOURCES collectives_test.cpp exchange_test.cpp failure_test.cpp
-                            guest_test.cpp mismatch_test.cpp posting_test.cpp
+                            guest_test.cpp holding_test.cpp mismatch_test.cpp posting_test.cpp
+                            ../runtime/counted_new.cpp
                     RUNS host:3:funneled emulated:2:funneled emulated:3:multiple cuda:2:funneled
                          cuda:2:multiple)
 target_link_libraries(test-mpi-exchange PRIVATE ${CMAKE_DL_LIBS})

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "mpi/fixture.hpp"
+#include "runtime/counted_new.hpp"
 #include "support/expect_error.hpp"
 
 namespace {
@@ -129,6 +130,22 @@ TEST_F(Ranks, ASendThatMpiRefusesFailsTheOthers) {
   plan.update(x);
   mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
   EXPECT_TRUE(throws_error(ErrorCode::task_failed, "MPI_Isend", [&] { queue.wait(); }));
+}
+
+TEST_F(Ranks, AnExchangeThatRunsOutOfHostMemoryLeavesNothingPending) {
+  if (!new_is_counted) GTEST_SKIP() << "operator new is the sanitizer's";
+  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
+  const auto x = plan.make_arrays<Index>();
+  if (ranks.rank() == 0) {
+    // This rank packs nothing, so the transport is the first to copy the name.
+    const std::string name(1 << 20, 'x');
+    limit_new(name.size() / 2);
+    EXPECT_THROW(plan.update(x, {.name = name}), std::bad_alloc);
+    limit_new();
+  }
+  plan.update(x);
+  mpi::all_reduce(ranks, queue, Array<Index>(1), Sum{});
+  EXPECT_THROW(queue.wait(), Error);
 }
 
 /// The exception that was thrown where the event's failure began.
