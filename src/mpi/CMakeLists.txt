@@ -1,5 +1,5 @@
 # The only code that links MPI. It sees of the main library only what that exports.
-add_library(runnel_mpi SHARED collectives.cpp communicator.cpp)
+add_library(runnel_mpi SHARED collectives.cpp combiners.cpp communicator.cpp)
 add_library(Runnel::mpi ALIAS runnel_mpi)
 runnel_library_defaults(runnel_mpi)
 target_sources(runnel_mpi PRIVATE communicator_state.cpp engine.cpp engine_posting.cpp

@@ -9,7 +9,6 @@
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
-#include "mpi/summary.hpp"
 #include "profile/kokkos/mpi_finalize.hpp"
 
 namespace runnel::detail {
@@ -185,7 +184,7 @@ void Engine::finish() noexcept {
   }
   wake_helper_.notify_one();
   if (helper_.joinable()) helper_.join();
-  free_combiners();
+  locked([&] { combiners_.free_all(); });
 }
 
 void Engine::strand(std::shared_ptr<const void> thing) {

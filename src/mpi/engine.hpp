@@ -12,6 +12,7 @@
 
 #include "core/outside_work.hpp"
 #include "mpi/channel.hpp"
+#include "mpi/combiners.hpp"
 
 namespace runnel::detail {
 
@@ -58,6 +59,8 @@ class Engine {
   void keep(std::shared_ptr<CommunicatorState> ranks);
   /// Tends all communicators: now, or when a thread that may call MPI next attends.
   void tend() noexcept;
+  /// Under the lock. They are freed as MPI_Finalize begins.
+  Combiners& combiners() { return combiners_; }
   /// Keeps for ever something that MPI may still be using.
   void strand(std::shared_ptr<const void> thing);
 
@@ -101,9 +104,10 @@ class Engine {
   std::atomic<bool> tending_is_due_ = false;
   bool has_postponed_ = false;  ///< Only the main thread uses it.
 
-  std::mutex mutex_;  ///< Guards the channels, the communicators and the helper.
+  std::mutex mutex_;  ///< Guards the channels, the communicators, the combiners and the helper.
   std::vector<std::shared_ptr<Channel>> channels_;
   std::vector<std::shared_ptr<CommunicatorState>> communicators_;
+  Combiners combiners_;
   unsigned polls_ = 0;
   bool helper_asleep_ = false;
   std::condition_variable wake_helper_;

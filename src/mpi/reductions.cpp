@@ -137,7 +137,8 @@ class ReductionChannel final : public Channel {
   void start_combining(Reduction& reduction) {
     reduction.values.assign(reduction.staging, reduction.staging + reduction.bytes());
     const std::size_t width = reduction.combination.type.bytes;
-    const Combiner combiner = combiner_of(reduction.combination.elements, width);
+    const Combiner combiner =
+        Engine::instance().combiners().get(reduction.combination.elements, width);
     const std::size_t most = std::max<std::size_t>(longest_part / width, 1);
     for (std::size_t first = 0; first < reduction.count; first += most) {
       check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &reduction.values[first * width],

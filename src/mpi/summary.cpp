@@ -1,12 +1,8 @@
 #include "mpi/summary.hpp"
 
 #include <cstring>
-#include <map>
-#include <mutex>
-#include <utility>
 
-#include "core/sync.hpp"
-#include "mpi/calls.hpp"
+#include "mpi/engine.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -57,11 +53,6 @@ void merge_without_values(void* earlier, void* later, int* count, MPI_Datatype* 
   merge_summaries(earlier, later, *count, nullptr, 0);
 }
 
-struct KnownCombiners {
-  std::mutex mutex;  // Guards the next.
-  std::map<std::pair<MPI_User_function*, std::size_t>, Combiner> by_function;
-};
-
 }  // namespace
 
 void merge_summaries(const void* earlier, void* later, int count, MPI_User_function* combine,
@@ -80,8 +71,8 @@ void merge_summaries(const void* earlier, void* later, int count, MPI_User_funct
 void Summary::fail(const Verdict& verdict) { store_contents(*this, State::failed, verdict); }
 
 int Summary::start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request) {
-  const Combiner combiner =
-      combiner_of(merge == nullptr ? &merge_without_values : merge, sizeof(Summary));
+  const Combiner combiner = Engine::instance().combiners().get(
+      merge == nullptr ? &merge_without_values : merge, sizeof(Summary));
   return MPI_Iallreduce(MPI_IN_PLACE, this, 1, combiner.type, combiner.operation, ranks, request);
 }
 
@@ -89,30 +80,6 @@ Error Summary::error() const {
   if (state == State::failed) return load_contents<Verdict>(*this).from_rank(rank);
   const auto other = load_contents<OtherCall>(*this);
   return mismatch_error(rank, call.describe(), static_cast<int>(other.rank), other.call.describe());
-}
-
-Combiner combiner_of(MPI_User_function* combine, std::size_t element_bytes) {
-  auto& known = immortal<KnownCombiners>();
-  const std::lock_guard lock(known.mutex);
-  const std::pair key(combine, element_bytes);
-  if (const auto found = known.by_function.find(key); found != known.by_function.end()) {
-    return found->second;
-  }
-  Combiner made{};
-  check_mpi(MPI_Type_contiguous(static_cast<int>(element_bytes), MPI_BYTE, &made.type),
-            "MPI_Type_contiguous");
-  check_mpi(MPI_Type_commit(&made.type), "MPI_Type_commit");
-  check_mpi(MPI_Op_create(combine, 0, &made.operation), "MPI_Op_create");
-  return known.by_function[key] = made;
-}
-
-void free_combiners() {
-  auto& known = immortal<KnownCombiners>();
-  const std::lock_guard lock(known.mutex);
-  for (auto& [key, combiner] : std::exchange(known.by_function, {})) {
-    MPI_Op_free(&combiner.operation);
-    MPI_Type_free(&combiner.type);
-  }
 }
 
 }  // namespace runnel::detail

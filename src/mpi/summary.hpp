@@ -22,7 +22,7 @@ struct Summary {
   [[nodiscard]] bool holds_values() const { return call.count * call.type.bytes <= capacity; }
   void fail(const Verdict& verdict);
   /// Merges it in place with those of all ranks, and returns MPI's status. `merge` is null if it
-  /// holds no values.
+  /// holds no values. It needs the engine's lock.
   [[nodiscard]] int start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request);
   /// Why the state is not `values`.
   [[nodiscard]] Error error() const;
@@ -32,14 +32,5 @@ struct Summary {
   CollectiveSignature call;
   std::array<std::byte, capacity> contents = {};
 };
-
-struct Combiner {
-  MPI_Datatype type;
-  MPI_Op operation;
-};
-
-/// MPI's handles for an operation that need not commute. They last until free_combiners().
-Combiner combiner_of(MPI_User_function* combine, std::size_t element_bytes);
-void free_combiners();
 
 }  // namespace runnel::detail
