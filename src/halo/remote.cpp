@@ -5,6 +5,8 @@
 
 namespace runnel::detail {
 
+bool kernels_run_on_cpu(Device device) { return backend_of(device).runs_on_cpu(); }
+
 void require_pinned_access(Device device) {
   if (backend_of(device).can_address_pinned()) return;
   throw_error(ErrorCode::unsupported,

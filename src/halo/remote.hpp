@@ -107,6 +107,9 @@ RUNNEL_API HaloPlan plan_among(const Surroundings& surroundings, const Partition
 /// Calls `work` with the device's context current, as a GPU-aware MPI needs it to be.
 RUNNEL_API void call_with_device(Device device, const std::function<void()>& work);
 
+/// Whether the device's kernels run on the CPU, where they reach all host memory.
+RUNNEL_API bool kernels_run_on_cpu(Device device);
+
 /// Throws `unsupported` unless the device's kernels can use page-locked memory in place.
 RUNNEL_API void require_pinned_access(Device device);
 

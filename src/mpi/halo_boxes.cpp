@@ -7,9 +7,9 @@
 namespace runnel::detail {
 namespace {
 
+/// Memory is pinned through a device, so a GPU is chosen if any of the queues has one.
 Device device_for_boxes(std::span<const Queue> queues) {
-  const auto gpu = std::ranges::find(queues, DeviceKind::cuda,
-                                     [](const Queue& queue) { return queue.device().kind(); });
+  const auto gpu = std::ranges::find_if_not(queues, kernels_run_on_cpu, &Queue::device);
   return (gpu == queues.end() ? queues.front() : *gpu).device();
 }
 
