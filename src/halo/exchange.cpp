@@ -63,14 +63,14 @@ struct HaloState::Round {
   [[nodiscard]] PackedFields ghosts(const HaloPiece& piece, Access access) const {
     return fields(piece, piece.owned_count, piece.local_count, access);
   }
-  [[nodiscard]] Array<MailWord> cells(const Array<MailWord>& all, const Stretch& run) const {
+  [[nodiscard]] Array<CellWord> cells(const Array<CellWord>& all, const Stretch& run) const {
     if (all.size() == 0) return all;
     return all.slice(run.first * cell_words, (run.first + run.length) * cell_words);
   }
 
   /// Whether PackWords or UnpackWords will do.
   [[nodiscard]] bool is_words(const PackedFields& packed, const CellList& list) const {
-    return cell_words == 1 && packed.fields[0].alignment == sizeof(MailWord) &&
+    return cell_words == 1 && packed.fields[0].alignment == sizeof(CellWord) &&
            list.listed.size() == 0;
   }
 
@@ -94,15 +94,15 @@ HaloState::Round HaloState::next_round(const Call& call, std::span<const HaloArr
 // Every cell in use is overwritten, so an exchange that failed leaves nothing for the next to read.
 void HaloState::pack(const Round& round, std::string_view name, const Events& after) const {
   ExchangeBuffers& buffers = *round.call.buffers;
-  const LaunchOptions options{name, transport_ ? joined(after, buffers.outbox_free) : after};
+  const LaunchOptions options{name, transport_ ? joined(after, buffers.send_buffer_free) : after};
   buffers.packed.clear();
   for (std::size_t k = 0; k < pieces_.size(); ++k) {
     const HaloPiece& piece = pieces_[k];
     const Stretch& given = round.route.given[k];
     if (given.length == 0 || round.cell_words == 0) continue;
     const CellList& put = round.route.put[k];
-    const Array<MailWord>& mailbox = buffers.mailboxes[routes_.site_of[k]];
-    auto* const outbox = reinterpret_cast<MailWord*>(buffers.boxes.outbox);
+    const Array<CellWord>& site_buffer = buffers.site_buffers[routes_.site_of[k]];
+    auto* const send_buffer = reinterpret_cast<CellWord*>(buffers.message_buffers.send_buffer);
     const bool to_ghosts = round.call.direction == Direction::to_ghosts;
     const PackedFields from =
         to_ghosts ? round.owned(piece, Access::read) : round.ghosts(piece, Access::read);
@@ -110,14 +110,14 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
     const auto launch = [&](const auto& body) {
       return piece.queue.parallel_for(given.length, body, options);
     };
-    const auto own = round.cells(mailbox, given).overwrite();
+    const auto own = round.cells(site_buffer, given).overwrite();
     const Index place = put.run.first - first_remote_cell;
     const Event packed =
         round.is_words(from, put)
             ? launch(PackWords{
-                  from.fields[0].view, points, {own, place >= 0 ? outbox + place : nullptr}})
-            : launch(
-                  Pack{from, points, {put.listed.read(), put.run.first, own, given.first, outbox}});
+                  from.fields[0].view, points, {own, place >= 0 ? send_buffer + place : nullptr}})
+            : launch(Pack{
+                  from, points, {put.listed.read(), put.run.first, own, given.first, send_buffer}});
     if (transport_) buffers.packed.push_back(packed);
   }
 }
@@ -126,21 +126,23 @@ void HaloState::cross_links(const Round& round, std::string_view name) const {
   if (round.cell_words == 0) return;
   const ExchangeBuffers& buffers = *round.call.buffers;
   const std::vector<DeviceLink>& links = round.route.links;
-  const auto freight_of = [&](std::size_t i) {
-    return round.cells(buffers.freight_of(round.call.direction)[i], {0, links[i].cells.size()});
+  const auto link_buffers_of = [&](std::size_t i) {
+    return round.cells(buffers.link_buffers_of(round.call.direction)[i],
+                       {0, links[i].cells.size()});
   };
   for (std::size_t i = 0; i < links.size(); ++i) {
     const Index from = links[i].from;
-    const auto packed = round.cells(buffers.mailboxes[from], {0, round.route.cells_packed[from]});
-    const auto freight = freight_of(i);
-    const LoadFreight body{packed.read(), links[i].cells.read(), freight.overwrite(),
-                           round.cell_words};
-    routes_.sites[from].queue.parallel_for(freight.size(), body, {.name = name});
+    const auto packed =
+        round.cells(buffers.site_buffers[from], {0, round.route.cells_packed[from]});
+    const auto link_buffer = link_buffers_of(i);
+    const GatherForLink body{packed.read(), links[i].cells.read(), link_buffer.overwrite(),
+                             round.cell_words};
+    routes_.sites[from].queue.parallel_for(link_buffer.size(), body, {.name = name});
   }
   for (std::size_t i = 0; i < links.size(); ++i) {
     const Index to = links[i].to;
     const Stretch arrival{links[i].first_cell, links[i].cells.size()};
-    routes_.sites[to].queue.copy(round.cells(buffers.mailboxes[to], arrival), freight_of(i),
+    routes_.sites[to].queue.copy(round.cells(buffers.site_buffers[to], arrival), link_buffers_of(i),
                                  {.name = name});
   }
 }
@@ -155,18 +157,18 @@ Event HaloState::cross_processes(const Round& round, std::string_view name,
     const HaloOperand part = operand(round.arrays[i], first_active_);
     quantities[i] = {part.type, part.bytes_per_point};
   }
-  const HaloTransport::Ends ends =
-      transport_->carry({.direction = round.call.direction,
-                         .call = round.call.number,
-                         .quantities_in_call = round.call.quantities,
-                         .quantities = std::span(quantities).first(round.arrays.size()),
-                         .cell_bytes = round.cell_words * sizeof(MailWord),
-                         .boxes = buffers.boxes,
-                         .packed = buffers.packed,
-                         .emptied = buffers.emptied,
-                         .name = name});
-  buffers.outbox_free = ends.over;
-  buffers.emptied.clear();
+  const HaloTransport::RoundEvents ends =
+      transport_->submit({.direction = round.call.direction,
+                          .call = round.call.number,
+                          .quantities_in_call = round.call.quantities,
+                          .quantities = std::span(quantities).first(round.arrays.size()),
+                          .cell_bytes = round.cell_words * sizeof(CellWord),
+                          .message_buffers = buffers.message_buffers,
+                          .packed = buffers.packed,
+                          .unpacked = buffers.unpacked,
+                          .name = name});
+  buffers.send_buffer_free = ends.sent;
+  buffers.unpacked.clear();
   return ends.arrived;
 }
 
@@ -179,10 +181,12 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
     const CellList& taken = round.route.taken[k];
     if (taken.run.length == 0 || round.cell_words == 0) continue;
     const Index site = routes_.site_of[k];
-    const auto used = round.cells(buffers.mailboxes[site], {0, round.route.cells_used[site]});
-    const auto* const inbox = reinterpret_cast<const MailWord*>(buffers.boxes.inbox);
+    const auto used = round.cells(buffers.site_buffers[site], {0, round.route.cells_used[site]});
+    const auto* const receive_buffer =
+        reinterpret_cast<const CellWord*>(buffers.message_buffers.receive_buffer);
     const auto cells = [&] {
-      return Cells<const MailWord>{taken.listed.read(), taken.run.first, used.read(), 0, inbox};
+      return Cells<const CellWord>{taken.listed.read(), taken.run.first, used.read(), 0,
+                                   receive_buffer};
     };
     const auto launch = [&](Index count, const auto& body) {
       ends[site] = piece.queue.parallel_for(count, body, {name, {ends[site], arrived}});
@@ -195,15 +199,15 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
                !round.is_words(to, taken)) {
       launch(taken.run.length, Unpack{to, cells()});
     } else if (const Index place = taken.run.first - first_remote_cell; place >= 0) {
-      launch(taken.run.length, UnpackWords{to.fields[0].view, {{}, inbox + place}});
+      launch(taken.run.length, UnpackWords{to.fields[0].view, {{}, receive_buffer + place}});
     } else {
       launch(taken.run.length,
              UnpackWords{to.fields[0].view, {round.cells(used, taken.run).read(), nullptr}});
     }
-    if (transport_) buffers.emptied.push_back(ends[site]);
+    if (transport_) buffers.unpacked.push_back(ends[site]);
   }
   // A process that only sends must still see its messages off when it waits for its queue.
-  if (transport_ && buffers.emptied.empty()) {
+  if (transport_ && buffers.unpacked.empty()) {
     const Index site = routes_.site_of[first_active_];
     ends[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends[site], arrived}});
   }
@@ -212,7 +216,7 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
 Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
                         const LaunchOptions& options) {
   for (std::size_t i = 0; i < arrays.size(); ++i) check(direction, arrays[i], i);
-  // An exchange of nothing makes a trip too, so that other processes notice if theirs differs.
+  // An exchange of nothing makes a round too, so that other processes notice if theirs differs.
   const auto has_values = [&](const HaloArrays& each) {
     return operand(each, first_active_).bytes_per_point > 0;
   };
@@ -246,7 +250,7 @@ Event HaloState::exchange(Direction direction, std::span<const HaloArrays> array
     if (transport_) transport_->post(end);
     return end;
   } catch (...) {
-    if (transport_) transport_->call_off(std::current_exception());
+    if (transport_) transport_->abandon(std::current_exception());
     throw;
   }
 }

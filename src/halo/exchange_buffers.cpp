@@ -6,24 +6,24 @@ namespace runnel::detail {
 
 ExchangeBuffers::ExchangeBuffers(const Routes& routes, HaloTransport* transport,
                                  std::string_view name)
-    : mailboxes(routes.sites.size()), ends(routes.sites.size()) {
+    : site_buffers(routes.sites.size()), ends(routes.sites.size()) {
   const auto device_of = [&](Index site) { return routes.sites[site].queue.device(); };
   for (const Direction direction : {Direction::to_ghosts, Direction::to_owners}) {
     for (const DeviceLink& link : routes.of(direction).links) {
-      const Array<MailWord>& cells = freight[static_cast<std::size_t>(direction)].emplace_back(
+      const Array<CellWord>& cells = link_buffers[static_cast<std::size_t>(direction)].emplace_back(
           link.cells.size() * routes.cell_words, name);
       cells.reserve(device_of(link.from));
       cells.reserve(device_of(link.to));
     }
   }
-  // A lone piece exchanges only with other processes, and needs no mailbox.
-  for (Index site = 0; routes.site_of.size() > 1 && site < std::ssize(mailboxes); ++site) {
+  // A lone piece exchanges only with other processes, and needs no site buffer.
+  for (Index site = 0; routes.site_of.size() > 1 && site < std::ssize(site_buffers); ++site) {
     const Index cells =
         std::max(routes.to_ghosts.cells_used[site], routes.to_owners.cells_used[site]);
-    mailboxes[site] = Array<MailWord>(cells * routes.cell_words, name);
-    mailboxes[site].reserve(device_of(site));
+    site_buffers[site] = Array<CellWord>(cells * routes.cell_words, name);
+    site_buffers[site].reserve(device_of(site));
   }
-  if (transport != nullptr) boxes = transport->make_boxes();
+  if (transport != nullptr) message_buffers = transport->make_buffers();
 }
 
 }  // namespace runnel::detail

@@ -15,17 +15,18 @@ struct ExchangeBuffers {
   /// Takes all the memory now. `transport` may be null.
   ExchangeBuffers(const Routes& routes, HaloTransport* transport, std::string_view name);
 
-  [[nodiscard]] const std::vector<Array<MailWord>>& freight_of(Direction direction) const {
-    return freight[static_cast<std::size_t>(direction)];
+  [[nodiscard]] const std::vector<Array<CellWord>>& link_buffers_of(Direction direction) const {
+    return link_buffers[static_cast<std::size_t>(direction)];
   }
 
-  std::vector<Array<MailWord>> mailboxes;               ///< By site.
-  std::array<std::vector<Array<MailWord>>, 2> freight;  ///< By direction, and then by link.
-  HaloTransport::Boxes boxes{};
+  std::vector<Array<CellWord>> site_buffers;                 ///< By site.
+  std::array<std::vector<Array<CellWord>>, 2> link_buffers;  ///< By direction, and then by link.
+  HaloTransport::MessageBuffers message_buffers{};
 
-  std::vector<Event> ends;             ///< Of the exchange being submitted, at each site.
-  std::vector<Event> packed, emptied;  ///< The latest kernels that used the outbox and the inbox.
-  Event outbox_free;
+  std::vector<Event> ends;  ///< Of the exchange being submitted, at each site.
+  std::vector<Event> packed,
+      unpacked;  ///< The latest kernels that used the send buffer and the receive buffer.
+  Event send_buffer_free;
 };
 
 }  // namespace runnel::detail

@@ -50,33 +50,34 @@ std::vector<Queue> queues_of(const HaloOptions& options) {
   return options.queues.empty() ? std::vector{Queue()} : options.queues;
 }
 
-Roster roster_of(const Surroundings& around, Index count) {
-  Roster roster{.first = 0, .count = count};
-  for (const RemotePiece& remote : around.pieces) {
-    roster.ids.push_back(remote.id);
-    roster.ranks.push_back(remote.rank);
-    if (remote.id < around.first_id) ++roster.first;
+PieceTable roster_of(const RemoteContext& context, Index count) {
+  PieceTable table{.first = 0, .count = count};
+  for (const RemotePiece& remote : context.pieces) {
+    table.ids.push_back(remote.id);
+    table.ranks.push_back(remote.rank);
+    if (remote.id < context.first_id) ++table.first;
   }
-  const auto own = roster.ids.insert(roster.ids.begin() + roster.first, count, 0);
-  std::iota(own, own + count, around.first_id);
-  roster.ranks.insert(roster.ranks.begin() + roster.first, count, -1);
-  return roster;
+  const auto own = table.ids.insert(table.ids.begin() + table.first, count, 0);
+  std::iota(own, own + count, context.first_id);
+  table.ranks.insert(table.ranks.begin() + table.first, count, -1);
+  return table;
 }
 
 /// This process's sets among a member of each remote piece, or among empty sets.
-Partition<> surround(const Partition<>& own, const Surroundings& around, const Roster& roster,
-                     IndexSpace<> RemotePiece::*member) {
-  if (around.pieces.empty()) return own;
+Partition<> with_remote_sets(const Partition<>& own, const RemoteContext& context,
+                             const PieceTable& table, IndexSpace<> RemotePiece::*member) {
+  if (context.pieces.empty()) return own;
   std::vector<IndexSpace<>> sets;
-  sets.reserve(roster.ids.size());
-  for (const RemotePiece& remote : around.pieces) {
+  sets.reserve(table.ids.size());
+  for (const RemotePiece& remote : context.pieces) {
     sets.push_back(member == nullptr ? IndexSpace<>() : remote.*member);
   }
-  sets.insert(sets.begin() + roster.first, own.begin(), own.end());
+  sets.insert(sets.begin() + table.first, own.begin(), own.end());
   return Partition<>(sets);
 }
 
-/// The sets of every piece on a roster. A remote piece is built like any other, with no sources.
+/// The sets of every piece on a piece table. A remote piece is built like any other, with no
+/// sources.
 struct PlanSets {
   IndexSpace<> all;
   Partition<> owned, sources, ghosts;
@@ -84,7 +85,7 @@ struct PlanSets {
 };
 
 std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relation,
-                                 const Roster& roster, const std::vector<Queue>& queues,
+                                 const PieceTable& table, const std::vector<Queue>& queues,
                                  const HaloOptions& options,
                                  std::shared_ptr<HaloTransport> transport) {
   Builder builder(queues.front().device(), options.name, options.scratch);
@@ -100,11 +101,11 @@ std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relatio
   const Partition<> interior = subtract(sources, boundary, where);
   const Array<Index> points = numbering.local_points(builder);
 
-  // Until they are described, pieces go by their places on the roster.
+  // Until they are described, pieces go by their places on the piece table.
   std::vector<HaloPiece> pieces;
-  pieces.reserve(roster.count);
-  for (Index k = roster.first; roster.is_here(k); ++k) {
-    const Queue& queue = queues[queues.size() == 1 ? 0 : k - roster.first];
+  pieces.reserve(table.count);
+  for (Index k = table.first; table.is_here(k); ++k) {
+    const Queue& queue = queues[queues.size() == 1 ? 0 : k - table.first];
     pieces.push_back({.id = k,
                       .queue = queue,
                       .owned = owned[k],
@@ -120,12 +121,12 @@ std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relatio
   const Neighbors neighbors(builder, numbering);
   neighbors.describe(builder, numbering, pieces);
   for (HaloPiece& piece : pieces) {
-    piece.id = roster.ids[piece.id];
-    for (Index& neighbor : piece.sends.neighbors) neighbor = roster.ids[neighbor];
-    for (Index& neighbor : piece.receives.neighbors) neighbor = roster.ids[neighbor];
+    piece.id = table.ids[piece.id];
+    for (Index& neighbor : piece.sends.neighbors) neighbor = table.ids[neighbor];
+    for (Index& neighbor : piece.receives.neighbors) neighbor = table.ids[neighbor];
   }
 
-  Routes routes = plan_routes(builder, numbering, neighbors, shared, roster, pieces,
+  Routes routes = plan_routes(builder, numbering, neighbors, shared, table, pieces,
                               words_for(options.bytes_per_point));
   builder.finish();
   interior.ready().wait();
@@ -179,20 +180,20 @@ void require_rows(const Relation<>& relation, const Partition<>& sources,
               missing.volume(), missing.bounds().begin);
 }
 
-HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
+HaloPlan plan_among(const RemoteContext& context, const Partition<>& owned,
                     const Relation<>& relation, const Partition<>& sources,
                     const Partition<>& reached, const HaloOptions& options) {
   if (owned.size() == 0) return {};
   const PartitionOptions where = building_options(options);
-  const Roster roster = roster_of(surroundings, owned.size());
-  PlanSets sets{.owned = surround(owned, surroundings, roster, &RemotePiece::owned),
-                .sources = surround(sources, surroundings, roster, nullptr),
+  const PieceTable table = roster_of(context, owned.size());
+  PlanSets sets{.owned = with_remote_sets(owned, context, table, &RemotePiece::owned),
+                .sources = with_remote_sets(sources, context, table, nullptr),
                 .report = reached.report()};
   sets.all = union_of(sets.owned, where);
   sets.ghosts =
-      intersect(surround(reached, surroundings, roster, &RemotePiece::ghosts), sets.all, where);
+      intersect(with_remote_sets(reached, context, table, &RemotePiece::ghosts), sets.all, where);
   return HaloState::wrap(
-      build(sets, relation, roster, queues_of(options), options, surroundings.transport));
+      build(sets, relation, table, queues_of(options), options, context.transport));
 }
 
 }  // namespace detail

@@ -26,12 +26,12 @@ HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes rou
       routes_(std::move(routes)),
       report_(std::move(report)),
       first_active_(first_active(pieces_)) {
-  const Manifest& manifest = routes_.to_ghosts.manifest;
-  if (!manifest.sends.empty() || !manifest.receives.empty()) {
+  const MessageLayout& message_layout = routes_.to_ghosts.message_layout;
+  if (!message_layout.sends.empty() || !message_layout.receives.empty()) {
     std::vector<Queue> queues;
     for (const Site& site : routes_.sites) queues.push_back(site.queue);
-    transport->open(manifest, routes_.to_owners.manifest, routes_.cell_words * sizeof(MailWord),
-                    queues);
+    transport->open(message_layout, routes_.to_owners.message_layout,
+                    routes_.cell_words * sizeof(CellWord), queues);
     transport_ = std::move(transport);
   }
   idle_buffers_.emplace_back(routes_, transport_.get(), name_);
@@ -43,11 +43,11 @@ HaloState::~HaloState() {
     std::construct_at(&transport_);  // Leaks it, since its end would call MPI.
     return;
   }
-  std::vector<Event> emptied;
+  std::vector<Event> unpacked;
   for (const ExchangeBuffers& buffers : idle_buffers_) {
-    emptied.insert(emptied.end(), buffers.emptied.begin(), buffers.emptied.end());
+    unpacked.insert(unpacked.end(), buffers.unpacked.begin(), buffers.unpacked.end());
   }
-  transport_->close(emptied);
+  transport_->close(unpacked);
 }
 
 HaloState::Call::Call(HaloState& plan, Direction way, std::size_t count)

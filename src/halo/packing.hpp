@@ -62,14 +62,14 @@ template <class Word>
 struct Cells {
   [[nodiscard]] RUNNEL_FN Word* at(Index i, Index cell_words) const {
     const Index cell = listed.size() == 0 ? first + i : listed[i];
-    return cell < first_remote_cell ? mailbox.data() + (cell - mailbox_start) * cell_words
+    return cell < first_remote_cell ? site_buffer.data() + (cell - site_buffer_start) * cell_words
                                     : remote + (cell - first_remote_cell) * cell_words;
   }
 
   View<const Index> listed;
   Index first;
-  View<Word> mailbox;
-  Index mailbox_start;  ///< The cell at which the view begins.
+  View<Word> site_buffer;
+  Index site_buffer_start;  ///< The cell at which the view begins.
   Word* remote;
 };
 
@@ -77,7 +77,7 @@ struct Cells {
 struct Pack {
   RUNNEL_FN void operator()(Index i) const {
     const Index point = points.size() == 0 ? i : points[i];
-    MailWord* const cell = cells.at(i, from.cell_words);
+    CellWord* const cell = cells.at(i, from.cell_words);
     for (const PackedField& field : from.fields) {
       if (field.bytes == 0) return;
       copy_point(cell + field.first_word, field.values(point), field);
@@ -86,23 +86,23 @@ struct Pack {
 
   PackedFields from;
   View<const LocalIndex> points;
-  Cells<MailWord> cells;
+  Cells<CellWord> cells;
 };
 
-struct LoadFreight {
+struct GatherForLink {
   RUNNEL_FN void operator()(Index word) const {
-    freight[word] = mailbox[cells[word / cell_words] * cell_words + word % cell_words];
+    link_buffer[word] = site_buffer[cells[word / cell_words] * cell_words + word % cell_words];
   }
 
-  View<const MailWord> mailbox;
+  View<const CellWord> site_buffer;
   View<const Index> cells;
-  View<MailWord> freight;
+  View<CellWord> link_buffer;
   Index cell_words;
 };
 
 struct Unpack {
   RUNNEL_FN void operator()(Index ghost) const {
-    const MailWord* const cell = cells.at(ghost, to.cell_words);
+    const CellWord* const cell = cells.at(ghost, to.cell_words);
     for (const PackedField& field : to.fields) {
       if (field.bytes == 0) return;
       copy_point(field.values(ghost), cell + field.first_word, field);
@@ -110,17 +110,17 @@ struct Unpack {
   }
 
   PackedFields to;
-  Cells<const MailWord> cells;
+  Cells<const CellWord> cells;
 };
 
-/// Consecutive cells of one word: in the outbox or the inbox, or else in the view.
+/// Consecutive cells of one word: in the send buffer or the receive buffer, or else in the view.
 template <class Word>
 struct WordRun {
   RUNNEL_FN Word& operator[](Index i) const {
-    return (remote != nullptr ? remote : mailbox.data())[i];
+    return (remote != nullptr ? remote : site_buffer.data())[i];
   }
 
-  View<Word> mailbox;
+  View<Word> site_buffer;
   Word* remote;
 };
 
@@ -133,7 +133,7 @@ struct PackWords {
 
   RawView from;
   View<const LocalIndex> points;
-  WordRun<MailWord> cells;
+  WordRun<CellWord> cells;
 };
 
 struct UnpackWords {
@@ -142,7 +142,7 @@ struct UnpackWords {
   }
 
   RawView to;
-  WordRun<const MailWord> cells;
+  WordRun<const CellWord> cells;
 };
 
 struct AddUp {
@@ -165,7 +165,7 @@ struct AddUp {
       std::byte* const target = field.values(targets[shared]) + at;
       Number total = load<Number>(target);
       for (Index term = begin; term < end; ++term) {
-        const MailWord* const words = cells.at(term, to.cell_words) + field.first_word;
+        const CellWord* const words = cells.at(term, to.cell_words) + field.first_word;
         total += load<Number>(reinterpret_cast<const std::byte*>(words) + at);
       }
       copy_units<Number>(target, &total, sizeof(Number));
@@ -180,7 +180,7 @@ struct AddUp {
   }
 
   PackedFields to;
-  Cells<const MailWord> cells;
+  Cells<const CellWord> cells;
   View<const Index> starts;
   View<const LocalIndex> targets;
 };

@@ -23,42 +23,45 @@ struct RemotePiece {
   IndexSpace<> ghosts;  ///< Its ghosts that are owned here.
 };
 
-/// Consecutive cells of the outbox or the inbox, which go to one process or come from one.
-struct Consignment {
+/// Consecutive cells of the send buffer or the receive buffer, which go to one process or come from
+/// one.
+struct RankSegment {
   int rank;
   Index first, length;
 };
 
 /// Everything that crosses between processes in one direction of exchange.
-struct Manifest {
-  std::vector<Consignment> sends, receives;
+struct MessageLayout {
+  std::vector<RankSegment> sends, receives;
 };
 
-/// Carries the outbox of each process to the inboxes of others, one trip after another.
+/// Carries the send buffer of each process to the inboxes of others, one round after another.
 class HaloTransport {
  public:
-  struct Boxes {
-    std::byte *outbox, *inbox;
+  struct MessageBuffers {
+    std::byte *send_buffer, *receive_buffer;
   };
   /// One array of an exchange, as the processes at both ends must have it.
   struct Quantity {
     PortableType type;
     std::size_t bytes_per_point;
   };
-  struct Trip {
+  struct Round {
     Direction direction;
     std::uint64_t call;                    ///< Counts the plan's exchanges from 1, as they begin.
-    std::size_t quantities_in_call;        ///< An exchange of many takes several trips.
-    std::span<const Quantity> quantities;  ///< Those of this trip, at most `most_quantities`.
+    std::size_t quantities_in_call;        ///< An exchange of many takes several rounds.
+    std::span<const Quantity> quantities;  ///< Those of this round, at most `most_quantities`.
     std::size_t cell_bytes;
-    Boxes boxes;
-    std::span<const Event> packed;   ///< If one of these fails, so does the trip, at its peers too.
-    std::span<const Event> emptied;  ///< The readers of the inbox. Their failure does no harm.
+    MessageBuffers message_buffers;
+    std::span<const Event> packed;  ///< If one of these fails, so does the round, at its peers too.
+    std::span<const Event>
+        unpacked;  ///< The readers of the receive buffer. Their failure does no harm.
     std::string_view name;
   };
-  struct Ends {
-    Event arrived;  ///< The inbox is full, or the trip has failed.
-    Event over;  ///< The outbox may be filled again. It fails only if no trip will be made again.
+  struct RoundEvents {
+    Event arrived;  ///< The receive buffer is full, or the round has failed.
+    Event sent;     ///< The send buffer may be filled again. It fails only if no round will be made
+                    ///< again.
   };
 
   static constexpr std::size_t most_quantities = 4;
@@ -66,22 +69,22 @@ class HaloTransport {
   virtual ~HaloTransport() = default;
 
   /// Called once, before the rest.
-  virtual void open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
-                    std::span<const Queue> queues) = 0;
-  /// Makes a pair of boxes that kernels on all the queues can use.
-  virtual Boxes make_boxes() = 0;
-  virtual Ends carry(const Trip& trip) = 0;
-  /// Ends the submission of an exchange, whose event is `end`. If only the calling thread
-  /// can send messages, it waits until the trips so far no longer need that thread.
+  virtual void open(const MessageLayout& to_ghosts, const MessageLayout& to_owners,
+                    std::size_t cell_bytes, std::span<const Queue> queues) = 0;
+  /// Makes a pair of message buffers that kernels on all the queues can use.
+  virtual MessageBuffers make_buffers() = 0;
+  virtual RoundEvents submit(const Round& round) = 0;
+  /// RoundEvents the submission of an exchange, whose event is `end`. If only the calling thread
+  /// can send messages, it waits until the rounds so far no longer need that thread.
   virtual void post(Event end) = 0;
-  /// Tells the other processes that a trip which they expect will not be made.
-  virtual void call_off(const std::exception_ptr& cause) = 0;
-  /// Frees the boxes after the last trip and these events.
-  virtual void close(std::span<const Event> emptied) noexcept = 0;
+  /// Tells the other processes that a round which they expect will not be made.
+  virtual void abandon(const std::exception_ptr& cause) = 0;
+  /// Frees the message buffers after the last round and these events.
+  virtual void close(std::span<const Event> unpacked) noexcept = 0;
 };
 
 /// This process's place in a plan that spans several.
-struct Surroundings {
+struct RemoteContext {
   Index first_id = 0;
   std::vector<RemotePiece> pieces;  ///< By ascending id, which is by ascending rank too.
   std::shared_ptr<HaloTransport> transport;
@@ -99,8 +102,8 @@ RUNNEL_API void require_rows(const Relation<>& relation, const Partition<>& sour
                              const PartitionOptions& where);
 
 /// `reached` is what each piece's sources reach outside it. Those points that neither a piece nor
-/// the surroundings own are left out.
-RUNNEL_API HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
+/// the other processes own are left out.
+RUNNEL_API HaloPlan plan_among(const RemoteContext& context, const Partition<>& owned,
                                const Relation<>& relation, const Partition<>& sources,
                                const Partition<>& reached, const HaloOptions& options);
 

@@ -49,16 +49,16 @@ Device device_of(const Routes& routes, Index site) { return routes.sites[site].q
 /// Lays a route out. Messages are by taker and then by giver, as `cells` are.
 class RouteLayer {
  public:
-  RouteLayer(Builder& builder, const Routes& routes, const Roster& roster,
+  RouteLayer(Builder& builder, const Routes& routes, const PieceTable& table,
              const std::vector<Message>& messages)
-      : builder_(builder), routes_(routes), roster_(roster), messages_(messages) {}
+      : builder_(builder), routes_(routes), table_(table), messages_(messages) {}
 
   /// Fills in all but `taken`.
   void lay(const Offsets& given, Route& route) {
     route.cells_used.assign(routes_.sites.size(), 0);
-    for (Index piece = 0; piece < roster_.count; ++piece) {
+    for (Index piece = 0; piece < table_.count; ++piece) {
       Index& used = route.cells_used[routes_.site_of[piece]];
-      route.given.push_back({used, given.count(roster_.first + piece)});
+      route.given.push_back({used, given.count(table_.first + piece)});
       used += route.given.back().length;
     }
     route.cells_packed = route.cells_used;
@@ -68,18 +68,19 @@ class RouteLayer {
     for (const Message& message : messages_) {
       const std::size_t place = cells_.size();
       cells_.push_back({0, message.length});
-      if (!roster_.is_here(message.from)) {
+      if (!table_.is_here(message.from)) {
         entering.push_back(place);
-      } else if (!roster_.is_here(message.to)) {
+      } else if (!table_.is_here(message.to)) {
         leaving.push_back(place);
       } else {
         const Index within_piece = message.first_given - given[message.from];
-        cells_[place].first = route.given[message.from - roster_.first].first + within_piece;
+        cells_[place].first = route.given[message.from - table_.first].first + within_piece;
         const std::pair sites(site_of(message.from), site_of(message.to));
         if (sites.first != sites.second) crossings[sites].push_back(place);
       }
     }
-    route.manifest = {consign(leaving, &Message::to), consign(entering, &Message::from)};
+    route.message_layout = {assign_segments(leaving, &Message::to),
+                            assign_segments(entering, &Message::from)};
     route.put = lists_of(&Message::from);
     for (const auto& [sites, carried] : crossings) link(sites.first, sites.second, carried, route);
   }
@@ -89,10 +90,10 @@ class RouteLayer {
 
   /// The cells of each piece's messages, where it is the `party` to them.
   [[nodiscard]] std::vector<CellList> lists_of(Index Message::*party) const {
-    std::vector<std::vector<Stretch>> runs(roster_.count);
+    std::vector<std::vector<Stretch>> runs(table_.count);
     for (std::size_t i = 0; i < messages_.size(); ++i) {
-      if (!roster_.is_here(messages_[i].*party)) continue;
-      std::vector<Stretch>& own = runs[messages_[i].*party - roster_.first];
+      if (!table_.is_here(messages_[i].*party)) continue;
+      std::vector<Stretch>& own = runs[messages_[i].*party - table_.first];
       if (!own.empty() && own.back().first + own.back().length == cells_[i].first) {
         own.back().length += cells_[i].length;
       } else {
@@ -105,8 +106,8 @@ class RouteLayer {
       if (own.size() > 1) scattered.insert(scattered.end(), own.begin(), own.end());
     }
     const Array<Index> listed = builder_.expand(scattered);
-    std::vector<CellList> lists(roster_.count);
-    for (Index piece = 0, at = 0; piece < roster_.count; ++piece) {
+    std::vector<CellList> lists(table_.count);
+    for (Index piece = 0, at = 0; piece < table_.count; ++piece) {
       CellList& list = lists[piece];
       for (const Stretch& run : runs[piece]) list.run = {run.first, list.run.length + run.length};
       if (runs[piece].size() <= 1) continue;
@@ -118,24 +119,25 @@ class RouteLayer {
   }
 
  private:
-  [[nodiscard]] Index site_of(Index place) const { return routes_.site_of[place - roster_.first]; }
+  [[nodiscard]] Index site_of(Index place) const { return routes_.site_of[place - table_.first]; }
 
   /// Both processes order the messages between them alike, so neither needs the other's layout.
-  std::vector<Consignment> consign(std::vector<std::size_t>& places, Index Message::*remote) {
-    const auto rank_of = [&](std::size_t place) { return roster_.ranks[messages_[place].*remote]; };
+  std::vector<RankSegment> assign_segments(std::vector<std::size_t>& places,
+                                           Index Message::*remote) {
+    const auto rank_of = [&](std::size_t place) { return table_.ranks[messages_[place].*remote]; };
     std::stable_sort(places.begin(), places.end(),
                      [&](std::size_t a, std::size_t b) { return rank_of(a) < rank_of(b); });
-    std::vector<Consignment> consignments;
+    std::vector<RankSegment> segments;
     Index used = 0;
     for (const std::size_t place : places) {
-      if (consignments.empty() || consignments.back().rank != rank_of(place)) {
-        consignments.push_back({rank_of(place), used, 0});
+      if (segments.empty() || segments.back().rank != rank_of(place)) {
+        segments.push_back({rank_of(place), used, 0});
       }
       cells_[place].first = first_remote_cell + used;
-      consignments.back().length += cells_[place].length;
+      segments.back().length += cells_[place].length;
       used += cells_[place].length;
     }
-    return consignments;
+    return segments;
   }
 
   void link(Index from, Index to, const std::vector<std::size_t>& carried, Route& route) {
@@ -153,7 +155,7 @@ class RouteLayer {
 
   Builder& builder_;
   const Routes& routes_;
-  const Roster& roster_;
+  const PieceTable& table_;
   const std::vector<Message>& messages_;
   /// Of each message: where it is packed, and in the end where it arrives.
   std::vector<Stretch> cells_;
@@ -161,7 +163,7 @@ class RouteLayer {
 
 /// Fills in `routes.sums`, and returns the sends in the order in which they are added.
 Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                       const Partition<>& shared, const Roster& roster, Routes& routes) {
+                       const Partition<>& shared, const PieceTable& table, Routes& routes) {
   const Offsets offsets(shared.offsets());
   const Index sends = neighbors.sends.total();
   if (sends > 0 && offsets.total() > std::numeric_limits<Index>::max() / sends) {
@@ -176,8 +178,8 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
 
   const Array<LocalIndex> targets = numbering.owners_indices(builder, positions);
   const auto starts = builder.tabulate<Index>(offsets.total() + 1, StartOfSum{keys.read()});
-  for (Index piece = roster.first; roster.is_here(piece); ++piece) {
-    const Device device = device_of(routes, routes.site_of[piece - roster.first]);
+  for (Index piece = table.first; table.is_here(piece); ++piece) {
+    const Device device = device_of(routes, routes.site_of[piece - table.first]);
     routes.sums.push_back(
         {builder.placed(offsets.part(targets, piece), device),
          builder.placed(starts.slice(offsets[piece], offsets[piece + 1] + 1), device)});
@@ -188,21 +190,21 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
 }  // namespace
 
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                   const Partition<>& shared, const Roster& roster,
+                   const Partition<>& shared, const PieceTable& table,
                    const std::vector<HaloPiece>& pieces, Index cell_words) {
   Routes routes{.cell_words = cell_words};
   find_sites(pieces, routes);
 
-  RouteLayer to_ghosts(builder, routes, roster, neighbors.to_ghosts);
+  RouteLayer to_ghosts(builder, routes, table, neighbors.to_ghosts);
   to_ghosts.lay(neighbors.sends, routes.to_ghosts);
   routes.to_ghosts.taken = to_ghosts.lists_of(&Message::to);
 
-  RouteLayer to_owners(builder, routes, roster, neighbors.to_owners);
+  RouteLayer to_owners(builder, routes, table, neighbors.to_owners);
   to_owners.lay(numbering.slots, routes.to_owners);
   const Array<Index> terms = builder.gather(
-      to_owners.arrivals(), plan_sums(builder, numbering, neighbors, shared, roster, routes));
-  for (Index piece = 0; piece < roster.count; ++piece) {
-    const Array<Index> own = neighbors.sends.part(terms, roster.first + piece);
+      to_owners.arrivals(), plan_sums(builder, numbering, neighbors, shared, table, routes));
+  for (Index piece = 0; piece < table.count; ++piece) {
+    const Array<Index> own = neighbors.sends.part(terms, table.first + piece);
     routes.to_owners.taken.push_back(
         {{0, own.size()}, builder.placed(own, device_of(routes, routes.site_of[piece]))});
   }

@@ -1,12 +1,12 @@
 // The way that values take in an exchange.
 //
-// The pieces on one device form a site, which has a mailbox: an array of cells, each with room for
-// one point's values. Every piece packs what it gives into cells of its own. A link carries those
-// that another site needs into further cells of that site's mailbox. Then every piece unpacks what
-// it takes, from wherever it arrived. Only links cross between memories.
+// The pieces on one device form a site, which has a site buffer: an array of cells, each with room
+// for one point's values. Every piece packs what it gives into cells of its own. A link carries
+// those that another site needs into further cells of that site's site buffer. Then every piece
+// unpacks what it takes, from wherever it arrived. Only links cross between memories.
 //
-// What is for another process is packed straight into the transport's outbox instead, and what
-// comes from one is unpacked straight from its inbox.
+// What is for another process is packed straight into the transport's send buffer instead, and what
+// comes from one is unpacked straight from its receive buffer.
 #pragma once
 
 #include <cstdint>
@@ -17,18 +17,18 @@
 
 namespace runnel::detail {
 
-using MailWord = std::uint64_t;
+using CellWord = std::uint64_t;
 
 inline Index words_for(std::size_t bytes) {
-  return static_cast<Index>((bytes + sizeof(MailWord) - 1) / sizeof(MailWord));
+  return static_cast<Index>((bytes + sizeof(CellWord) - 1) / sizeof(CellWord));
 }
 
-/// Cells from this number on are those of the outbox or the inbox.
+/// Cells from this number on are those of the send buffer or the receive buffer.
 constexpr Index first_remote_cell = Index{1} << 62;
 
 /// The pieces that a plan is built from: those of lower ranks, this process's, and those of higher
 /// ranks. Only this process's have sites.
-struct Roster {
+struct PieceTable {
   [[nodiscard]] bool is_here(Index place) const { return first <= place && place < first + count; }
 
   Index first, count;  ///< The places of this process's pieces.
@@ -54,11 +54,11 @@ struct CellList {
 
 /// One direction of exchange.
 struct Route {
-  std::vector<Stretch> given;        ///< The part of the mailbox into which each piece packs.
+  std::vector<Stretch> given;        ///< The part of the site buffer into which each piece packs.
   std::vector<CellList> put, taken;  ///< By piece.
   std::vector<DeviceLink> links;
   std::vector<Index> cells_packed, cells_used;  ///< By site: before the links, and after.
-  Manifest manifest;
+  MessageLayout message_layout;
 };
 
 /// What a piece adds up: to its point `targets[i]`, the cells that its part of a Route takes from
@@ -82,7 +82,7 @@ struct Routes {
 };
 
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,
-                   const Partition<>& shared, const Roster& roster,
+                   const Partition<>& shared, const PieceTable& table,
                    const std::vector<HaloPiece>& pieces, Index cell_words);
 
 }  // namespace runnel::detail

@@ -3,12 +3,13 @@ add_library(runnel_mpi SHARED collectives.cpp combiners.cpp communicator.cpp)
 add_library(Runnel::mpi ALIAS runnel_mpi)
 runnel_library_defaults(runnel_mpi)
 target_sources(runnel_mpi PRIVATE communicator_state.cpp engine.cpp engine_posting.cpp
-                                  gpu_awareness.cpp halo_boxes.cpp halo_plan.cpp halo_transport.cpp
-                                  notices.cpp reductions.cpp signatures.cpp summary.cpp verdict.cpp)
+                                  gpu_awareness.cpp halo_plan.cpp halo_transport.cpp
+                                  message_memory.cpp notices.cpp reductions.cpp
+                                  serialized_error.cpp signatures.cpp summary.cpp)
 target_include_directories(runnel_mpi PRIVATE ..)
 target_link_libraries(runnel_mpi PUBLIC Runnel::runnel MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIGIN"
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp partitioning_census.cpp
-                                  partitioning_shares.cpp)
+target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp
+                                  partitioning_metadata.cpp partitioning_shares.cpp)

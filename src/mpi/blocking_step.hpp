@@ -38,7 +38,8 @@ class BlockingStep {
       if (!is_agreement_) Engine::instance().locked([&] { ++state_.steps_ended; });
       return;
     }
-    for (std::shared_ptr<void>& buffer : buffers_) Engine::instance().strand(std::move(buffer));
+    for (std::shared_ptr<void>& buffer : buffers_)
+      Engine::instance().keep_forever(std::move(buffer));
   }
 
   template <class T>
@@ -56,7 +57,7 @@ class BlockingStep {
 
   /// Whether all the requests so far have ended.
   bool done() {
-    Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
+    Engine::instance().progress();  // A peer may need an exchange to end before it gets here.
     if (Engine::instance().locked([&] { return have_ended(requests_); })) {
       requests_.clear();
       return true;
@@ -73,7 +74,7 @@ class BlockingStep {
  private:
   void throw_if_ended() {
     Engine::instance().locked([&] {
-      state_.tend();
+      state_.poll_notices();
       const std::exception_ptr cause =
           is_agreement_ ? state_.end_of_agreement() : state_.end_of_step();
       if (!cause) return;

@@ -25,7 +25,7 @@ void share_outcome(CommunicatorState& state, const CollectiveSignature& call,
   try {
     BlockingStep step(state, is_agreement);
     Summary& summary = step.keep(Summary{.rank = state.rank, .call = call});
-    if (failure) summary.fail(Verdict::of(failure));
+    if (failure) summary.fail(SerializedError::of(failure));
     step.start("MPI_Iallreduce", [&](MPI_Request* request) {
       return summary.start_merging(is_agreement ? state.agreement : state.setup, nullptr, request);
     });
@@ -59,71 +59,73 @@ std::optional<Announcement> next_announcement(const CommunicatorState& state, in
 
 /// Learns who will send here. A rank joins a barrier once its own announcements have been received,
 /// so when the barrier ends, everybody's have.
-std::vector<Announcement> announce(CommunicatorState& state, const std::vector<Parcel>& parcels) {
+std::vector<Announcement> announce(CommunicatorState& state,
+                                   const std::vector<RankMessage>& messages) {
   const int tag = first_announcement_tag + static_cast<int>(state.deliveries++ % 2);
   BlockingStep step(state);
   auto& sizes = step.keep(std::vector<std::uint64_t>());
-  sizes.reserve(parcels.size());
-  for (const Parcel& parcel : parcels) {
+  sizes.reserve(messages.size());
+  for (const RankMessage& message : messages) {
     step.start("MPI_Issend", [&](MPI_Request* request) {
-      return MPI_Issend(&sizes.emplace_back(parcel.bytes.size()), 1, MPI_UINT64_T, parcel.rank, tag,
-                        state.setup, request);
+      return MPI_Issend(&sizes.emplace_back(message.bytes.size()), 1, MPI_UINT64_T, message.rank,
+                        tag, state.setup, request);
     });
     state.bytes_sent += sizeof(std::uint64_t);
   }
 
-  std::vector<Announcement> heard;
+  std::vector<Announcement> received;
   bool joined = false;
   while (!joined || !step.done()) {
     if (const auto next =
             Engine::instance().locked([&] { return next_announcement(state, tag); })) {
-      heard.push_back(*next);
+      received.push_back(*next);
     } else if (!joined && step.done()) {
       step.start("MPI_Ibarrier",
                  [&](MPI_Request* request) { return MPI_Ibarrier(state.setup, request); });
       joined = true;
     }
   }
-  return heard;
+  return received;
 }
 
 }  // namespace
 
-std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> parcels) {
+std::vector<RankMessage> deliver(const mpi::Communicator& ranks,
+                                 std::vector<RankMessage> messages) {
   CommunicatorState& state = CommunicatorState::of(ranks);
-  std::vector<Parcel> to_send;
-  std::vector<Parcel> to_receive;
-  for (Parcel& parcel : parcels) {
-    if (parcel.bytes.empty()) continue;
-    (parcel.rank == state.rank ? to_receive : to_send).push_back(std::move(parcel));
+  std::vector<RankMessage> to_send;
+  std::vector<RankMessage> to_receive;
+  for (RankMessage& message : messages) {
+    if (message.bytes.empty()) continue;
+    (message.rank == state.rank ? to_receive : to_send).push_back(std::move(message));
   }
 
-  const std::vector<Announcement> heard = announce(state, to_send);
+  const std::vector<Announcement> received = announce(state, to_send);
   together(ranks, [&] {
-    for (const Announcement& each : heard) to_receive.push_back({each.rank, Bytes(each.bytes)});
-    std::ranges::stable_sort(to_receive, {}, &Parcel::rank);
+    for (const Announcement& each : received) to_receive.push_back({each.rank, Bytes(each.bytes)});
+    std::ranges::stable_sort(to_receive, {}, &RankMessage::rank);
   });
 
   BlockingStep step(state);
-  std::vector<Parcel>& incoming = step.keep(std::move(to_receive));
-  const std::vector<Parcel>& outgoing = step.keep(std::move(to_send));
-  for (Parcel& parcel : incoming) {
-    if (parcel.rank == state.rank) continue;
-    for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
+  std::vector<RankMessage>& incoming = step.keep(std::move(to_receive));
+  const std::vector<RankMessage>& outgoing = step.keep(std::move(to_send));
+  for (RankMessage& message : incoming) {
+    if (message.rank == state.rank) continue;
+    for_each_part(message.bytes.size(), [&](std::size_t at, int count) {
       step.start("MPI_Irecv", [&](MPI_Request* request) {
-        return MPI_Irecv(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
-                         request);
+        return MPI_Irecv(&message.bytes[at], count, MPI_BYTE, message.rank, contents_tag,
+                         state.setup, request);
       });
     });
   }
-  for (const Parcel& parcel : outgoing) {
-    for_each_part(parcel.bytes.size(), [&](std::size_t at, int count) {
+  for (const RankMessage& message : outgoing) {
+    for_each_part(message.bytes.size(), [&](std::size_t at, int count) {
       step.start("MPI_Isend", [&](MPI_Request* request) {
-        return MPI_Isend(&parcel.bytes[at], count, MPI_BYTE, parcel.rank, contents_tag, state.setup,
-                         request);
+        return MPI_Isend(&message.bytes[at], count, MPI_BYTE, message.rank, contents_tag,
+                         state.setup, request);
       });
     });
-    state.bytes_sent += parcel.bytes.size();
+    state.bytes_sent += message.bytes.size();
   }
   step.wait();
   return std::move(incoming);

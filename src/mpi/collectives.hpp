@@ -17,15 +17,16 @@ namespace runnel::detail {
 using Bytes = std::vector<std::byte>;
 
 /// Bytes for one rank, or from one.
-struct Parcel {
+struct RankMessage {
   int rank;
   Bytes bytes;
 };
 
-/// Sends each parcel, of any size, and returns those for this rank by ascending sender, and for one
-/// sender in its order. A rank may send to itself. Only ranks with something to say to each other
-/// exchange messages, and empty parcels are dropped.
-RUNNEL_API std::vector<Parcel> deliver(const mpi::Communicator& ranks, std::vector<Parcel> parcels);
+/// Sends each message, of any size, and returns those for this rank by ascending sender, and for
+/// one sender in its order. A rank may send to itself. Only ranks with something to say to each
+/// other exchange messages, and empty messages are dropped.
+RUNNEL_API std::vector<RankMessage> deliver(const mpi::Communicator& ranks,
+                                            std::vector<RankMessage> messages);
 
 /// Every rank's bytes, by rank. The sizes may differ; the total must be under 2 GiB.
 RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,

@@ -37,12 +37,13 @@ void check_communicator(MPI_Comm ranks) {
 std::shared_ptr<CommunicatorState> join_communicator(MPI_Comm ranks) {
   check_communicator(ranks);
   Engine& engine = Engine::instance();
-  engine.tend();  // It frees those that all ranks have left, since MPI has a limited number.
+  engine
+      .poll_notices();  // It frees those that all ranks have left, since MPI has a limited number.
   const auto state = std::make_shared<CommunicatorState>(ranks);
   engine.keep(state);
   return {state.get(), [state](CommunicatorState* /*same*/) {
             state->release();
-            Engine::instance().tend();
+            Engine::instance().poll_notices();
           }};
 }
 
@@ -71,7 +72,7 @@ void Communicator::abandon(const std::exception_ptr& cause) const {
     state_->abandon(cause);
     state_->note_reported();
   });
-  engine.tend();
+  engine.poll_notices();
 }
 
 }  // namespace mpi

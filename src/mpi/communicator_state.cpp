@@ -14,7 +14,7 @@ namespace runnel::detail {
 namespace {
 
 /// Asking MPI for notices costs as much as asking about an exchange, and they are rare.
-constexpr unsigned looks_per_probe = 64;
+constexpr unsigned checks_per_probe = 64;
 
 MPI_Comm duplicate(MPI_Comm ranks) {
   MPI_Comm copy = MPI_COMM_NULL;
@@ -34,9 +34,9 @@ void raise_counts(OperationCounts& counts, const OperationCounts& other) {
   counts.all_reduces = std::max(counts.all_reduces, other.all_reduces);
   counts.steps = std::max(counts.steps, other.steps);
   counts.agreements = std::max(counts.agreements, other.agreements);
-  counts.trips.resize(std::max(counts.trips.size(), other.trips.size()));
-  for (std::size_t plan = 0; plan < other.trips.size(); ++plan) {
-    counts.trips[plan] = std::max(counts.trips[plan], other.trips[plan]);
+  counts.rounds.resize(std::max(counts.rounds.size(), other.rounds.size()));
+  for (std::size_t plan = 0; plan < other.rounds.size(); ++plan) {
+    counts.rounds[plan] = std::max(counts.rounds[plan], other.rounds[plan]);
   }
 }
 
@@ -48,7 +48,7 @@ CommunicatorState::CommunicatorState(MPI_Comm ranks)
       reducing(duplicate(ranks)),
       traffic(duplicate(ranks)),
       reductions(make_reduction_channel(*this)),
-      board_(traffic) {
+      notices_(traffic) {
   int* bound = nullptr;
   int known = 0;
   MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known);
@@ -58,8 +58,8 @@ CommunicatorState::CommunicatorState(MPI_Comm ranks)
 }
 
 std::size_t CommunicatorState::add_plan() {
-  begun.trips.push_back(0);
-  return begun.trips.size() - 1;
+  begun.rounds.push_back(0);
+  return begun.rounds.size() - 1;
 }
 
 void CommunicatorState::join_plan(std::size_t plan, std::span<const int> neighbors) {
@@ -68,7 +68,7 @@ void CommunicatorState::join_plan(std::size_t plan, std::span<const int> neighbo
 }
 
 int CommunicatorState::tag_of(std::size_t plan) const {
-  return NoticeBoard::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
+  return NoticeTransport::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
 }
 
 // Calls of one kind meet in a Summary, but calls of two kinds would each wait for ever. If the
@@ -79,29 +79,29 @@ std::uint64_t CommunicatorState::begin_call(const CollectiveSignature& call,
   open_calls_[++calls_] = {call, failure};
   if (call.kind == CollectiveSignature::Kind::all_reduce || size == 1 || abandonment_)
     return calls_;
-  Notice entry{{.kind = Notice::Kind::entry, .number = calls_, .call = call}};
+  Notice notice{{.kind = Notice::Kind::call, .number = calls_, .call = call}};
   if (failure) {
-    entry.header.flags |= Notice::has_failure;
-    entry.header.verdict = Verdict::of(failure);
+    notice.header.flags |= Notice::has_failure;
+    notice.header.error = SerializedError::of(failure);
   }
-  board_.send(entry, std::array{next_rank()});
+  notices_.send(notice, std::array{next_rank()});
   return calls_;
 }
 
 void CommunicatorState::abandon(const std::exception_ptr& cause, bool others_know) {
   if (abandonment_) return;
   abandonment_ = cause;
-  last_sure_step_ = steps_ended;
-  alarm_is_due_ = !others_know;
+  last_ended_step_ = steps_ended;
+  abandonment_notice_is_due_ = !others_know;
 }
 
 void CommunicatorState::end_agreement(const std::exception_ptr& cause) {
   abandon(cause);
-  if (!std::exchange(agreement_has_ended_, true)) alarm_is_due_ = true;
+  if (!std::exchange(agreement_has_ended_, true)) abandonment_notice_is_due_ = true;
 }
 
 const std::exception_ptr& CommunicatorState::abandonment() {
-  if (!abandonment_ && ++looks_ % looks_per_probe == 0) tend();
+  if (!abandonment_ && ++abandonment_checks_ % checks_per_probe == 0) poll_notices();
   return abandonment_;
 }
 
@@ -122,10 +122,10 @@ void CommunicatorState::note_reported() {
   }
 }
 
-void CommunicatorState::require_peers(std::size_t plan, std::uint64_t trip,
+void CommunicatorState::require_peers(std::size_t plan, std::uint64_t round,
                                       std::span<const int> peers) const {
-  for (const auto& [gone, counts] : farewells_) {
-    if (plan < counts.trips.size() && trip <= counts.trips[plan]) continue;
+  for (const auto& [gone, counts] : departures_) {
+    if (plan < counts.rounds.size() && round <= counts.rounds[plan]) continue;
     if (std::ranges::binary_search(peers, gone))
       throw departure_error(gone, "making this exchange");
   }
@@ -145,50 +145,51 @@ bool CommunicatorState::is_awaited_by_holder() const {
   if (abandonment_) return false;
   return theirs.all_reduces > begun.all_reduces || theirs.steps > begun.steps ||
          std::ranges::any_of(joined_plans_, [&](std::size_t plan) {
-           return plan < theirs.trips.size() && theirs.trips[plan] > begun.trips[plan];
+           return plan < theirs.rounds.size() && theirs.rounds[plan] > begun.rounds[plan];
          });
 }
 
-void CommunicatorState::hear(Notice notice) {
+void CommunicatorState::handle_notice(Notice notice) {
   const Notice::Header& header = notice.header;
-  if (header.kind == Notice::Kind::alarm) {
-    const std::uint64_t sure =
-        abandonment_ ? std::min(last_sure_step_, header.number) : header.number;
-    abandon(std::make_exception_ptr(header.verdict.from_rank(notice.sender)), true);
-    last_sure_step_ = sure;
+  if (header.kind == Notice::Kind::abandonment) {
+    const std::uint64_t ended =
+        abandonment_ ? std::min(last_ended_step_, header.number) : header.number;
+    abandon(std::make_exception_ptr(header.error.from_rank(notice.sender)), true);
+    last_ended_step_ = ended;
     if ((header.flags & Notice::ends_agreement) != 0) agreement_has_ended_ = true;
-  } else if (header.kind == Notice::Kind::farewell) {
-    farewells_[notice.sender] = std::move(notice.counts);
+  } else if (header.kind == Notice::Kind::departure) {
+    departures_[notice.sender] = std::move(notice.counts);
   } else if (header.kind == Notice::Kind::holding) {
     raise_counts(begun_by_holders_, notice.counts);
   } else {
-    entries_.emplace(header.number, notice);
+    call_notices_.emplace(header.number, notice);
   }
 }
 
-void CommunicatorState::compare_entries() {
+void CommunicatorState::compare_calls() {
   using Kind = CollectiveSignature::Kind;
-  for (; !entries_.empty() && entries_.begin()->first <= calls_; entries_.erase(entries_.begin())) {
-    const Notice& entry = entries_.begin()->second;
-    const CollectiveSignature& other = entry.header.call;
-    const auto open = open_calls_.find(entry.header.number);
+  for (; !call_notices_.empty() && call_notices_.begin()->first <= calls_;
+       call_notices_.erase(call_notices_.begin())) {
+    const Notice& notice = call_notices_.begin()->second;
+    const CollectiveSignature& other = notice.header.call;
+    const auto open = open_calls_.find(notice.header.number);
     if (abandonment_ || open == open_calls_.end() || open->second.call.kind == other.kind) continue;
     // A rank that has come to `agree` with a failure has a better reason to give than the mismatch.
     const auto& [own, failure] = open->second;
     std::exception_ptr cause = failure;
     if (!cause) {
       cause = std::make_exception_ptr(
-          (entry.header.flags & Notice::has_failure) != 0
-              ? entry.header.verdict.from_rank(entry.sender)
-              : mismatch_error(rank, own.describe(), entry.sender, other.describe()));
+          (notice.header.flags & Notice::has_failure) != 0
+              ? notice.header.error.from_rank(notice.sender)
+              : mismatch_error(rank, own.describe(), notice.sender, other.describe()));
     }
     abandon(cause);
     if (own.kind == Kind::agreement || other.kind == Kind::agreement) end_agreement(cause);
   }
 }
 
-void CommunicatorState::compare_farewells() {
-  for (const auto& [gone, counts] : farewells_) {
+void CommunicatorState::check_departures() {
+  for (const auto& [gone, counts] : departures_) {
     const auto without = [rank = gone](std::string_view call) {
       return std::make_exception_ptr(departure_error(rank, call));
     };
@@ -207,52 +208,54 @@ std::vector<int> CommunicatorState::other_ranks() const {
 
 void CommunicatorState::send_holding_notice() {
   if (begun == last_reported_) return;
-  board_.send({{Notice::Kind::holding}, begun}, other_ranks());
+  notices_.send({{Notice::Kind::holding}, begun}, other_ranks());
   last_reported_ = begun;
 }
 
-void CommunicatorState::send_alarm() {
-  board_.send({{.kind = Notice::Kind::alarm,
-                .flags = agreement_has_ended_ ? Notice::ends_agreement : 0U,
-                .number = last_sure_step_,
-                .verdict = Verdict::of(abandonment_)}},
-              other_ranks());
+void CommunicatorState::send_abandonment_notice() {
+  notices_.send({{.kind = Notice::Kind::abandonment,
+                  .flags = agreement_has_ended_ ? Notice::ends_agreement : 0U,
+                  .number = last_ended_step_,
+                  .error = SerializedError::of(abandonment_)}},
+                other_ranks());
 }
 
 /// Returns whether all ranks have left.
 bool CommunicatorState::leave() {
-  if (!std::exchange(has_said_farewell_, true) && size > 1) {
+  if (!std::exchange(has_sent_departure_, true) && size > 1) {
     neighbors_.insert(next_rank());
-    board_.send({{Notice::Kind::farewell}, begun},
-                std::vector(neighbors_.begin(), neighbors_.end()));
+    notices_.send({{Notice::Kind::departure}, begun},
+                  std::vector(neighbors_.begin(), neighbors_.end()));
   }
-  if (pending > 0 || !board_.is_delivered()) return false;
+  if (pending > 0 || !notices_.is_delivered()) return false;
   if (!std::exchange(has_joined_barrier_, true)) {
     check_mpi(MPI_Ibarrier(traffic, &barrier_), "MPI_Ibarrier");
   }
   if (!have_ended({&barrier_, 1})) return false;
-  // Every alarm has arrived by now. After one, messages may be left that nobody will receive.
+  // Every abandonment notice has arrived by now. After one, messages may be left that nobody will
+  // receive.
   if (abandonment_) return true;
   for (MPI_Comm* each : {&traffic, &reducing, &agreement, &setup}) MPI_Comm_free(each);
   return true;
 }
 
-bool CommunicatorState::tend() noexcept {
+bool CommunicatorState::poll_notices() noexcept {
   if (traffic == MPI_COMM_NULL) return false;
   const bool is_leaving = released_ || Engine::instance().is_finishing();
   try {
-    while (std::optional<Notice> notice = board_.receive()) hear(std::move(*notice));
-    compare_entries();
-    compare_farewells();
-    if (std::exchange(alarm_is_due_, false) && !has_joined_barrier_) send_alarm();
+    while (std::optional<Notice> notice = notices_.receive()) handle_notice(std::move(*notice));
+    compare_calls();
+    check_departures();
+    if (std::exchange(abandonment_notice_is_due_, false) && !has_joined_barrier_)
+      send_abandonment_notice();
     if (std::exchange(holding_notice_is_due_, false) && !has_joined_barrier_) send_holding_notice();
     if (is_leaving) return !leave();
-    board_.is_delivered();
+    notices_.is_delivered();
     return true;
   } catch (...) {
     // MPI itself is failing, so the other ranks are not waited for.
     abandon(std::current_exception());
-    if (is_leaving && pending == 0) Engine::instance().strand(shared_from_this());
+    if (is_leaving && pending == 0) Engine::instance().keep_forever(shared_from_this());
     return !is_leaving || pending > 0;
   }
 }

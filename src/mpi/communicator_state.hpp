@@ -43,22 +43,23 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   std::uint64_t begin_call(const CollectiveSignature& call, const std::exception_ptr& failure = {});
   void end_call(std::uint64_t number) { open_calls_.erase(number); }
   [[nodiscard]] bool is_in_blocking_call() const;
-  /// Has the next tend() tell all ranks which calls this one has begun, unless they know already.
+  /// Has the next poll_notices() tell all ranks which calls this one has begun, unless they know
+  /// already.
   void report_holding() { holding_notice_is_due_ = true; }
   /// Says that the program holds no copy and no plan any more. It needs no lock.
   void release() { released_ = true; }
 
   // What goes wrong.
 
-  /// The other ranks are told at the next tend(), unless they know already.
+  /// The other ranks are told at the next poll_notices(), unless they know already.
   void abandon(const std::exception_ptr& cause, bool others_know = false);
   /// Why the communicator was abandoned, here or elsewhere; else null. Now and then it calls
-  /// tend().
+  /// poll_notices().
   const std::exception_ptr& abandonment();
   /// Why the latest step of setting up can no longer end; else null. A step that the abandoning
   /// rank had finished still ends, so that a plan which was made there is made everywhere.
   [[nodiscard]] std::exception_ptr end_of_step() const {
-    return begun.steps > last_sure_step_ ? abandonment_ : nullptr;
+    return begun.steps > last_ended_step_ ? abandonment_ : nullptr;
   }
   /// Why `agree` can no longer end; else null.
   [[nodiscard]] std::exception_ptr end_of_agreement() const {
@@ -68,13 +69,13 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   Event failed_event(std::string_view operation);
   /// Says that the program knows of the abandonment, which then need not be reported at exit.
   void note_reported();
-  /// Throws if one of these ranks has left before that trip of the plan, counting from 1.
-  void require_peers(std::size_t plan, std::uint64_t trip, std::span<const int> peers) const;
+  /// Throws if one of these ranks has left before that round of the plan, counting from 1.
+  void require_peers(std::size_t plan, std::uint64_t round, std::span<const int> peers) const;
   /// Whether a rank that holds messages back has begun a call that this one has yet to make.
   [[nodiscard]] bool is_awaited_by_holder() const;
 
   /// Sends and takes in notices. Returns false once all ranks have left.
-  bool tend() noexcept;
+  bool poll_notices() noexcept;
 
   // These need no lock.
   int rank = 0, size = 0;
@@ -99,35 +100,35 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
 
   [[nodiscard]] int next_rank() const { return (rank + 1) % size; }
   [[nodiscard]] std::vector<int> other_ranks() const;
-  void hear(Notice notice);
-  void compare_entries();
-  void compare_farewells();
+  void handle_notice(Notice notice);
+  void compare_calls();
+  void check_departures();
   void end_agreement(const std::exception_ptr& cause);
-  void send_alarm();
+  void send_abandonment_notice();
   void send_holding_notice();
   bool leave();
 
-  NoticeBoard board_;
+  NoticeTransport notices_;
   int highest_tag_ = 32767;
   std::set<int> neighbors_;  ///< In any plan so far.
   std::set<std::size_t> joined_plans_;
   std::uint64_t calls_ = 0;
   std::map<std::uint64_t, OpenCall> open_calls_;
-  std::map<std::uint64_t, Notice> entries_;   ///< The previous rank's, not yet compared.
-  std::map<int, OperationCounts> farewells_;  ///< By rank.
-  unsigned looks_ = 0;
+  std::map<std::uint64_t, Notice> call_notices_;  ///< The previous rank's, not yet compared.
+  std::map<int, OperationCounts> departures_;     ///< By rank.
+  unsigned abandonment_checks_ = 0;
 
   OperationCounts begun_by_holders_;  ///< The highest counts in any holding notice received.
   OperationCounts last_reported_;     ///< The counts in the last one sent.
   bool holding_notice_is_due_ = false;
 
   std::exception_ptr abandonment_;
-  std::uint64_t last_sure_step_ = 0;  ///< The least `steps_ended` of the ranks that abandoned it.
+  std::uint64_t last_ended_step_ = 0;  ///< The least `steps_ended` of the ranks that abandoned it.
   std::optional<Event> failed_event_;
-  bool alarm_is_due_ = false, agreement_has_ended_ = false, is_reported_ = false;
+  bool abandonment_notice_is_due_ = false, agreement_has_ended_ = false, is_reported_ = false;
 
   std::atomic<bool> released_ = false;
-  bool has_said_farewell_ = false, has_joined_barrier_ = false;
+  bool has_sent_departure_ = false, has_joined_barrier_ = false;
   MPI_Request barrier_ = MPI_REQUEST_NULL;
 };
 

@@ -16,27 +16,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto helper_nap = 50us;
-constexpr int polls_between_naps = 4;
+constexpr auto helper_pause = 50us;
+constexpr int polls_between_pauses = 4;
 /// Waking the helper costs a submission more than a small exchange does, so it stays up a while.
-constexpr int idle_naps_before_sleep = 200;
+constexpr int idle_pauses_before_sleep = 200;
 /// Each pending operation holds timelines, which are never freed.
 constexpr std::uint64_t longest_backlog = 512;
 constexpr auto longest_stall = 100ms;
 /// Checking for held messages takes timelines' locks, so only a wait of some length does it.
 constexpr unsigned polls_per_holding_check = 64;
 
-thread_local bool has_engine_turn = false;
+thread_local bool holds_engine_lock = false;
 
 }  // namespace
 
-Engine::Turn::Turn(Engine& engine) : lock_(engine.mutex_) { has_engine_turn = true; }
+Engine::Lock::Lock(Engine& engine) : lock_(engine.mutex_) { holds_engine_lock = true; }
 
-Engine::Turn::Turn(Engine& engine, std::try_to_lock_t tag) : lock_(engine.mutex_, tag) {
-  has_engine_turn = lock_.owns_lock();
+Engine::Lock::Lock(Engine& engine, std::try_to_lock_t tag) : lock_(engine.mutex_, tag) {
+  holds_engine_lock = lock_.owns_lock();
 }
 
-Engine::Turn::~Turn() { has_engine_turn = false; }
+Engine::Lock::~Lock() { holds_engine_lock = false; }
 
 Engine& Engine::instance() {
   static auto* const engine = new Engine();  // Waits may call it until the process ends.
@@ -65,7 +65,7 @@ Engine::Engine() : main_thread_(std::this_thread::get_id()) {
             "MPI_Comm_create_keyval");
   check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "MPI_Comm_set_attr");
   pthread_atfork(nullptr, nullptr, [] { instance().forked_ = true; });
-  set_attendant([]() noexcept { return instance().attend(); });
+  set_attendant([]() noexcept { return instance().progress(); });
   set_outside_finisher([]() noexcept { instance().finish(); });
 }
 
@@ -79,7 +79,7 @@ void Engine::require_running() const {
               "an exchange or an all-reduce was submitted after MPI_Finalize; finalise MPI last");
 }
 
-void Engine::prepare_to_enlist() {
+void Engine::prepare_to_activate() {
   if (channels_.size() == channels_.capacity()) channels_.reserve(2 * channels_.size() + 1);
   if (multiple_ && !helper_.joinable()) {
     const SignalsBlocked blocked;
@@ -87,7 +87,7 @@ void Engine::prepare_to_enlist() {
   }
 }
 
-void Engine::enlist(const std::shared_ptr<Channel>& channel) noexcept {
+void Engine::activate(const std::shared_ptr<Channel>& channel) noexcept {
   if (!channel->busy_) channels_.push_back(channel);
   channel->busy_ = true;
   ++channel->submitted_;
@@ -101,7 +101,7 @@ void Engine::pause_for_backlog(Channel& channel) {
   if (submitted <= ended + longest_backlog || ended == channel.stalled_at_) return;
   auto moved = std::chrono::steady_clock::now();
   while (ended + longest_backlog / 2 < submitted) {
-    attend();
+    progress();
     std::this_thread::yield();
     const auto now = std::chrono::steady_clock::now();
     if (const std::uint64_t latest = channel.ended_; std::exchange(ended, latest) != latest) {
@@ -114,8 +114,8 @@ void Engine::pause_for_backlog(Channel& channel) {
 }
 
 void Engine::advance_all() {
-  if (tending_is_due_ && tending_is_due_.exchange(false)) {
-    std::erase_if(communicators_, [](const auto& ranks) { return !ranks->tend(); });
+  if (notice_poll_is_due_ && notice_poll_is_due_.exchange(false)) {
+    std::erase_if(communicators_, [](const auto& ranks) { return !ranks->poll_notices(); });
   }
   std::erase_if(channels_, [](const std::shared_ptr<Channel>& channel) {
     channel->busy_ = channel->advance();
@@ -125,10 +125,10 @@ void Engine::advance_all() {
   busy_ = !channels_.empty();
 }
 
-Attention Engine::attend() noexcept {
-  if (has_engine_turn || !may_call_mpi()) return Attention::none;
-  if (busy_ || tending_is_due_) {
-    if (const Turn turn(*this, std::try_to_lock); turn && !finished_) {
+Attention Engine::progress() noexcept {
+  if (holds_engine_lock || !may_call_mpi()) return Attention::none;
+  if (busy_ || notice_poll_is_due_) {
+    if (const Lock lock(*this, std::try_to_lock); lock && !finished_) {
       advance_all();
       if (!multiple_ && ++polls_ % polls_per_holding_check == 0) report_holding();
     }
@@ -140,27 +140,27 @@ Attention Engine::attend() noexcept {
 
 void Engine::help() {
   pthread_setname_np(pthread_self(), "runnel-mpi");
-  for (int idle_naps = 0; !finished_;) {
-    for (int poll = 0; poll < polls_between_naps; ++poll) attend();
-    idle_naps = busy_ ? 0 : idle_naps + 1;
-    std::this_thread::sleep_for(helper_nap);
-    if (idle_naps < idle_naps_before_sleep) continue;
+  for (int idle_pauses = 0; !finished_;) {
+    for (int poll = 0; poll < polls_between_pauses; ++poll) progress();
+    idle_pauses = busy_ ? 0 : idle_pauses + 1;
+    std::this_thread::sleep_for(helper_pause);
+    if (idle_pauses < idle_pauses_before_sleep) continue;
     std::unique_lock lock(mutex_);
     helper_asleep_ = !busy_;
     wake_helper_.wait(lock, [&] { return !helper_asleep_ || finished_; });
-    idle_naps = 0;
+    idle_pauses = 0;
   }
 }
 
 void Engine::keep(std::shared_ptr<CommunicatorState> ranks) {
-  const Turn turn(*this);
+  const Lock lock(*this);
   communicators_.push_back(std::move(ranks));
 }
 
-void Engine::tend() noexcept {
-  tending_is_due_ = true;
-  if (has_engine_turn || !may_call_mpi()) return;
-  const Turn turn(*this);
+void Engine::poll_notices() noexcept {
+  notice_poll_is_due_ = true;
+  if (holds_engine_lock || !may_call_mpi()) return;
+  const Lock lock(*this);
   if (!finished_) advance_all();
 }
 
@@ -173,9 +173,9 @@ void Engine::finish() noexcept {
             "or array access; end that first"));
   for (Watchdog watchdog; !finished_; std::this_thread::yield()) {
     watchdog.check("pending exchanges and all-reduces, and other ranks, in MPI_Finalize");
-    const Turn turn(*this);
+    const Lock lock(*this);
     finishing_ = true;
-    tending_is_due_ = true;
+    notice_poll_is_due_ = true;
     advance_all();
     for (const std::shared_ptr<Channel>& channel : channels_) {
       if (needs_this_thread(*channel)) channel->communicator().abandon(never_released);
@@ -187,9 +187,9 @@ void Engine::finish() noexcept {
   locked([&] { combiners_.free_all(); });
 }
 
-void Engine::strand(std::shared_ptr<const void> thing) {
-  const std::lock_guard lock(stranded_mutex_);
-  stranded_.push_back(std::move(thing));
+void Engine::keep_forever(std::shared_ptr<const void> thing) {
+  const std::lock_guard lock(kept_forever_mutex_);
+  kept_forever_.push_back(std::move(thing));
 }
 
 bool drop_done(std::vector<Event>& events, std::optional<Event>* failed) {

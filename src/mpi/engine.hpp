@@ -29,7 +29,7 @@ class Engine {
 
   template <class Work>
   decltype(auto) locked(const Work& work) {
-    const Turn turn(*this);
+    const Lock lock(*this);
     return work();
   }
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
@@ -39,14 +39,14 @@ class Engine {
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
     locked([&] {
       require_running();
-      prepare_to_enlist();
+      prepare_to_activate();
       add();
-      enlist(channel);
+      activate(channel);
     });
-    attend();
+    progress();
     pause_for_backlog(*channel);
   }
-  Attention attend() noexcept;
+  Attention progress() noexcept;
 
   /// If only this thread may call MPI, waits until the channel's operations are posted, and then
   /// calls post_postponed(). `end` is the event of the call being made. It stops early if they
@@ -58,21 +58,21 @@ class Engine {
   /// Keeps a communicator, and tends it, until all its ranks have left.
   void keep(std::shared_ptr<CommunicatorState> ranks);
   /// Tends all communicators: now, or when a thread that may call MPI next attends.
-  void tend() noexcept;
+  void poll_notices() noexcept;
   /// Under the lock. They are freed as MPI_Finalize begins.
   Combiners& combiners() { return combiners_; }
   /// Keeps for ever something that MPI may still be using.
-  void strand(std::shared_ptr<const void> thing);
+  void keep_forever(std::shared_ptr<const void> thing);
 
  private:
-  /// Holds the lock. Channels ask about events, which must not make this thread attend again.
-  class Turn {
+  /// Holds the lock. Channels ask about events, which must not make this thread progress again.
+  class Lock {
    public:
-    explicit Turn(Engine& engine);
-    Turn(Engine& engine, std::try_to_lock_t tag);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    explicit Lock(Engine& engine);
+    Lock(Engine& engine, std::try_to_lock_t tag);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
 
     explicit operator bool() const { return lock_.owns_lock(); }
 
@@ -82,15 +82,15 @@ class Engine {
 
   Engine();
   void require_running() const;
-  void prepare_to_enlist();
-  void enlist(const std::shared_ptr<Channel>& channel) noexcept;
+  void prepare_to_activate();
+  void activate(const std::shared_ptr<Channel>& channel) noexcept;
   void pause_for_backlog(Channel& channel);
   void advance_all();
   void help();
   void finish() noexcept;
 
   /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
-  [[nodiscard]] Blocker::Kind obstacle_of(const Channel& channel, Event end = {}) const;
+  [[nodiscard]] Blocker::Kind blocker_kind_of(const Channel& channel, Event end = {}) const;
   [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
   [[nodiscard]] bool is_held(const Channel& channel) const;
   void report_holding();
@@ -101,7 +101,7 @@ class Engine {
   std::thread::id main_thread_;
   // Written under the lock: whether any channel has work, and how far MPI_Finalize has come.
   std::atomic<bool> busy_ = false, finishing_ = false, finished_ = false;
-  std::atomic<bool> tending_is_due_ = false;
+  std::atomic<bool> notice_poll_is_due_ = false;
   bool has_postponed_ = false;  ///< Only the main thread uses it.
 
   std::mutex mutex_;  ///< Guards the channels, the communicators, the combiners and the helper.
@@ -113,8 +113,8 @@ class Engine {
   std::condition_variable wake_helper_;
   std::thread helper_;
 
-  std::mutex stranded_mutex_;  ///< Guards the next. Channels take it under the other.
-  std::vector<std::shared_ptr<const void>> stranded_;
+  std::mutex kept_forever_mutex_;  ///< Guards the next. Channels take it under the other.
+  std::vector<std::shared_ptr<const void>> kept_forever_;
 };
 
 /// Whether all the events are done. It drops those that are, and notes the first that has failed.

@@ -20,12 +20,12 @@
 namespace runnel::detail {
 namespace {
 
-/// Looking for an obstacle takes the locks of timelines whose work is being waited for.
-constexpr unsigned polls_per_look = 16;
+/// Looking for an blocker takes the locks of timelines whose work is being waited for.
+constexpr unsigned polls_per_blocker_check = 16;
 
 }  // namespace
 
-Blocker::Kind Engine::obstacle_of(const Channel& channel, Event end) const {
+Blocker::Kind Engine::blocker_kind_of(const Channel& channel, Event end) const {
   using Kind = Blocker::Kind;
   if (channel.is_posted()) return Kind::none;
   std::vector<Event> inputs = {end};
@@ -54,15 +54,15 @@ Blocker::Kind Engine::obstacle_of(const Channel& channel, Event end) const {
 }
 
 bool Engine::needs_this_thread(const Channel& channel) const {
-  const Blocker::Kind obstacle = obstacle_of(channel);
-  return obstacle == Blocker::Kind::user_event || obstacle == Blocker::Kind::this_thread;
+  const Blocker::Kind kind = blocker_kind_of(channel);
+  return kind == Blocker::Kind::user_event || kind == Blocker::Kind::this_thread;
 }
 
 bool Engine::is_held(const Channel& channel) const {
   if (channel.is_posted()) return false;
   if (channel.is_postponed_) return true;
-  const Blocker::Kind obstacle = obstacle_of(channel);
-  return obstacle != Blocker::Kind::none && obstacle != Blocker::Kind::outside_work;
+  const Blocker::Kind kind = blocker_kind_of(channel);
+  return kind != Blocker::Kind::none && kind != Blocker::Kind::outside_work;
 }
 
 void Engine::report_holding() {
@@ -80,18 +80,18 @@ void Engine::report_holding() {
     for (const std::shared_ptr<CommunicatorState>& ranks : communicators_) {
       if (ranks->is_in_blocking_call()) ranks->report_holding();
     }
-    tending_is_due_ = true;
+    notice_poll_is_due_ = true;
   }
 }
 
 bool Engine::should_stop_posting(Channel& channel, Event end) {
-  const Turn turn(*this);
-  Blocker::Kind obstacle = obstacle_of(channel);
+  const Lock lock(*this);
+  Blocker::Kind kind = blocker_kind_of(channel);
   // A call behind a gate must not wait for other ranks, even if its messages do not need that gate,
   // as on a rank that only receives.
-  if (obstacle == Blocker::Kind::outside_work) obstacle = obstacle_of(channel, end);
-  if (obstacle != Blocker::Kind::outside_work) return obstacle != Blocker::Kind::none;
-  tending_is_due_ = true;  // The notice to give way may come on any communicator.
+  if (kind == Blocker::Kind::outside_work) kind = blocker_kind_of(channel, end);
+  if (kind != Blocker::Kind::outside_work) return kind != Blocker::Kind::none;
+  notice_poll_is_due_ = true;  // The notice to give way may come on any communicator.
   channel.is_postponed_ =
       std::ranges::any_of(communicators_, &CommunicatorState::is_awaited_by_holder);
   has_postponed_ |= channel.is_postponed_;
@@ -104,10 +104,10 @@ bool Engine::wait_until_posted(Channel& channel, Event end) {
   Watchdog watchdog;
   for (unsigned polls = 1; channel.posted_ < wanted; ++polls) {
     std::this_thread::yield();
-    attend();
-    if (polls % polls_per_look != 0) continue;
+    progress();
+    if (polls % polls_per_blocker_check != 0) continue;
     if (should_stop_posting(channel, end)) {
-      attend();  // Its inputs may have become ready since the last poll.
+      progress();  // Its inputs may have become ready since the last poll.
       return channel.posted_ >= wanted;
     }
     watchdog.check("the work and the earlier messages that an exchange or all-reduce follows");

@@ -23,19 +23,19 @@ namespace {
 using LabelledSets = std::vector<LabelledSet>;
 
 /// What every rank learns of every other.
-struct PieceCensus {
+struct PlanMetadata {
   Index pieces, begin, end;
   std::size_t bytes_per_point;
 };
 
 /// The room decides which arrays travel together. A rank without pieces has no use for it.
-void require_same_room(const std::vector<Bytes>& census) {
-  const auto entry = [&](int rank) { return values_of<PieceCensus>(census[rank]).front(); };
+void require_same_bytes_per_point(const std::vector<Bytes>& metadata) {
+  const auto entry = [&](int rank) { return values_of<PlanMetadata>(metadata[rank]).front(); };
   const auto describe = [&](int rank) {
     return fmt::format("mpi::make_halo_plan with a bytes_per_point of {}",
                        entry(rank).bytes_per_point);
   };
-  for (int rank = 0, first = -1; rank < std::ssize(census); ++rank) {
+  for (int rank = 0, first = -1; rank < std::ssize(metadata); ++rank) {
     if (entry(rank).pieces == 0) continue;
     if (first < 0) first = rank;
     if (entry(rank).bytes_per_point == entry(first).bytes_per_point) continue;
@@ -51,8 +51,8 @@ class Planner {
 
   HaloPlan plan() {
     const BlockingCall call(ranks_, "mpi::make_halo_plan");
-    take_census();
-    Surroundings surroundings{.transport = make_halo_transport(ranks_)};
+    gather_metadata();
+    RemoteContext context{.transport = make_halo_transport(ranks_)};
     const LabelledSets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
     const LabelledSets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
     const LabelledSets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
@@ -66,18 +66,18 @@ class Planner {
     together(ranks_, [&] {
       for (const LabelledSet& each : requests) piece_of(each).ghosts = each.set;
       for (const LabelledSet& each : answers) piece_of(each).owned = each.set;
-      for (const auto& [id, piece] : remote) surroundings.pieces.push_back(piece);
-      surroundings.first_id = first_id_;
-      plan = plan_among(surroundings, owned_, relation_, sources_, reached_, options_);
+      for (const auto& [id, piece] : remote) context.pieces.push_back(piece);
+      context.first_id = first_id_;
+      plan = plan_among(context, owned_, relation_, sources_, reached_, options_);
     });
     return plan;
   }
 
  private:
-  enum Claim : Index { owns, wants };
+  enum Role : Index { owns, wants };
 
-  void take_census() {
-    PieceCensus own{};
+  void gather_metadata() {
+    PlanMetadata own{};
     together(ranks_, [&] {
       where_ = building_options(options_);
       mine_ = check_plan(owned_, sources_, options_);
@@ -85,9 +85,9 @@ class Planner {
       own = {owned_.size(), mine_.bounds().begin, mine_.bounds().end, options_.bytes_per_point};
     });
     const std::vector<Bytes> all = gather_all(ranks_, std::as_bytes(std::span(&own, 1)));
-    require_same_room(all);
+    require_same_bytes_per_point(all);
     for (int rank = 0; rank < ranks_.size(); ++rank) {
-      const PieceCensus each = values_of<PieceCensus>(all[rank]).front();
+      const PlanMetadata each = values_of<PlanMetadata>(all[rank]).front();
       if (rank < ranks_.rank()) first_id_ += each.pieces;
       if (each.begin == each.end) continue;
       range_ = range_.begin == range_.end
@@ -125,25 +125,25 @@ class Planner {
     const IndexSpace<> wanted = subtract(union_of(reached_, where_), mine_, where_);
     const Partition<> homes = partition_equally(range, ranks_.size(), where_);
     LabelledSets told;
-    for (const Claim claim : {owns, wants}) {
-      for_each_filled(intersect(homes, claim == owns ? mine_ : wanted, where_),
+    for (const Role role : {owns, wants}) {
+      for_each_filled(intersect(homes, role == owns ? mine_ : wanted, where_),
                       [&](Index home, const IndexSpace<>& set) {
-                        told.push_back({static_cast<int>(home), claim, set});
+                        told.push_back({static_cast<int>(home), role, set});
                       });
     }
     return told;
   }
 
   [[nodiscard]] LabelledSets name_owners(const LabelledSets& at_home) const {
-    std::vector<IndexSpace<>> holdings;
-    std::vector<int> holders;
+    std::vector<IndexSpace<>> owned_sets;
+    std::vector<int> owner_ranks;
     for (const LabelledSet& each : at_home) {
       if (each.label != owns) continue;
-      holdings.push_back(each.set);
-      holders.push_back(each.rank);
+      owned_sets.push_back(each.set);
+      owner_ranks.push_back(each.rank);
     }
-    if (holdings.empty()) return {};
-    const Partition<> directory(holdings);
+    if (owned_sets.empty()) return {};
+    const Partition<> directory(owned_sets);
     if (union_of(directory, where_).volume() != directory.offsets().back()) {
       throw Error(ErrorCode::invalid_argument,
                   "make_halo_plan: pieces of different ranks overlap, but a point can have only "
@@ -154,7 +154,7 @@ class Planner {
       if (each.label != wants) continue;
       for_each_filled(intersect(directory, each.set, where_),
                       [&](Index k, const IndexSpace<>& set) {
-                        named.push_back({each.rank, holders[k], set});
+                        named.push_back({each.rank, owner_ranks[k], set});
                       });
     }
     return named;

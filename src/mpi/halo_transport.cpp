@@ -1,5 +1,5 @@
-// Each trip begins with its signature, which goes both ways between neighbours even where values go
-// only one way, so that both notice if their calls differ. A rank whose packing failed or was
+// Each round begins with its signature, which goes both ways between neighbours even where values
+// go only one way, so that both notice if their calls differ. A rank whose packing failed or was
 // skipped sends empty messages in place of its values, so its peers fail too, and later exchanges
 // still match.
 #include "mpi/halo_transport.hpp"
@@ -19,7 +19,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
-#include "mpi/halo_boxes.hpp"
+#include "mpi/message_memory.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -35,43 +35,43 @@ class MpiTransport final : public HaloTransport,
         plan_(Engine::instance().locked([&] { return ranks_->add_plan(); })),
         tag_(ranks_->tag_of(plan_)) {}
 
-  void open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
+  void open(const MessageLayout& to_ghosts, const MessageLayout& to_owners, std::size_t cell_bytes,
             std::span<const Queue> queues) override {
-    manifests_ = {to_ghosts, to_owners};
-    boxes_ = std::make_unique<HaloBoxes>(to_ghosts, cell_bytes, queues);
+    layouts_ = {to_ghosts, to_owners};
+    memory_ = std::make_unique<MessageMemory>(to_ghosts, cell_bytes, queues);
     std::set<int> peers;
-    for (const Consignment& to : to_ghosts.sends) peers.insert(to.rank);
-    for (const Consignment& from : to_ghosts.receives) peers.insert(from.rank);
+    for (const RankSegment& to : to_ghosts.sends) peers.insert(to.rank);
+    for (const RankSegment& from : to_ghosts.receives) peers.insert(from.rank);
     peers_.assign(peers.begin(), peers.end());
-    heard_.resize(peers.size());
+    received_.resize(peers.size());
     Engine::instance().locked([&] { ranks_->join_plan(plan_, peers_); });
   }
 
-  Boxes make_boxes() override { return boxes_->make(); }
+  MessageBuffers make_buffers() override { return memory_->make(); }
 
-  Ends carry(const Trip& trip) override {
-    Ends ends;
+  RoundEvents submit(const Round& round) override {
+    RoundEvents ends;
     Engine::instance().submit(shared_from_this(), [&] {
-      Pending& pending = prepare_spare(trip.emptied);
-      pending.signature = ExchangeSignature::of(trip);
-      pending.cell_bytes = trip.cell_bytes;
-      pending.boxes = trip.boxes;
-      pending.packed.assign(trip.packed.begin(), trip.packed.end());
-      pending.name = trip.name;
+      Pending& pending = prepare_spare(round.unpacked);
+      pending.signature = ExchangeSignature::of(round);
+      pending.cell_bytes = round.cell_bytes;
+      pending.message_buffers = round.message_buffers;
+      pending.packed.assign(round.packed.begin(), round.packed.end());
+      pending.name = round.name;
       NewOutsideEvent arrived;
-      NewOutsideEvent over;
+      NewOutsideEvent sent;
       if (watchdog_is_on()) {
-        introduce(arrived.get(), fmt::format("the exchange '{}' with other ranks", trip.name),
-                  trip.packed);
-        introduce(over.get(), "the end of an exchange", std::array{arrived.get()});
+        introduce(arrived.get(), fmt::format("the exchange '{}' with other ranks", round.name),
+                  round.packed);
+        introduce(sent.get(), "the end of an exchange", std::array{arrived.get()});
       }
 
       // Nothing below throws, so an exchange is either pending and counted, or neither.
-      ends = pending.ends = {arrived.release(), over.release()};
-      for (const Event input : trip.packed) inherit_gates(ends.arrived, input);
-      for (const Event input : trip.emptied) inherit_gates(ends.arrived, input);
-      inherit_gates(ends.over, ends.arrived);
-      pending.number = ++ranks_->begun.trips[plan_];
+      ends = pending.ends = {arrived.release(), sent.release()};
+      for (const Event input : round.packed) inherit_gates(ends.arrived, input);
+      for (const Event input : round.unpacked) inherit_gates(ends.arrived, input);
+      inherit_gates(ends.sent, ends.arrived);
+      pending.number = ++ranks_->begun.rounds[plan_];
       ++ranks_->pending;
       enqueue_spare();
     });
@@ -80,18 +80,19 @@ class MpiTransport final : public HaloTransport,
 
   void post(Event end) override { Engine::instance().post(*this, end); }
 
-  void call_off(const std::exception_ptr& cause) override {
+  void abandon(const std::exception_ptr& cause) override {
     if (handle_) handle_->abandon(cause);
   }
 
-  void close(std::span<const Event> emptied) noexcept override {
+  void close(std::span<const Event> unpacked) noexcept override {
     try {
       Engine::instance().submit(shared_from_this(), [&] {
-        prepare_spare(emptied).number = 0;
+        prepare_spare(unpacked).number = 0;
         enqueue_spare();
       });
     } catch (const std::exception&) {
-      Engine::instance().strand(shared_from_this());  // Nothing is left to say when it may go.
+      Engine::instance().keep_forever(
+          shared_from_this());  // Nothing is left to say when it may go.
     }
     handle_.reset();
   }
@@ -102,21 +103,21 @@ class MpiTransport final : public HaloTransport,
                                  : *std::next(pending_.begin(), static_cast<std::ptrdiff_t>(place));
     if (pending.number == 0) return;
     inputs.insert(inputs.end(), pending.packed.begin(), pending.packed.end());
-    inputs.insert(inputs.end(), pending.emptied.begin(), pending.emptied.end());
+    inputs.insert(inputs.end(), pending.unpacked.begin(), pending.unpacked.end());
   }
 
   [[nodiscard]] bool ends_from(std::size_t place, Event event) const override {
     return std::any_of(std::next(pending_.begin(), static_cast<std::ptrdiff_t>(place)),
                        pending_.end(), [&](const Pending& pending) {
                          return same_event(pending.ends.arrived, event) ||
-                                same_event(pending.ends.over, event);
+                                same_event(pending.ends.sent, event);
                        });
   }
 
   bool advance() noexcept override {
     for (; !pending_.empty(); spare_.splice(spare_.end(), pending_, pending_.begin())) {
       Pending& first = pending_.front();
-      if (!(first.number == 0 ? advance_closing(first) : advance_trip(first))) return true;
+      if (!(first.number == 0 ? advance_closing(first) : advance_round(first))) return true;
       count_end();
     }
     return false;
@@ -124,14 +125,14 @@ class MpiTransport final : public HaloTransport,
 
  private:
   struct Pending {
-    std::uint64_t
-        number;  ///< From 1, or 0 for the wait that keeps the boxes until they are unused.
+    std::uint64_t number;  ///< From 1, or 0 for the wait that keeps the message buffers until they
+                           ///< are unused.
     ExchangeSignature signature;
     std::size_t cell_bytes;
-    Boxes boxes;
-    std::vector<Event> packed, emptied;
+    MessageBuffers message_buffers;
+    std::vector<Event> packed, unpacked;
     std::string name;
-    Ends ends;
+    RoundEvents ends;
   };
 
   struct Message {
@@ -142,17 +143,17 @@ class MpiTransport final : public HaloTransport,
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  struct UnderWay {
+  struct RoundProgress {
     bool begun = false, receiving = false, sending = false;
     std::size_t messages_done = 0;
-    std::optional<Event> failed;     ///< Work here, whose failure the trip shares.
-    std::optional<int> silent_rank;  ///< The first that sent no values.
+    std::optional<Event> failed;     ///< Work here, whose failure the round shares.
+    std::optional<int> failed_rank;  ///< The first that sent no values.
   };
 
   /// An entry to fill in, which is not pending until enqueue_spare().
-  Pending& prepare_spare(std::span<const Event> emptied) {
+  Pending& prepare_spare(std::span<const Event> unpacked) {
     if (spare_.empty()) spare_.emplace_back();
-    spare_.front().emptied.assign(emptied.begin(), emptied.end());
+    spare_.front().unpacked.assign(unpacked.begin(), unpacked.end());
     return spare_.front();
   }
   void enqueue_spare() noexcept { pending_.splice(pending_.end(), spare_, spare_.begin()); }
@@ -161,48 +162,48 @@ class MpiTransport final : public HaloTransport,
 
   bool advance_closing(Pending& closing) {
     count_post();
-    if (drop_done(closing.emptied)) return true;
-    if (Engine::instance().is_finishing()) Engine::instance().strand(shared_from_this());
+    if (drop_done(closing.unpacked)) return true;
+    if (Engine::instance().is_finishing()) Engine::instance().keep_forever(shared_from_this());
     return Engine::instance().is_finishing();
   }
 
-  bool advance_trip(Pending& pending) {
+  bool advance_round(Pending& pending) {
     try {
       if (const auto& cause = ranks_->abandonment()) std::rethrow_exception(cause);
       ranks_->require_peers(plan_, pending.number, peers_);
       if (!move_messages(pending)) return false;
     } catch (...) {
       give_up(std::current_exception());
-      if (!trip_.failed) trip_.failed = ranks_->failed_event(pending.name);
+      if (!progress_.failed) progress_.failed = ranks_->failed_event(pending.name);
     }
-    if (!trip_.failed && trip_.silent_rank) {
+    if (!progress_.failed && progress_.failed_rank) {
       const Error error(
           ErrorCode::task_failed,
-          fmt::format("rank {} sent no values, since work there failed", *trip_.silent_rank));
+          fmt::format("rank {} sent no values, since work there failed", *progress_.failed_rank));
       close_outside_event(pending.ends.arrived, pending.name, std::make_exception_ptr(error));
     } else {
-      close_outside_event_like(pending.ends.arrived, trip_.failed.value_or(Event()));
+      close_outside_event_like(pending.ends.arrived, progress_.failed.value_or(Event()));
     }
-    // A peer may yet take a message that was let go, so the outbox must stay as it is.
-    close_outside_event_like(pending.ends.over, has_given_up_ ? pending.ends.arrived : Event{});
-    trip_ = {};
+    // A peer may yet take a message that was let go, so the send buffer must stay as it is.
+    close_outside_event_like(pending.ends.sent, has_given_up_ ? pending.ends.arrived : Event{});
+    progress_ = {};
     messages_.clear();
     --ranks_->pending;
     return true;
   }
 
   bool move_messages(Pending& pending) {
-    const bool can_receive = !trip_.receiving && drop_done(pending.emptied);
-    const bool can_send = !trip_.sending && drop_done(pending.packed, &trip_.failed);
+    const bool can_receive = !progress_.receiving && drop_done(pending.unpacked);
+    const bool can_send = !progress_.sending && drop_done(pending.packed, &progress_.failed);
     const auto move = [&] {
-      if (!std::exchange(trip_.begun, true)) swap_signatures(pending);
+      if (!std::exchange(progress_.begun, true)) exchange_signatures(pending);
       if (can_receive) receive(pending);
       if (can_send) send(pending);
-      if (trip_.receiving && trip_.sending) count_post();
+      if (progress_.receiving && progress_.sending) count_post();
       test_messages();
     };
-    boxes_->call_mpi(std::cref(move));
-    return trip_.receiving && trip_.sending && trip_.messages_done == messages_.size();
+    memory_->call_mpi(std::cref(move));
+    return progress_.receiving && progress_.sending && progress_.messages_done == messages_.size();
   }
 
   void start_receiving(Message::Kind kind, void* place, int bytes, int rank, int tag) {
@@ -216,87 +217,95 @@ class MpiTransport final : public HaloTransport,
     check_mpi(MPI_Isend(place, bytes, MPI_BYTE, rank, tag, ranks_->traffic, request), "MPI_Isend");
   }
 
-  /// The first messages are the receives into `heard_`, in its order.
-  void swap_signatures(const Pending& pending) {
-    said_ = pending.signature;
+  /// The first messages are the receives into `received_`, in its order.
+  void exchange_signatures(const Pending& pending) {
+    sent_ = pending.signature;
     for (std::size_t i = 0; i < peers_.size(); ++i) {
-      start_receiving(Message::Kind::signature, &heard_[i], sizeof heard_[i], peers_[i], tag_);
+      start_receiving(Message::Kind::signature, &received_[i], sizeof received_[i], peers_[i],
+                      tag_);
     }
-    for (const int peer : peers_) start_sending(&said_, said_.bytes_in_use(), peer, tag_);
+    for (const int peer : peers_) start_sending(&sent_, sent_.bytes_in_use(), peer, tag_);
   }
 
-  /// Values go under a tag for each direction. Whatever a peer sends then fits in the inbox, even
-  /// if its call differs and MPI does not cut the message short.
-  [[nodiscard]] int way() const { return said_.direction == Direction::to_ghosts ? 0 : 1; }
+  /// Values go under a tag for each direction. Whatever a peer sends then fits in the receive
+  /// buffer, even if its call differs and MPI does not cut the message short.
+  [[nodiscard]] int direction_index() const {
+    return sent_.direction == Direction::to_ghosts ? 0 : 1;
+  }
 
   void receive(const Pending& pending) {
-    trip_.receiving = true;
-    for (const Consignment& from : manifests_[way()].receives) {
-      std::byte* const place = pending.boxes.inbox + from.first * pending.cell_bytes;
+    progress_.receiving = true;
+    for (const RankSegment& from : layouts_[direction_index()].receives) {
+      std::byte* const place =
+          pending.message_buffers.receive_buffer + from.first * pending.cell_bytes;
       for_each_part(from.length * pending.cell_bytes, [&](std::size_t at, int bytes) {
-        start_receiving(Message::Kind::values, place + at, bytes, from.rank, tag_ + way());
+        start_receiving(Message::Kind::values, place + at, bytes, from.rank,
+                        tag_ + direction_index());
       });
     }
   }
 
   void send(const Pending& pending) {
-    trip_.sending = true;
-    for (const Consignment& to : manifests_[way()].sends) {
-      const std::byte* const place = pending.boxes.outbox + to.first * pending.cell_bytes;
+    progress_.sending = true;
+    for (const RankSegment& to : layouts_[direction_index()].sends) {
+      const std::byte* const place =
+          pending.message_buffers.send_buffer + to.first * pending.cell_bytes;
       for_each_part(to.length * pending.cell_bytes, [&](std::size_t at, int bytes) {
-        if (trip_.failed) bytes = 0;
-        start_sending(place + at, bytes, to.rank, tag_ + way());
+        if (progress_.failed) bytes = 0;
+        start_sending(place + at, bytes, to.rank, tag_ + direction_index());
         ranks_->bytes_sent += bytes;
       });
     }
   }
 
   void test_messages() {
-    for (; trip_.sending && trip_.messages_done < messages_.size(); ++trip_.messages_done) {
-      Message& message = messages_[trip_.messages_done];
+    for (; progress_.sending && progress_.messages_done < messages_.size();
+         ++progress_.messages_done) {
+      Message& message = messages_[progress_.messages_done];
       int done = 0;
       MPI_Status status;
       check_mpi(MPI_Test(&message.request, &done, &status), "MPI_Test");
       if (done == 0) return;
       if (message.kind == Message::Kind::signature) {
-        const ExchangeSignature& heard = heard_[trip_.messages_done];
-        if (said_.matches(heard)) continue;
-        throw mismatch_error(ranks_->rank, said_.describe(), message.rank, heard.describe());
+        const ExchangeSignature& received = received_[progress_.messages_done];
+        if (sent_.matches(received)) continue;
+        throw mismatch_error(ranks_->rank, sent_.describe(), message.rank, received.describe());
       }
-      if (message.kind != Message::Kind::values || trip_.silent_rank) continue;
+      if (message.kind != Message::Kind::values || progress_.failed_rank) continue;
       int bytes = 0;
       MPI_Get_count(&status, MPI_BYTE, &bytes);
-      if (bytes == 0) trip_.silent_rank = message.rank;
+      if (bytes == 0) progress_.failed_rank = message.rank;
     }
   }
 
-  /// Waits neither for the messages nor for the kernels that use the boxes, which stay for good.
+  /// Waits neither for the messages nor for the kernels that use the message buffers, which stay
+  /// for good.
   void give_up(const std::exception_ptr& cause) {
     ranks_->abandon(cause);
     if (std::exchange(has_given_up_, true)) return;
-    ranks_->tend();
+    ranks_->poll_notices();
     for (Message& message : messages_) {
       if (message.request == MPI_REQUEST_NULL) continue;
       if (message.kind != Message::Kind::outgoing) MPI_Cancel(&message.request);
       MPI_Request_free(&message.request);
     }
-    Engine::instance().strand(shared_from_this());
+    Engine::instance().keep_forever(shared_from_this());
   }
 
   std::optional<mpi::Communicator> handle_;  ///< Keeps this rank from leaving while the plan lives.
   std::shared_ptr<CommunicatorState> ranks_;
   std::size_t plan_;
   int tag_;
-  std::array<Manifest, 2> manifests_;
+  std::array<MessageLayout, 2> layouts_;
   std::vector<int> peers_;  ///< Ascending.
-  std::unique_ptr<HaloBoxes> boxes_;
+  std::unique_ptr<MessageMemory> memory_;
 
   std::list<Pending> pending_, spare_;
   // These are of the first that is pending.
-  UnderWay trip_;
+  RoundProgress progress_;
   std::vector<Message> messages_;
-  ExchangeSignature said_;
-  std::vector<ExchangeSignature> heard_;  ///< By peer.
+  ExchangeSignature sent_;
+  std::vector<ExchangeSignature> received_;  ///< By peer.
   bool has_given_up_ = false;
 };
 

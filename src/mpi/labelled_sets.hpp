@@ -1,4 +1,4 @@
-// Compressed sets in parcels, each with a number that says what it is.
+// Compressed sets in messages, each with a number that says what it is.
 #pragma once
 
 #include <map>
@@ -20,23 +20,23 @@ struct LabelledSet {
 /// for one sender in its order. Throws on all ranks if `choose` throws on any.
 template <class Choose>
 std::vector<LabelledSet> deliver_sets(const mpi::Communicator& ranks, const Choose& choose) {
-  std::vector<Parcel> parcels;
+  std::vector<RankMessage> messages;
   together(ranks, [&] {
     std::map<int, Bytes> by_rank;
     for (const LabelledSet& each : choose()) {
       append_share(by_rank[each.rank], {each.label, SetAccess::raw(each.set)});
     }
-    for (auto& [rank, bytes] : by_rank) parcels.push_back({rank, std::move(bytes)});
+    for (auto& [rank, bytes] : by_rank) messages.push_back({rank, std::move(bytes)});
   });
-  parcels = deliver(ranks, std::move(parcels));
+  messages = deliver(ranks, std::move(messages));
 
   std::vector<LabelledSet> arrived;
   together(ranks, [&] {
-    for (const Parcel& parcel : parcels) {
+    for (const RankMessage& message : messages) {
       std::vector<Share> shares;
-      read_letter(1, parcel.bytes, shares);
+      read_shares(1, message.bytes, shares);
       for (const Share& share : shares) {
-        arrived.push_back({parcel.rank, share.number, SetAccess::wrap<IndexSpace<>>(share.set)});
+        arrived.push_back({message.rank, share.number, SetAccess::wrap<IndexSpace<>>(share.set)});
       }
     }
   });

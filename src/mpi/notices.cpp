@@ -7,7 +7,7 @@
 
 namespace runnel::detail {
 
-void NoticeBoard::send(const Notice& notice, std::span<const int> addressees) {
+void NoticeTransport::send(const Notice& notice, std::span<const int> addressees) {
   if (addressees.empty()) return;
   Sending& sending = sending_.emplace_back();
   Bytes& bytes = sending.bytes;
@@ -15,7 +15,7 @@ void NoticeBoard::send(const Notice& notice, std::span<const int> addressees) {
   append_values<Notice::Header>(bytes, {&notice.header, 1});
   append_values<std::uint64_t>(bytes,
                                std::array{counts.all_reduces, counts.steps, counts.agreements});
-  append_values<std::uint64_t>(bytes, counts.trips);
+  append_values<std::uint64_t>(bytes, counts.rounds);
   // If MPI refuses one, nothing is left to tell that rank with. The others must still hear.
   for (const int rank : addressees) {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -26,7 +26,7 @@ void NoticeBoard::send(const Notice& notice, std::span<const int> addressees) {
   }
 }
 
-std::optional<Notice> NoticeBoard::receive() {
+std::optional<Notice> NoticeTransport::receive() {
   int found = 0;
   MPI_Status status;
   check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, ranks_, &found, &status), "MPI_Iprobe");
@@ -44,7 +44,7 @@ std::optional<Notice> NoticeBoard::receive() {
                 status.MPI_SOURCE};
 }
 
-bool NoticeBoard::is_delivered() {
+bool NoticeTransport::is_delivered() {
   while (!sending_.empty() && have_ended(sending_.front().requests)) sending_.pop_front();
   return sending_.empty();
 }

@@ -10,52 +10,54 @@
 #include <span>
 #include <vector>
 
+#include "mpi/serialized_error.hpp"
 #include "mpi/signatures.hpp"
-#include "mpi/verdict.hpp"
 
 namespace runnel::detail {
 
 /// How many operations of each kind a rank has begun on a communicator.
 struct OperationCounts {
   std::uint64_t all_reduces = 0, steps = 0, agreements = 0;
-  std::vector<std::uint64_t> trips;  ///< By plan.
+  std::vector<std::uint64_t> rounds;  ///< By plan.
 
   bool operator==(const OperationCounts&) const = default;
 };
 
 struct Notice {
   enum class Kind : std::uint32_t {
-    entry,     ///< To the next rank: the sender has entered a blocking call.
-    alarm,     ///< To all: it has abandoned the communicator.
-    farewell,  ///< To the next rank and all halo neighbours: it will begin nothing more.
-    holding,   ///< To all: it holds messages back, and may be waiting for a call that it has begun.
+    call,         ///< To the next rank: the sender has entered a blocking call.
+    abandonment,  ///< To all: it has abandoned the communicator.
+    departure,    ///< To the next rank and all halo neighbours: it will begin nothing more.
+    holding,  ///< To all: it holds messages back, and may be waiting for a call that it has begun.
   };
   enum Flag : std::uint32_t {
-    has_failure = 1,     ///< Of an entry to `agree`.
-    ends_agreement = 2,  ///< Of an alarm: the ranks' calls of `agree` no longer pair up.
+    has_failure = 1,  ///< Of an entry to `agree`.
+    ends_agreement =
+        2,  ///< Of an abandonment notice: the ranks' calls of `agree` no longer pair up.
   };
 
   struct Header {
     Kind kind;
     std::uint32_t flags = 0;
-    /// Of an entry, its place among the collective calls. Of an alarm, the steps that had ended.
+    /// Of an entry, its place among the collective calls. Of an abandonment notice, the steps that
+    /// had ended.
     std::uint64_t number = 0;
     CollectiveSignature call = {};
-    Verdict verdict = {};
+    SerializedError error = {};
   };
 
   Header header;
-  OperationCounts counts = {};  ///< Of a farewell or a holding notice.
+  OperationCounts counts = {};  ///< Of a departure notice or a holding notice.
   int sender = 0;
 };
 
 /// Sends notices and takes them in. A send ends only once it has been received, so a barrier that
 /// each rank joins after its sends proves that none is left.
-class NoticeBoard {
+class NoticeTransport {
  public:
   static constexpr int tag = 0;
 
-  explicit NoticeBoard(MPI_Comm ranks) : ranks_(ranks) {}
+  explicit NoticeTransport(MPI_Comm ranks) : ranks_(ranks) {}
 
   void send(const Notice& notice, std::span<const int> addressees);
   std::optional<Notice> receive();

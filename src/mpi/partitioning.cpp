@@ -10,7 +10,7 @@
 #include "core/errors.hpp"
 #include "index/state.hpp"
 #include "mpi/partitioning_brokers.hpp"
-#include "mpi/partitioning_census.hpp"
+#include "mpi/partitioning_metadata.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -28,21 +28,21 @@ RawSets finish_together(const mpi::Communicator& ranks, const Make& make) {
 
 /// `compute` gives this rank's shares of any ranks' pieces. Returns this rank's pieces, whole.
 template <class Compute>
-RawSets return_to_owners(const mpi::Communicator& ranks, const Census& census, int dimensions,
-                         const Compute& compute) {
-  std::vector<Share> shares = exchange_shares(ranks, dimensions, [&](Outbox& outbox) {
-    outbox.post(compute(), [&](Index number) { return census.owner_of(number); });
+RawSets return_to_owners(const mpi::Communicator& ranks, const PartitioningMetadata& metadata,
+                         int dimensions, const Compute& compute) {
+  std::vector<Share> shares = exchange_shares(ranks, dimensions, [&](OutgoingShares& outgoing) {
+    outgoing.add(compute(), [&](Index number) { return metadata.owner_of(number); });
   });
   return finish_together(
-      ranks, [&] { return unite_shares(dimensions, std::move(shares), census.own_numbers()); });
+      ranks, [&] { return unite_shares(dimensions, std::move(shares), metadata.own_numbers()); });
 }
 
 /// `color` gives this rank's share of every piece.
 template <class Color>
-RawSets color_across(const mpi::Communicator& ranks, const Census& census, int dimensions,
-                     const Color& color) {
-  if (census.is_local()) return finish_together(ranks, color);
-  return return_to_owners(ranks, census, dimensions, [&] {
+RawSets color_across(const mpi::Communicator& ranks, const PartitioningMetadata& metadata,
+                     int dimensions, const Color& color) {
+  if (metadata.is_local()) return finish_together(ranks, color);
+  return return_to_owners(ranks, metadata, dimensions, [&] {
     NumberedSets all{{}, color()};
     all.numbers.resize(all.sets.count);
     std::iota(all.numbers.begin(), all.numbers.end(), 0);
@@ -50,13 +50,14 @@ RawSets color_across(const mpi::Communicator& ranks, const Census& census, int d
   });
 }
 
-RawSets whole_image(const mpi::Communicator& ranks, const Census& census,
+RawSets whole_image(const mpi::Communicator& ranks, const PartitioningMetadata& metadata,
                     const RawRelation& relation, const RawSets& sources, const RawSets& within,
                     const PartitionOptions& options) {
-  std::vector<Share> shares = exchange_shares(ranks, sources.dimensions, [&](Outbox& outbox) {
-    census.post_to_holders(outbox, {census.own_numbers(), sources});
-  });
-  return return_to_owners(ranks, census, within.dimensions, [&] {
+  std::vector<Share> shares =
+      exchange_shares(ranks, sources.dimensions, [&](OutgoingShares& outgoing) {
+        metadata.send_to_field_owners(outgoing, {metadata.own_numbers(), sources});
+      });
+  return return_to_owners(ranks, metadata, within.dimensions, [&] {
     NumberedSets pieces = unite_shares(sources.dimensions, std::move(shares));
     pieces.sets = submit_image(relation, pieces.sets, within, nullptr, options);
     return pieces;
@@ -95,19 +96,20 @@ RawRelation shift_rows(RawRelation rows, Index first_row) {
 
 RawSets by_field_across(const mpi::Communicator& ranks, const RawSets& space,
                         const RawRelation& colors, Index count, const PartitionOptions& options) {
-  const Census census(ranks, {PartitioningCall::by_count, space.dimensions, 1, count}, colors);
-  return color_across(ranks, census, space.dimensions, [&] {
-    return submit_by_field(space, colors, census.piece_count(), options);
+  const PartitioningMetadata metadata(
+      ranks, {PartitioningCall::by_count, space.dimensions, 1, count}, colors);
+  return color_across(ranks, metadata, space.dimensions, [&] {
+    return submit_by_field(space, colors, metadata.piece_count(), options);
   });
 }
 
 RawSets by_colors_across(const mpi::Communicator& ranks, const RawSets& space,
                          const RawRelation& colors, std::span<const Index> list,
                          const PartitionOptions& options) {
-  const Census census(ranks, {PartitioningCall::by_list, space.dimensions, 1, std::ssize(list)},
-                      colors);
+  const PartitioningMetadata metadata(
+      ranks, {PartitioningCall::by_list, space.dimensions, 1, std::ssize(list)}, colors);
   const std::vector<Bytes> lists = gather_all(ranks, std::as_bytes(list));
-  return color_across(ranks, census, space.dimensions, [&] {
+  return color_across(ranks, metadata, space.dimensions, [&] {
     Bytes all;
     for (const Bytes& bytes : lists) append_values<std::byte>(all, bytes);
     return submit_by_colors(space, colors, values_of<Index>(all), options);
@@ -118,13 +120,13 @@ RawSets image_across(const mpi::Communicator& ranks, const RawRelation& relation
                      const RawSets& sources, const RawSets& within, const RawSets* excluded,
                      const PartitionOptions& options) {
   const auto kind = excluded == nullptr ? PartitioningCall::image : PartitioningCall::image_minus;
-  const Census census(ranks, {kind, sources.dimensions, within.dimensions, sources.count},
-                      relation);
-  if (census.is_local()) {
+  const PartitioningMetadata metadata(
+      ranks, {kind, sources.dimensions, within.dimensions, sources.count}, relation);
+  if (metadata.is_local()) {
     return finish_together(
         ranks, [&] { return submit_image(relation, sources, within, excluded, options); });
   }
-  const RawSets reached = whole_image(ranks, census, relation, sources, within, options);
+  const RawSets reached = whole_image(ranks, metadata, relation, sources, within, options);
   return finish_together(ranks, [&] {
     if (excluded == nullptr) return reached;
     if (excluded->count != sources.count) {
@@ -140,17 +142,17 @@ RawSets image_across(const mpi::Communicator& ranks, const RawRelation& relation
 RawSets preimage_across(const mpi::Communicator& ranks, const RawRelation& relation,
                         const RawSets& targets, const RawSets& within,
                         const PartitionOptions& options) {
-  const Census census(
+  const PartitioningMetadata metadata(
       ranks, {PartitioningCall::preimage, within.dimensions, targets.dimensions, targets.count},
       relation);
-  if (census.is_local()) {
+  if (metadata.is_local()) {
     return finish_together(ranks,
                            [&] { return submit_preimage(relation, targets, within, options); });
   }
   NumberedSets own{{}, targets};
-  together(ranks, [&] { own.numbers = census.own_numbers(); });
+  together(ranks, [&] { own.numbers = metadata.own_numbers(); });
   std::vector<Share> shares = fetch_reached_targets(ranks, relation, own, within, options);
-  return return_to_owners(ranks, census, within.dimensions, [&] {
+  return return_to_owners(ranks, metadata, within.dimensions, [&] {
     NumberedSets pieces = unite_shares(targets.dimensions, std::move(shares));
     pieces.sets = submit_preimage(relation, note_if_disjoint(pieces.sets), within, options);
     return pieces;

@@ -93,12 +93,12 @@ std::vector<Index> slab_sizes(const std::vector<Bytes>& each_ranks_samples, Inde
   return sizes;
 }
 
-void post_to_brokers(Outbox& outbox, const NumberedSets& pieces, const RawSets& slabs) {
+void send_to_brokers(OutgoingShares& outgoing, const NumberedSets& pieces, const RawSets& slabs) {
   const Region bounds = set_bounds(pieces.sets);
   for (int broker = 0; broker < slabs.count; ++broker) {
     const RawSets slab = piece_of(slabs, broker);
     if (is_empty(overlap(set_bounds(slab), bounds))) continue;
-    outbox.post({pieces.numbers, intersect_each(pieces.sets, slab)}, broker);
+    outgoing.add({pieces.numbers, intersect_each(pieces.sets, slab)}, broker);
   }
 }
 
@@ -126,17 +126,19 @@ std::vector<Share> fetch_reached_targets(const mpi::Communicator& ranks,
   const std::vector<Bytes> all_samples = gather_all(ranks, samples);
 
   RawSets slabs;
-  const std::vector<Share> requests = exchange_shares(ranks, dimensions, [&](Outbox& outbox) {
-    slabs = submit_weighted_pieces(box, slab_sizes(all_samples, space.points), {});
-    post_to_brokers(outbox, {{ranks.rank()}, std::exchange(reached, {})}, slabs);
+  const std::vector<Share> requests =
+      exchange_shares(ranks, dimensions, [&](OutgoingShares& outgoing) {
+        slabs = submit_weighted_pieces(box, slab_sizes(all_samples, space.points), {});
+        send_to_brokers(outgoing, {{ranks.rank()}, std::exchange(reached, {})}, slabs);
+      });
+  std::vector<Share> offers = exchange_shares(ranks, dimensions, [&](OutgoingShares& outgoing) {
+    send_to_brokers(outgoing, targets, slabs);
   });
-  std::vector<Share> offers = exchange_shares(
-      ranks, dimensions, [&](Outbox& outbox) { post_to_brokers(outbox, targets, slabs); });
-  return exchange_shares(ranks, dimensions, [&](Outbox& outbox) {
+  return exchange_shares(ranks, dimensions, [&](OutgoingShares& outgoing) {
     const NumberedSets offered = unite_shares(dimensions, std::move(offers));
     for (const Share& request : requests) {
-      outbox.post({offered.numbers, intersect_each(offered.sets, request.set)},
-                  static_cast<int>(request.number));
+      outgoing.add({offered.numbers, intersect_each(offered.sets, request.set)},
+                   static_cast<int>(request.number));
     }
   });
 }

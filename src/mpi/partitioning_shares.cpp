@@ -7,7 +7,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Comes before each compressed set in a letter.
+/// Comes before each compressed set in a buffer.
 struct Label {
   Index number;
   std::uint64_t bytes;
@@ -24,23 +24,23 @@ RawSets unite_layers(int dimensions, std::span<std::vector<RawSets>> layers) {
 
 }  // namespace
 
-void append_share(Bytes& letter, const Share& share) {
+void append_share(Bytes& buffer, const Share& share) {
   const Bytes bytes = set_bytes(share.set);
   const Label label{share.number, bytes.size()};
-  append_values<Label>(letter, {&label, 1});
-  append_values<std::byte>(letter, bytes);
+  append_values<Label>(buffer, {&label, 1});
+  append_values<std::byte>(buffer, bytes);
 }
 
-void read_letter(int dimensions, std::span<const std::byte> letter, std::vector<Share>& shares) {
-  while (!letter.empty()) {
-    const Label label = values_of<Label>(letter.first(sizeof(Label)))[0];
+void read_shares(int dimensions, std::span<const std::byte> buffer, std::vector<Share>& shares) {
+  while (!buffer.empty()) {
+    const Label label = values_of<Label>(buffer.first(sizeof(Label)))[0];
     shares.push_back(
-        {label.number, set_of_bytes(dimensions, letter.subspan(sizeof(Label), label.bytes))});
-    letter = letter.subspan(sizeof(Label) + label.bytes);
+        {label.number, set_of_bytes(dimensions, buffer.subspan(sizeof(Label), label.bytes))});
+    buffer = buffer.subspan(sizeof(Label) + label.bytes);
   }
 }
 
-void Outbox::post(const NumberedSets& pieces, const std::function<int(Index)>& rank_of) {
+void OutgoingShares::add(const NumberedSets& pieces, const std::function<int(Index)>& rank_of) {
   const std::vector<Index> volumes = piece_volumes(pieces.sets);
   for (Index piece = 0; piece < pieces.sets.count; ++piece) {
     if (volumes[piece] == 0) continue;
@@ -49,26 +49,26 @@ void Outbox::post(const NumberedSets& pieces, const std::function<int(Index)>& r
     if (rank == own_rank_) {
       kept_.push_back(share);
     } else {
-      append_share(letters_[rank], share);
+      append_share(buffers_[rank], share);
     }
   }
 }
 
 std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
-                                   const std::function<void(Outbox&)>& fill) {
-  Outbox outbox(ranks.rank());
-  std::vector<Parcel> parcels;
+                                   const std::function<void(OutgoingShares&)>& fill) {
+  OutgoingShares outgoing(ranks.rank());
+  std::vector<RankMessage> messages;
   together(ranks, [&] {
-    fill(outbox);
-    for (auto& [rank, letter] : outbox.letters_) parcels.push_back({rank, std::move(letter)});
+    fill(outgoing);
+    for (auto& [rank, buffer] : outgoing.buffers_) messages.push_back({rank, std::move(buffer)});
   });
-  parcels = deliver(ranks, std::move(parcels));
+  messages = deliver(ranks, std::move(messages));
   together(ranks, [&] {
-    for (Parcel& parcel : parcels) {
-      read_letter(dimensions, std::exchange(parcel.bytes, {}), outbox.kept_);
+    for (RankMessage& message : messages) {
+      read_shares(dimensions, std::exchange(message.bytes, {}), outgoing.kept_);
     }
   });
-  return std::move(outbox.kept_);
+  return std::move(outgoing.kept_);
 }
 
 RawSets unite_shares(int dimensions, std::vector<Share> shares, std::span<const Index> numbers) {

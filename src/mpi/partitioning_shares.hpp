@@ -17,10 +17,10 @@ struct Share {
   RawSets set;
 };
 
-/// A letter is one compressed share after another. Writing waits for the set.
-void append_share(Bytes& letter, const Share& share);
-/// Adds a letter's shares to the list, in their order.
-void read_letter(int dimensions, std::span<const std::byte> letter, std::vector<Share>& shares);
+/// A buffer is one compressed share after another. Writing waits for the set.
+void append_share(Bytes& buffer, const Share& share);
+/// Adds a buffer's shares to the list, in their order.
+void read_shares(int dimensions, std::span<const std::byte> buffer, std::vector<Share>& shares);
 
 /// Pieces, with their ascending numbers.
 struct NumberedSets {
@@ -33,27 +33,27 @@ inline RawSets intersect_each(const RawSets& sets, const RawSets& space) {
 }
 
 /// Collects what a rank sends in one step.
-class Outbox {
+class OutgoingShares {
  public:
   /// Waits for the sets. Empty ones do not travel.
-  void post(const NumberedSets& pieces, const std::function<int(Index number)>& rank_of);
-  void post(const NumberedSets& pieces, int rank) {
-    post(pieces, [rank](Index /*number*/) { return rank; });
+  void add(const NumberedSets& pieces, const std::function<int(Index number)>& rank_of);
+  void add(const NumberedSets& pieces, int rank) {
+    add(pieces, [rank](Index /*number*/) { return rank; });
   }
 
  private:
   friend std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
-                                            const std::function<void(Outbox&)>& fill);
-  explicit Outbox(int own_rank) : own_rank_(own_rank) {}
+                                            const std::function<void(OutgoingShares&)>& fill);
+  explicit OutgoingShares(int own_rank) : own_rank_(own_rank) {}
 
   int own_rank_;
   std::vector<Share> kept_;  ///< What a rank posts to itself stays where it lies.
-  std::map<int, Bytes> letters_;
+  std::map<int, Bytes> buffers_;
 };
 
 /// Collective. Gives what all ranks' `fill` posted to this one, and throws on all if one throws.
 std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
-                                   const std::function<void(Outbox&)>& fill);
+                                   const std::function<void(OutgoingShares&)>& fill);
 
 /// A piece for each of `numbers`, which ascend and include the shares', as the union of its shares.
 RawSets unite_shares(int dimensions, std::vector<Share> shares, std::span<const Index> numbers);

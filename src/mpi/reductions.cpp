@@ -67,9 +67,9 @@ class ReductionChannel final : public Channel {
         if (!advance(first)) return true;
       } catch (...) {
         ranks.abandon(std::current_exception());
-        ranks.tend();
+        ranks.poll_notices();
         if (!first.failed) first.failed = ranks.failed_event(first.name);
-        if (!first.requests.empty()) Engine::instance().strand(pending_.front());
+        if (!first.requests.empty()) Engine::instance().keep_forever(pending_.front());
       }
       if (!first.failed && first.summary.state == Summary::State::failed) {
         close_outside_event(first.end, first.name, std::make_exception_ptr(first.summary.error()));
@@ -123,7 +123,7 @@ class ReductionChannel final : public Channel {
     // Once this rank has failed, no values follow.
     if (reduction.failed || summary.holds_values()) count_post();
     if (const std::optional<Error> error = peek_at_failure(reduction.failed.value_or(Event()))) {
-      summary.fail(Verdict::of(std::make_exception_ptr(*error)));
+      summary.fail(SerializedError::of(std::make_exception_ptr(*error)));
     } else if (summary.holds_values()) {
       std::copy_n(reduction.staging, reduction.bytes(), summary.contents.data());
     }

@@ -36,11 +36,11 @@ std::string TypeSignature::describe() const {
   return fmt::format("{} ({} bytes)", text, bytes);
 }
 
-ExchangeSignature ExchangeSignature::of(const HaloTransport::Trip& trip) {
-  ExchangeSignature signature{.direction = trip.direction,
-                              .call = trip.call,
-                              .quantities_in_call = trip.quantities_in_call};
-  for (const HaloTransport::Quantity& each : trip.quantities) {
+ExchangeSignature ExchangeSignature::of(const HaloTransport::Round& round) {
+  ExchangeSignature signature{.direction = round.direction,
+                              .call = round.call,
+                              .quantities_in_call = round.quantities_in_call};
+  for (const HaloTransport::Quantity& each : round.quantities) {
     signature.quantities[signature.count++] = {TypeSignature::of(each.type), each.bytes_per_point};
   }
   return signature;

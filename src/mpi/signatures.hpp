@@ -26,14 +26,14 @@ struct TypeSignature {
   std::array<char, 48> name = {};  ///< Mangled, and perhaps cut short.
 };
 
-/// One trip of a halo exchange.
+/// One round of a halo exchange.
 struct ExchangeSignature {
   struct Quantity {
     TypeSignature type;
     std::uint64_t bytes_per_point = 0;
   };
 
-  static ExchangeSignature of(const HaloTransport::Trip& trip);
+  static ExchangeSignature of(const HaloTransport::Round& round);
   [[nodiscard]] bool matches(const ExchangeSignature& other) const;
   [[nodiscard]] std::string describe() const;
   /// Unused quantities are not sent.

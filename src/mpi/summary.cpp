@@ -68,7 +68,9 @@ void merge_summaries(const void* earlier, void* later, int count, MPI_User_funct
   }
 }
 
-void Summary::fail(const Verdict& verdict) { store_contents(*this, State::failed, verdict); }
+void Summary::fail(const SerializedError& serialized) {
+  store_contents(*this, State::failed, serialized);
+}
 
 int Summary::start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request) {
   const Combiner combiner = Engine::instance().combiners().get(
@@ -77,7 +79,7 @@ int Summary::start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request
 }
 
 Error Summary::error() const {
-  if (state == State::failed) return load_contents<Verdict>(*this).from_rank(rank);
+  if (state == State::failed) return load_contents<SerializedError>(*this).from_rank(rank);
   const auto other = load_contents<OtherCall>(*this);
   return mismatch_error(rank, call.describe(), static_cast<int>(other.rank), other.call.describe());
 }

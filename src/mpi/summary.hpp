@@ -6,8 +6,8 @@
 #include <array>
 #include <cstddef>
 
+#include "mpi/serialized_error.hpp"
 #include "mpi/signatures.hpp"
-#include "mpi/verdict.hpp"
 
 namespace runnel::detail {
 
@@ -20,7 +20,7 @@ struct Summary {
 
   /// Whether an all-reduce's values fit. Otherwise they follow once the calls are known to match.
   [[nodiscard]] bool holds_values() const { return call.count * call.type.bytes <= capacity; }
-  void fail(const Verdict& verdict);
+  void fail(const SerializedError& serialized);
   /// Merges it in place with those of all ranks, and returns MPI's status. `merge` is null if it
   /// holds no values. It needs the engine's lock.
   [[nodiscard]] int start_merging(MPI_Comm ranks, MPI_User_function* merge, MPI_Request* request);

@@ -13,25 +13,25 @@ TEST(Communicator, RefusesANullCommunicator) {
   EXPECT_THROW(mpi::Communicator{MPI_COMM_NULL}, Error);
 }
 
-TEST(Collectives, ParcelsArriveBySenderRoundAfterRound) {
+TEST(Collectives, MessagesArriveBySenderRoundAfterRound) {
   const mpi::Communicator ranks(MPI_COMM_WORLD);
   const auto contents = [](int from, int to, int round) {
     const std::size_t thousands = (from + 2 * to + round) % 3;
     return Bytes(thousands * 50'000, static_cast<std::byte>(from + round));
   };
   for (int round = 0; round < 12; ++round) {
-    std::vector<Parcel> parcels;
+    std::vector<RankMessage> messages;
     std::vector<int> senders;
     for (int other = 0; other < ranks.size(); ++other) {
-      parcels.push_back({other, contents(ranks.rank(), other, round)});
+      messages.push_back({other, contents(ranks.rank(), other, round)});
       if (!contents(other, ranks.rank(), round).empty()) senders.push_back(other);
     }
-    std::vector<int> heard;
-    for (const Parcel& parcel : deliver(ranks, parcels)) {
-      heard.push_back(parcel.rank);
-      EXPECT_TRUE(parcel.bytes == contents(parcel.rank, ranks.rank(), round));
+    std::vector<int> received;
+    for (const RankMessage& message : deliver(ranks, messages)) {
+      received.push_back(message.rank);
+      EXPECT_TRUE(message.bytes == contents(message.rank, ranks.rank(), round));
     }
-    EXPECT_EQ(heard, senders);
+    EXPECT_EQ(received, senders);
   }
 }
 

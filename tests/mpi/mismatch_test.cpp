@@ -139,7 +139,7 @@ TEST_F(Ranks, AFailureThatIsAgreedOnReachesRanksInAnotherCall) {
 TEST(Departure, OfOneRankEndsEveryKindOfWait) {
   using T = const Trial&;
   const auto exchange = [](T t) {
-    // Failure spreads one rank further with each exchange, if the alarm does not come first.
+    // Failure spreads one rank further with each exchange, unless a notice comes first.
     for (int i = 0; i < t.ranks.size(); ++i) t.plan.update(t.array<double>());
   };
   for (const Call& call :

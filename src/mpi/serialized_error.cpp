@@ -1,4 +1,4 @@
-#include "mpi/verdict.hpp"
+#include "mpi/serialized_error.hpp"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 
 namespace runnel::detail {
 
-Verdict Verdict::of(const std::exception_ptr& failure) {
-  Verdict verdict;
+SerializedError SerializedError::of(const std::exception_ptr& failure) {
+  SerializedError serialized;
   const auto note = [&](ErrorCode cause, const char* text) {
-    verdict.code = cause;
-    *fmt::format_to_n(verdict.message, sizeof verdict.message - 1, "{}", text).out = '\0';
+    serialized.code = cause;
+    *fmt::format_to_n(serialized.message, sizeof serialized.message - 1, "{}", text).out = '\0';
   };
   try {
     std::rethrow_exception(failure);
@@ -21,12 +21,12 @@ Verdict Verdict::of(const std::exception_ptr& failure) {
   } catch (const std::exception& error) {
     note(ErrorCode::task_failed, error.what());
   } catch (...) {
-    return verdict;
+    return serialized;
   }
-  return verdict;
+  return serialized;
 }
 
-Error Verdict::from_rank(int rank) const {
+Error SerializedError::from_rank(int rank) const {
   return {code, fmt::format("rank {}: {}", rank, message)};
 }
 

@@ -17,11 +17,12 @@ struct PartitioningCall {
   Index pieces;  ///< This rank's.
 };
 
-class Census {
+class PartitioningMetadata {
  public:
   /// Collective. Throws `invalid_argument` on all ranks if their calls differ in kind, one's number
   /// of pieces is out of range, or their parts of the field overlap.
-  Census(const mpi::Communicator& ranks, const PartitioningCall& call, const RawRelation& relation);
+  PartitioningMetadata(const mpi::Communicator& ranks, const PartitioningCall& call,
+                       const RawRelation& relation);
 
   /// Whether every rank has all of the relation: it is an affine map, or there is just one rank.
   [[nodiscard]] bool is_local() const { return is_local_; }
@@ -32,7 +33,8 @@ class Census {
   [[nodiscard]] int owner_of(Index number) const;
 
   /// Posts to each rank from `first_rank` on the points within the bounds of its field's pieces.
-  void post_to_holders(Outbox& outbox, const NumberedSets& pieces, int first_rank = 0) const;
+  void send_to_field_owners(OutgoingShares& outgoing, const NumberedSets& pieces,
+                            int first_rank = 0) const;
 
  private:
   void refuse_overlaps(const mpi::Communicator& ranks, const PartitioningCall& call,
@@ -41,8 +43,9 @@ class Census {
   BlockingCall call_;
   int rank_;
   bool is_local_;
-  std::vector<Index> firsts_ = {0};        ///< Each rank's first piece, and then their number.
-  std::vector<std::vector<Region>> held_;  ///< By rank, the bounds of each piece of the field.
+  std::vector<Index> firsts_ = {0};  ///< Each rank's first piece, and then their number.
+  std::vector<std::vector<Region>>
+      field_bounds_;  ///< By rank, the bounds of each piece of the field.
 };
 
 }  // namespace runnel::detail

@@ -10,22 +10,23 @@
 namespace runnel::detail {
 
 /// The memory in which one plan's messages lie: on its device if MPI takes that, or else pinned.
-class HaloBoxes {
+class MessageMemory {
  public:
-  HaloBoxes(const Manifest& manifest, std::size_t cell_bytes, std::span<const Queue> queues);
-  HaloBoxes(const HaloBoxes&) = delete;
-  HaloBoxes& operator=(const HaloBoxes&) = delete;
-  ~HaloBoxes();
+  MessageMemory(const MessageLayout& message_layout, std::size_t cell_bytes,
+                std::span<const Queue> queues);
+  MessageMemory(const MessageMemory&) = delete;
+  MessageMemory& operator=(const MessageMemory&) = delete;
+  ~MessageMemory();
 
   /// A new pair, which lasts as long as this. Any thread may ask for one.
-  HaloTransport::Boxes make();
-  /// Calls `work` as MPI needs to be called with these boxes.
+  HaloTransport::MessageBuffers make();
+  /// Calls `work` as MPI needs to be called with these message buffers.
   void call_mpi(const std::function<void()>& work) const;
 
  private:
   Queue queue_;
   bool on_device_;
-  std::size_t box_bytes_;
+  std::size_t buffer_bytes_;
 
   std::mutex mutex_;  ///< Guards the next.
   std::vector<void*> blocks_;

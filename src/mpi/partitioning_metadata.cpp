@@ -1,4 +1,4 @@
-#include "mpi/partitioning_census.hpp"
+#include "mpi/partitioning_metadata.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -11,7 +11,7 @@ namespace runnel::detail {
 namespace {
 
 /// Comes before the bounds of a rank's field.
-struct Return {
+struct MetadataHeader {
   PartitioningCall call;
   bool is_affine;
 };
@@ -23,7 +23,7 @@ const char* name_of(const PartitioningCall& call) {
 }
 
 /// Equal for calls that go together.
-std::string describe(const Return& entry) {
+std::string describe(const MetadataHeader& entry) {
   const PartitioningCall& call = entry.call;
   return fmt::format("{} with {} from {} to {} dimensions", name_of(call),
                      call.kind == PartitioningCall::by_list ? "listed colours"
@@ -32,15 +32,15 @@ std::string describe(const Return& entry) {
                      call.from_dimensions, call.to_dimensions);
 }
 
-Bytes fill_in(const PartitioningCall& call, const RawRelation& relation) {
+Bytes serialize_metadata(const PartitioningCall& call, const RawRelation& relation) {
   if (call.pieces < 0 || call.pieces > max_pieces) {
     throw_error(ErrorCode::invalid_argument,
                 "{}: this rank's number of pieces is {}, and must be from 0 to {}", name_of(call),
                 call.pieces, max_pieces);
   }
-  const Return entry{call, relation.kind == RelationKind::affine};
+  const MetadataHeader entry{call, relation.kind == RelationKind::affine};
   Bytes bytes;
-  append_values<Return>(bytes, {&entry, 1});
+  append_values<MetadataHeader>(bytes, {&entry, 1});
   for (const FieldPiece& piece : relation.field.pieces) {
     const Region bounds = overlap(piece.layout, set_bounds(piece.domain));
     if (!is_empty(bounds)) append_values<Region>(bytes, {&bounds, 1});
@@ -57,37 +57,41 @@ RawSets coverage(const RawField& field, int dimensions) {
 
 }  // namespace
 
-Census::Census(const mpi::Communicator& ranks, const PartitioningCall& call,
-               const RawRelation& relation)
+PartitioningMetadata::PartitioningMetadata(const mpi::Communicator& ranks,
+                                           const PartitioningCall& call,
+                                           const RawRelation& relation)
     : call_(ranks, name_of(call)),
       rank_(ranks.rank()),
       is_local_(ranks.size() == 1 || relation.kind == RelationKind::affine) {
   Bytes own;
-  together(ranks, [&] { own = fill_in(call, relation); });
-  const std::vector<Bytes> returns = gather_all(ranks, own);
+  together(ranks, [&] { own = serialize_metadata(call, relation); });
+  const std::vector<Bytes> gathered = gather_all(ranks, own);
   together(ranks, [&] {
-    const std::string expected = describe(values_of<Return>(returns[0])[0]);
-    for (const std::span<const std::byte> bytes : returns) {
-      const Return entry = values_of<Return>(bytes.first(sizeof(Return)))[0];
+    const std::string expected = describe(values_of<MetadataHeader>(gathered[0])[0]);
+    for (const std::span<const std::byte> bytes : gathered) {
+      const MetadataHeader entry =
+          values_of<MetadataHeader>(bytes.first(sizeof(MetadataHeader)))[0];
       if (describe(entry) != expected) {
         throw_error(ErrorCode::invalid_argument,
                     "rank 0 calls {}, but rank {} calls {}; all ranks must make the same call",
-                    expected, held_.size(), describe(entry));
+                    expected, field_bounds_.size(), describe(entry));
       }
       firsts_.push_back(firsts_.back() + entry.call.pieces);
-      held_.push_back(values_of<Region>(bytes.subspan(sizeof(Return))));
+      field_bounds_.push_back(values_of<Region>(bytes.subspan(sizeof(MetadataHeader))));
     }
   });
   if (!is_local_) refuse_overlaps(ranks, call, relation.field);
 }
 
-void Census::refuse_overlaps(const mpi::Communicator& ranks, const PartitioningCall& call,
-                             const RawField& field) const {
+void PartitioningMetadata::refuse_overlaps(const mpi::Communicator& ranks,
+                                           const PartitioningCall& call,
+                                           const RawField& field) const {
   RawSets covered;
-  const std::vector<Share> near = exchange_shares(ranks, call.from_dimensions, [&](Outbox& outbox) {
-    covered = coverage(field, call.from_dimensions);
-    post_to_holders(outbox, {{rank_}, covered}, rank_ + 1);
-  });
+  const std::vector<Share> near =
+      exchange_shares(ranks, call.from_dimensions, [&](OutgoingShares& outgoing) {
+        covered = coverage(field, call.from_dimensions);
+        send_to_field_owners(outgoing, {{rank_}, covered}, rank_ + 1);
+      });
   together(ranks, [&] {
     for (const Share& other : near) {
       const Index twice = set_volume(intersect_each(other.set, covered));
@@ -100,27 +104,28 @@ void Census::refuse_overlaps(const mpi::Communicator& ranks, const PartitioningC
   });
 }
 
-std::vector<Index> Census::own_numbers() const {
+std::vector<Index> PartitioningMetadata::own_numbers() const {
   std::vector<Index> numbers(firsts_[rank_ + 1] - firsts_[rank_]);
   std::iota(numbers.begin(), numbers.end(), firsts_[rank_]);
   return numbers;
 }
 
-int Census::owner_of(Index number) const {
+int PartitioningMetadata::owner_of(Index number) const {
   return static_cast<int>(std::ranges::upper_bound(firsts_, number) - firsts_.begin()) - 1;
 }
 
-void Census::post_to_holders(Outbox& outbox, const NumberedSets& pieces, int first_rank) const {
+void PartitioningMetadata::send_to_field_owners(OutgoingShares& outgoing,
+                                                const NumberedSets& pieces, int first_rank) const {
   const Region bounds = set_bounds(pieces.sets);
-  for (int rank = first_rank; rank < std::ssize(held_); ++rank) {
+  for (int rank = first_rank; rank < std::ssize(field_bounds_); ++rank) {
     std::vector<Region> window;
-    for (const Region& held : held_[rank]) {
-      if (!is_empty(overlap(held, bounds))) window.push_back(held);
+    for (const Region& field : field_bounds_[rank]) {
+      if (!is_empty(overlap(field, bounds))) window.push_back(field);
     }
     if (window.empty()) continue;
     const RawSets part =
         intersect_each(pieces.sets, set_of_regions(pieces.sets.dimensions, window));
-    outbox.post({pieces.numbers, part}, rank);
+    outgoing.add({pieces.numbers, part}, rank);
   }
 }
 

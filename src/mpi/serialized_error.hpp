@@ -7,8 +7,8 @@
 namespace runnel::detail {
 
 /// A failure as it travels between ranks.
-struct Verdict {
-  static Verdict of(const std::exception_ptr& failure);
+struct SerializedError {
+  static SerializedError of(const std::exception_ptr& failure);
   /// As another rank reports it.
   [[nodiscard]] Error from_rank(int rank) const;
 
