@@ -8,7 +8,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Takes no memory, unless there are more events than a list holds inline.
+/// `events` and one more. It allocates only if they are too many for an Events to hold inline.
 Events joined(const Events& events, Event more) {
   if (events.size() == 0) return more;
   const Event* const some = events.begin();
@@ -37,7 +37,8 @@ Event stage_in(const Queue& queue, const RawArray& array, std::byte* staging,
   return restage(queue, array, Access::overwrite, staging, options);
 }
 
-/// As many arrays as fit in a cell and in a body.
+/// The arrays of an exchange that are packed and sent together: as many as fit in a cell and in a
+/// kernel's arguments.
 struct HaloState::Round {
   [[nodiscard]] PackedFields fields(const HaloPiece& piece, Index begin, Index end,
                                     Access access) const {
@@ -206,7 +207,8 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
     }
     if (transport_) buffers.unpacked.push_back(ends[site]);
   }
-  // A process that only sends must still see its messages off when it waits for its queue.
+  // A process that only sends has nothing to unpack. An empty kernel makes a wait for its queue
+  // cover the messages too.
   if (transport_ && buffers.unpacked.empty()) {
     const Index site = routes_.site_of[first_active_];
     ends[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends[site], arrived}});

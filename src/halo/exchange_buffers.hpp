@@ -24,8 +24,8 @@ struct ExchangeBuffers {
   HaloTransport::MessageBuffers message_buffers{};
 
   std::vector<Event> ends;  ///< Of the exchange being submitted, at each site.
-  std::vector<Event> packed,
-      unpacked;  ///< The latest kernels that used the send buffer and the receive buffer.
+  /// The latest kernels that used the send buffer, and the receive buffer.
+  std::vector<Event> packed, unpacked;
   Event send_buffer_free;
 };
 

@@ -50,7 +50,7 @@ std::vector<Queue> queues_of(const HaloOptions& options) {
   return options.queues.empty() ? std::vector{Queue()} : options.queues;
 }
 
-PieceTable roster_of(const RemoteContext& context, Index count) {
+PieceTable piece_table_of(const RemoteContext& context, Index count) {
   PieceTable table{.first = 0, .count = count};
   for (const RemotePiece& remote : context.pieces) {
     table.ids.push_back(remote.id);
@@ -63,7 +63,8 @@ PieceTable roster_of(const RemoteContext& context, Index count) {
   return table;
 }
 
-/// This process's sets among a member of each remote piece, or among empty sets.
+/// A set for each piece in the table: `own` for the local pieces, and `member` of each remote one.
+/// With a null `member`, remote pieces get empty sets.
 Partition<> with_remote_sets(const Partition<>& own, const RemoteContext& context,
                              const PieceTable& table, IndexSpace<> RemotePiece::*member) {
   if (context.pieces.empty()) return own;
@@ -76,7 +77,7 @@ Partition<> with_remote_sets(const Partition<>& own, const RemoteContext& contex
   return Partition<>(sets);
 }
 
-/// The sets of every piece on a piece table. A remote piece is built like any other, with no
+/// The sets of every piece in a PieceTable. A remote piece is built like any other, with no
 /// sources.
 struct PlanSets {
   IndexSpace<> all;
@@ -101,7 +102,7 @@ std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relatio
   const Partition<> interior = subtract(sources, boundary, where);
   const Array<Index> points = numbering.local_points(builder);
 
-  // Until they are described, pieces go by their places on the piece table.
+  // For now a piece's id is its place in the table. The real ids are filled in below.
   std::vector<HaloPiece> pieces;
   pieces.reserve(table.count);
   for (Index k = table.first; table.is_here(k); ++k) {
@@ -185,7 +186,7 @@ HaloPlan plan_among(const RemoteContext& context, const Partition<>& owned,
                     const Partition<>& reached, const HaloOptions& options) {
   if (owned.size() == 0) return {};
   const PartitionOptions where = building_options(options);
-  const PieceTable table = roster_of(context, owned.size());
+  const PieceTable table = piece_table_of(context, owned.size());
   PlanSets sets{.owned = with_remote_sets(owned, context, table, &RemotePiece::owned),
                 .sources = with_remote_sets(sources, context, table, nullptr),
                 .report = reached.report()};
@@ -208,8 +209,8 @@ HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const P
   const Partition<> ghosts =
       image_minus(relation, sources, all, owned, detail::building_options(options));
   state_ = detail::build({all, owned, sources, ghosts, ghosts.report()}, relation,
-                         detail::roster_of({}, owned.size()), detail::queues_of(options), options,
-                         nullptr);
+                         detail::piece_table_of({}, owned.size()), detail::queues_of(options),
+                         options, nullptr);
 }
 
 std::span<const HaloPiece> HaloPlan::pieces() const {

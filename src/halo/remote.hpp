@@ -15,7 +15,7 @@ namespace runnel::detail {
 
 enum class Direction { to_ghosts, to_owners };
 
-/// As much of another process's piece as concerns this one.
+/// The part of another process's piece that this process exchanges with.
 struct RemotePiece {
   Index id;
   int rank;
@@ -23,19 +23,20 @@ struct RemotePiece {
   IndexSpace<> ghosts;  ///< Its ghosts that are owned here.
 };
 
-/// Consecutive cells of the send buffer or the receive buffer, which go to one process or come from
-/// one.
+/// The cells of the send or receive buffer that go to one rank, or come from it. A cell holds one
+/// point's values.
 struct RankSegment {
   int rank;
   Index first, length;
 };
 
-/// Everything that crosses between processes in one direction of exchange.
+/// How the send and receive buffers are divided among ranks, for one direction of exchange.
 struct MessageLayout {
   std::vector<RankSegment> sends, receives;
 };
 
-/// Carries the send buffer of each process to the inboxes of others, one round after another.
+/// Moves each process's send buffer to the receive buffers of its neighbours. An exchange takes one
+/// round of messages, or several if its arrays do not fit in a cell. Rounds run in order.
 class HaloTransport {
  public:
   struct MessageBuffers {
@@ -54,14 +55,12 @@ class HaloTransport {
     std::size_t cell_bytes;
     MessageBuffers message_buffers;
     std::span<const Event> packed;  ///< If one of these fails, so does the round, at its peers too.
-    std::span<const Event>
-        unpacked;  ///< The readers of the receive buffer. Their failure does no harm.
+    std::span<const Event> unpacked;  ///< Earlier readers of the receive buffer. They may fail.
     std::string_view name;
   };
   struct RoundEvents {
     Event arrived;  ///< The receive buffer is full, or the round has failed.
-    Event sent;     ///< The send buffer may be filled again. It fails only if no round will be made
-                    ///< again.
+    Event sent;     ///< The send buffer may be reused. It fails only if no round can follow.
   };
 
   static constexpr std::size_t most_quantities = 4;
@@ -74,8 +73,8 @@ class HaloTransport {
   /// Makes a pair of message buffers that kernels on all the queues can use.
   virtual MessageBuffers make_buffers() = 0;
   virtual RoundEvents submit(const Round& round) = 0;
-  /// RoundEvents the submission of an exchange, whose event is `end`. If only the calling thread
-  /// can send messages, it waits until the rounds so far no longer need that thread.
+  /// Called once all rounds of an exchange are submitted, with the exchange's event. If only the
+  /// calling thread can send messages, it waits until the rounds so far no longer need that thread.
   virtual void post(Event end) = 0;
   /// Tells the other processes that a round which they expect will not be made.
   virtual void abandon(const std::exception_ptr& cause) = 0;
@@ -83,7 +82,7 @@ class HaloTransport {
   virtual void close(std::span<const Event> unpacked) noexcept = 0;
 };
 
-/// This process's place in a plan that spans several.
+/// What a plan that spans several processes knows about the others.
 struct RemoteContext {
   Index first_id = 0;
   std::vector<RemotePiece> pieces;  ///< By ascending id, which is by ascending rank too.
@@ -101,8 +100,8 @@ RUNNEL_API IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& 
 RUNNEL_API void require_rows(const Relation<>& relation, const Partition<>& sources,
                              const PartitionOptions& where);
 
-/// `reached` is what each piece's sources reach outside it. Those points that neither a piece nor
-/// the other processes own are left out.
+/// Builds this process's part of a plan. `reached` is what each piece's sources reach outside the
+/// piece. Points that no local or remote piece owns are left out.
 RUNNEL_API HaloPlan plan_among(const RemoteContext& context, const Partition<>& owned,
                                const Relation<>& relation, const Partition<>& sources,
                                const Partition<>& reached, const HaloOptions& options);

@@ -46,7 +46,8 @@ void find_sites(const std::vector<HaloPiece>& pieces, Routes& routes) {
 
 Device device_of(const Routes& routes, Index site) { return routes.sites[site].queue.device(); }
 
-/// Lays a route out. Messages are by taker and then by giver, as `cells` are.
+/// Assigns the cells of one Route. `messages` is sorted by receiving piece and then by sending
+/// piece.
 class RouteLayer {
  public:
   RouteLayer(Builder& builder, const Routes& routes, const PieceTable& table,
@@ -85,10 +86,10 @@ class RouteLayer {
     for (const auto& [sites, carried] : crossings) link(sites.first, sites.second, carried, route);
   }
 
-  /// Once laid: the cell of each value that is taken, remote pieces' too.
+  /// After lay(): the cell in which each received value arrives, for remote pieces too.
   [[nodiscard]] Array<Index> arrivals() const { return builder_.expand(cells_); }
 
-  /// The cells of each piece's messages, where it is the `party` to them.
+  /// For each local piece, the cells of the messages whose `party` (sender or receiver) it is.
   [[nodiscard]] std::vector<CellList> lists_of(Index Message::*party) const {
     std::vector<std::vector<Stretch>> runs(table_.count);
     for (std::size_t i = 0; i < messages_.size(); ++i) {

@@ -1,9 +1,9 @@
 // The way that values take in an exchange.
 //
-// The pieces on one device form a site, which has a site buffer: an array of cells, each with room
-// for one point's values. Every piece packs what it gives into cells of its own. A link carries
-// those that another site needs into further cells of that site's site buffer. Then every piece
-// unpacks what it takes, from wherever it arrived. Only links cross between memories.
+// The pieces on one device form a site. Each site has a buffer of cells, and a cell has room for
+// one point's values. Every piece packs what it sends into cells of its own. A link copies the
+// cells that another site needs into that site's buffer. Every piece then unpacks what it receives
+// from wherever it arrived. Only links cross between memories.
 //
 // What is for another process is packed straight into the transport's send buffer instead, and what
 // comes from one is unpacked straight from its receive buffer.
@@ -48,8 +48,8 @@ struct DeviceLink {
 
 /// The cell of each of a piece's values.
 struct CellList {
-  Stretch run;          ///< Its length always counts. Its start does if there is no list,
-  Array<Index> listed;  ///< which consecutive cells do without.
+  Stretch run;          ///< The number of cells, and the first one if `listed` is empty.
+  Array<Index> listed;  ///< Empty if the cells are consecutive.
 };
 
 /// One direction of exchange.
@@ -68,7 +68,7 @@ struct Sums {
   Array<Index> starts;
 };
 
-/// Whatever is by piece is for this process's pieces alone.
+/// Both directions of a plan. Lists that are by piece cover only this process's pieces.
 struct Routes {
   [[nodiscard]] const Route& of(Direction direction) const {
     return direction == Direction::to_ghosts ? to_ghosts : to_owners;

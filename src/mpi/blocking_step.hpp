@@ -1,4 +1,5 @@
-// One blocking step of a call that all ranks make.
+// A step is one batch of non-blocking MPI calls that all ranks start and then wait for. Making a
+// plan or a partition takes several steps, and Communicator::agree takes one.
 #pragma once
 
 #include <memory>
@@ -20,8 +21,8 @@ inline void require_mpi_thread() {
               "from a thread other than the main one below MPI_THREAD_MULTIPLE");
 }
 
-/// The requests of one step, and their buffers. MPI cannot be made to let go of a collective, so if
-/// the step is given up, the buffers stay for good.
+/// Owns the MPI requests of one step, and their buffers. MPI cannot cancel a collective, so if the
+/// step ends by an exception, its buffers are never freed.
 class BlockingStep {
  public:
   explicit BlockingStep(CommunicatorState& state, bool is_agreement = false)

@@ -1,4 +1,4 @@
-// What every use of MPI shares.
+// Helpers for calling MPI: checking a status, testing requests and splitting long messages.
 #pragma once
 
 #include <mpi.h>

@@ -44,13 +44,14 @@ class Channel {
 
   /// Does what it can without blocking, and returns whether any operation is left.
   virtual bool advance() noexcept = 0;
-  /// Adds the events that the pending operation at this place needs before it can be posted.
+  /// Adds the events that a pending operation needs before it can be posted. `place` counts from
+  /// the oldest pending operation, which is 0.
   virtual void list_inputs(std::size_t place, std::vector<Event>& inputs) const = 0;
   /// Whether the event is the end of a pending operation at this place or a later one.
   [[nodiscard]] virtual bool ends_from(std::size_t place, Event event) const = 0;
 
  protected:
-  /// These are called for the first pending operation.
+  /// A subclass calls these when its oldest pending operation has been posted, and has ended.
   void count_post() { posted_ = ended_ + 1; }
   void count_end() { posted_ = ++ended_; }
 

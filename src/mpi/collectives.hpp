@@ -35,11 +35,12 @@ RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,
 /// Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and the others
 /// throw an Error with the code and message of the lowest such rank.
 RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure);
-/// The same as a call of its own, and not a step of one. It works on an abandoned communicator.
+/// Implements Communicator::agree. Unlike agree() above, it is a collective call of its own and
+/// works on an abandoned communicator.
 void agree_for_program(const mpi::Communicator& ranks, const std::exception_ptr& failure);
 
-/// A public call that waits for the other ranks. It lives while the call's steps are taken, the
-/// first of which must be agree() or together(), so that ranks in different calls get an error.
+/// Marks a public call that waits for the other ranks, for as long as that call runs. The call's
+/// first step must be agree() or together(), which gives an error to ranks in different calls.
 class BlockingCall {
  public:
   /// For the making of a plan or a partition.

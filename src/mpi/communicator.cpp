@@ -33,12 +33,13 @@ void check_communicator(MPI_Comm ranks) {
   }
 }
 
-/// The result counts only the program's copies. When they are gone, this rank leaves.
+/// The returned pointer counts only the program's Communicators and plans. When the last is gone,
+/// this rank leaves the communicator. The engine owns the state until all ranks have left.
 std::shared_ptr<CommunicatorState> join_communicator(MPI_Comm ranks) {
   check_communicator(ranks);
   Engine& engine = Engine::instance();
-  engine
-      .poll_notices();  // It frees those that all ranks have left, since MPI has a limited number.
+  // Free the communicators that all ranks have left, since MPI has a limited number.
+  engine.poll_notices();
   const auto state = std::make_shared<CommunicatorState>(ranks);
   engine.keep(state);
   return {state.get(), [state](CommunicatorState* /*same*/) {

@@ -13,7 +13,8 @@
 namespace runnel::detail {
 namespace {
 
-/// Asking MPI for notices costs as much as asking about an exchange, and they are rare.
+/// Probing for notices costs as much as testing an exchange, and notices are rare, so abandonment()
+/// probes only once in so many calls.
 constexpr unsigned checks_per_probe = 64;
 
 MPI_Comm duplicate(MPI_Comm ranks) {
@@ -71,9 +72,10 @@ int CommunicatorState::tag_of(std::size_t plan) const {
   return NoticeTransport::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
 }
 
-// Calls of one kind meet in a Summary, but calls of two kinds would each wait for ever. If the
-// kinds differ, then somewhere around the ring a blocking call is followed by one of another kind.
-// So only blocking calls need a notice.
+// Collective calls of one kind use the same MPI communicator, where a Summary compares them. Calls
+// of different kinds use different ones, and would wait for ever. So a rank that enters a blocking
+// call tells the next rank, which compares it with its own call. All-reduces need no notice: if
+// kinds differ at all, some rank in a blocking call has a next rank in another kind.
 std::uint64_t CommunicatorState::begin_call(const CollectiveSignature& call,
                                             const std::exception_ptr& failure) {
   open_calls_[++calls_] = {call, failure};

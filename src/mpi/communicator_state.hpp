@@ -19,8 +19,8 @@ namespace runnel::detail {
 
 class Channel;
 
-/// The engine keeps it until all ranks have left it, since MPI forbids freeing a communicator that
-/// has a message under way. Unless they say otherwise, its members need the engine's lock.
+/// The engine owns this state until all ranks have left the communicator, since MPI forbids freeing
+/// one that has a message under way. Members need the engine's lock unless they say otherwise.
 class CommunicatorState : public std::enable_shared_from_this<CommunicatorState> {
  public:
   /// Collective, and needs no lock.
@@ -35,7 +35,7 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
 
   /// Gives a plan's number, which is the same on all ranks.
   std::size_t add_plan();
-  /// A plan has this tag on `traffic`, and the next. It needs no lock.
+  /// The first of the two consecutive tags that a plan uses on `traffic`. It needs no lock.
   [[nodiscard]] int tag_of(std::size_t plan) const;
   /// Says that this rank takes part in the plan's exchanges, with these neighbours.
   void join_plan(std::size_t plan, std::span<const int> neighbors);
@@ -51,17 +51,19 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
 
   // What goes wrong.
 
-  /// The other ranks are told at the next poll_notices(), unless they know already.
+  /// Makes pending and later operations fail with `cause`. The next poll_notices() tells the other
+  /// ranks, unless they know already.
   void abandon(const std::exception_ptr& cause, bool others_know = false);
   /// Why the communicator was abandoned, here or elsewhere; else null. Now and then it calls
   /// poll_notices().
   const std::exception_ptr& abandonment();
-  /// Why the latest step of setting up can no longer end; else null. A step that the abandoning
-  /// rank had finished still ends, so that a plan which was made there is made everywhere.
+  /// The error that the current BlockingStep must throw, or null. A step that the abandoning rank
+  /// had finished is allowed to end, so that a plan which was made there is made everywhere.
   [[nodiscard]] std::exception_ptr end_of_step() const {
     return begun.steps > last_ended_step_ ? abandonment_ : nullptr;
   }
-  /// Why `agree` can no longer end; else null.
+  /// The error that Communicator::agree must throw because the ranks' calls no longer pair up, or
+  /// null.
   [[nodiscard]] std::exception_ptr end_of_agreement() const {
     return agreement_has_ended_ ? abandonment_ : nullptr;
   }

@@ -18,9 +18,11 @@ using namespace std::chrono_literals;
 
 constexpr auto helper_pause = 50us;
 constexpr int polls_between_pauses = 4;
-/// Waking the helper costs a submission more than a small exchange does, so it stays up a while.
+/// Waking the helper thread costs more than a small exchange, so it polls this often before it goes
+/// to sleep.
 constexpr int idle_pauses_before_sleep = 200;
-/// Each pending operation holds timelines, which are never freed.
+/// A submitter pauses once a channel has this many pending operations, since each takes timelines,
+/// which are never freed.
 constexpr std::uint64_t longest_backlog = 512;
 constexpr auto longest_stall = 100ms;
 /// Checking for held messages takes timelines' locks, so only a wait of some length does it.
@@ -134,7 +136,8 @@ Attention Engine::progress() noexcept {
     }
   }
   if (busy_ && std::this_thread::get_id() == main_thread_) return Attention::constant;
-  // Another thread may submit what only this one can send.
+  // Below MPI_THREAD_MULTIPLE the main thread must keep polling, since another thread may submit an
+  // operation that only the main thread can send.
   return multiple_ ? Attention::none : Attention::occasional;
 }
 
@@ -164,7 +167,8 @@ void Engine::poll_notices() noexcept {
   if (!finished_) advance_all();
 }
 
-// The communicators tell the other ranks how far this one has come, so each pending operation ends.
+// Runs as MPI_Finalize begins. Each communicator sends a departure notice with the calls that this
+// rank has made, so every pending operation on any rank either completes or fails.
 void Engine::finish() noexcept {
   if (finished_) return;
   const auto never_released = std::make_exception_ptr(

@@ -1,5 +1,6 @@
-// Moves messages on. Below MPI_THREAD_MULTIPLE only the main thread does, from within its waits and
-// submissions. Otherwise any waiting thread does, and a helper thread when none is.
+// The progress engine: it polls the channels of exchanges and all-reduces, and the communicators'
+// notices. Below MPI_THREAD_MULTIPLE only the main thread polls, inside its waits and submissions.
+// Otherwise any waiting thread does, and a helper thread when none is waiting.
 #pragma once
 
 #include <atomic>
@@ -22,7 +23,7 @@ class Engine {
   static Engine& instance();
 
   [[nodiscard]] bool may_call_mpi() const;
-  /// Such a process shares its parent's connections, so a call to MPI there would spoil them.
+  /// A forked child shares its parent's connections, so it must never call MPI.
   [[nodiscard]] bool is_in_forked_child() const { return forked_; }
   /// Whether MPI_Finalize has begun.
   [[nodiscard]] bool is_finishing() const { return finishing_; }
@@ -46,18 +47,21 @@ class Engine {
     progress();
     pause_for_backlog(*channel);
   }
+  /// Polls all channels once, if this thread may. Every wait in Runnel calls it.
   Attention progress() noexcept;
 
   /// If only this thread may call MPI, waits until the channel's operations are posted, and then
   /// calls post_postponed(). `end` is the event of the call being made. It stops early if they
   /// are behind a gate, or to give way to another rank: see engine_posting.cpp.
   void post(Channel& channel, Event end) noexcept;
-  /// Tries again for the channels that gave way. Every call that other ranks may await ends so.
+  /// Posts the channels whose post() gave way, unless they must give way again. It runs at the end
+  /// of every call that another rank may have been waiting for.
   void post_postponed() noexcept;
 
-  /// Keeps a communicator, and tends it, until all its ranks have left.
+  /// Owns a communicator, and polls its notices, until all its ranks have left it.
   void keep(std::shared_ptr<CommunicatorState> ranks);
-  /// Tends all communicators: now, or when a thread that may call MPI next attends.
+  /// Polls the notices of all communicators: now if this thread may call MPI, and otherwise in the
+  /// next progress() that may.
   void poll_notices() noexcept;
   /// Under the lock. They are freed as MPI_Finalize begins.
   Combiners& combiners() { return combiners_; }
@@ -65,7 +69,8 @@ class Engine {
   void keep_forever(std::shared_ptr<const void> thing);
 
  private:
-  /// Holds the lock. Channels ask about events, which must not make this thread progress again.
+  /// Holds the engine's mutex, and marks the thread so that progress() returns at once. Channels
+  /// call Event::done() under the mutex, and that calls progress().
   class Lock {
    public:
     explicit Lock(Engine& engine);
@@ -92,7 +97,9 @@ class Engine {
   /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
   [[nodiscard]] Blocker::Kind blocker_kind_of(const Channel& channel, Event end = {}) const;
   [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
+  /// Whether the channel is behind a gate or has given way.
   [[nodiscard]] bool is_held(const Channel& channel) const;
+  /// If a channel is held, tells other ranks which calls this one may be waiting for.
   void report_holding();
   bool should_stop_posting(Channel& channel, Event end);
   bool wait_until_posted(Channel& channel, Event end);
@@ -113,11 +120,12 @@ class Engine {
   std::condition_variable wake_helper_;
   std::thread helper_;
 
-  std::mutex kept_forever_mutex_;  ///< Guards the next. Channels take it under the other.
+  std::mutex kept_forever_mutex_;  ///< Guards the next. It may be taken under `mutex_`.
   std::vector<std::shared_ptr<const void>> kept_forever_;
 };
 
-/// Whether all the events are done. It drops those that are, and notes the first that has failed.
+/// Whether all the events are done. It removes done events from the back of the list, and stores a
+/// failed one in `*failed` if that is empty.
 bool drop_done(std::vector<Event>& events, std::optional<Event>* failed = nullptr);
 
 }  // namespace runnel::detail

@@ -20,7 +20,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Looking for an blocker takes the locks of timelines whose work is being waited for.
+/// Finding a blocker takes the locks of busy timelines, so post() does it once in so many polls.
 constexpr unsigned polls_per_blocker_check = 16;
 
 }  // namespace
@@ -117,7 +117,8 @@ bool Engine::wait_until_posted(Channel& channel, Event end) {
 
 void Engine::post(Channel& channel, Event end) noexcept {
   if (multiple_ || !may_call_mpi()) return;
-  // If this call is not posted, a rank that awaits it will not release what the others wait for.
+  // A rank that holds messages may be waiting for this very call. Until the call is posted, waiting
+  // for that rank's messages could deadlock.
   if (wait_until_posted(channel, end)) post_postponed();
 }
 

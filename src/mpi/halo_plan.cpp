@@ -22,13 +22,13 @@ namespace {
 
 using LabelledSets = std::vector<LabelledSet>;
 
-/// What every rank learns of every other.
+/// What each rank tells all others: its number of pieces, the range of its points, and its options.
 struct PlanMetadata {
   Index pieces, begin, end;
   std::size_t bytes_per_point;
 };
 
-/// The room decides which arrays travel together. A rank without pieces has no use for it.
+/// bytes_per_point decides which arrays share a round, so all ranks with pieces must agree on it.
 void require_same_bytes_per_point(const std::vector<Bytes>& metadata) {
   const auto entry = [&](int rank) { return values_of<PlanMetadata>(metadata[rank]).front(); };
   const auto describe = [&](int rank) {

@@ -91,8 +91,8 @@ class MpiTransport final : public HaloTransport,
         enqueue_spare();
       });
     } catch (const std::exception&) {
-      Engine::instance().keep_forever(
-          shared_from_this());  // Nothing is left to say when it may go.
+      // Without that entry, nothing can tell when the buffers are no longer in use.
+      Engine::instance().keep_forever(shared_from_this());
     }
     handle_.reset();
   }
@@ -125,8 +125,8 @@ class MpiTransport final : public HaloTransport,
 
  private:
   struct Pending {
-    std::uint64_t number;  ///< From 1, or 0 for the wait that keeps the message buffers until they
-                           ///< are unused.
+    /// Rounds count from 1. The entry that close() adds has 0, and only waits for `unpacked`.
+    std::uint64_t number;
     ExchangeSignature signature;
     std::size_t cell_bytes;
     MessageBuffers message_buffers;
@@ -146,7 +146,7 @@ class MpiTransport final : public HaloTransport,
   struct RoundProgress {
     bool begun = false, receiving = false, sending = false;
     std::size_t messages_done = 0;
-    std::optional<Event> failed;     ///< Work here, whose failure the round shares.
+    std::optional<Event> failed;     ///< Failed local work, which fails the round too.
     std::optional<int> failed_rank;  ///< The first that sent no values.
   };
 
@@ -158,7 +158,7 @@ class MpiTransport final : public HaloTransport,
   }
   void enqueue_spare() noexcept { pending_.splice(pending_.end(), spare_, spare_.begin()); }
 
-  // These three return whether the operation has ended.
+  // advance_closing(), advance_round() and move_messages() return whether the operation has ended.
 
   bool advance_closing(Pending& closing) {
     count_post();
@@ -184,7 +184,8 @@ class MpiTransport final : public HaloTransport,
     } else {
       close_outside_event_like(pending.ends.arrived, progress_.failed.value_or(Event()));
     }
-    // A peer may yet take a message that was let go, so the send buffer must stay as it is.
+    // After give_up(), a peer may still receive from the send buffer. Failing `sent` keeps later
+    // rounds from packing into it.
     close_outside_event_like(pending.ends.sent, has_given_up_ ? pending.ends.arrived : Event{});
     progress_ = {};
     messages_.clear();
@@ -217,7 +218,8 @@ class MpiTransport final : public HaloTransport,
     check_mpi(MPI_Isend(place, bytes, MPI_BYTE, rank, tag, ranks_->traffic, request), "MPI_Isend");
   }
 
-  /// The first messages are the receives into `received_`, in its order.
+  /// Puts the receives of the peers' signatures first in `messages_`, in the order of `received_`.
+  /// test_messages() relies on that.
   void exchange_signatures(const Pending& pending) {
     sent_ = pending.signature;
     for (std::size_t i = 0; i < peers_.size(); ++i) {
@@ -278,8 +280,8 @@ class MpiTransport final : public HaloTransport,
     }
   }
 
-  /// Waits neither for the messages nor for the kernels that use the message buffers, which stay
-  /// for good.
+  /// Abandons the communicator and drops this round's requests. MPI and kernels may still use the
+  /// message buffers, so they are never freed.
   void give_up(const std::exception_ptr& cause) {
     ranks_->abandon(cause);
     if (std::exchange(has_given_up_, true)) return;
@@ -301,7 +303,7 @@ class MpiTransport final : public HaloTransport,
   std::unique_ptr<MessageMemory> memory_;
 
   std::list<Pending> pending_, spare_;
-  // These are of the first that is pending.
+  // The state of the oldest pending round, which is the only one that has messages under way.
   RoundProgress progress_;
   std::vector<Message> messages_;
   ExchangeSignature sent_;

@@ -18,9 +18,10 @@ class MessageMemory {
   MessageMemory& operator=(const MessageMemory&) = delete;
   ~MessageMemory();
 
-  /// A new pair, which lasts as long as this. Any thread may ask for one.
+  /// Allocates a send and a receive buffer, which last as long as this object. Any thread may call
+  /// it.
   HaloTransport::MessageBuffers make();
-  /// Calls `work` as MPI needs to be called with these message buffers.
+  /// Calls `work`, with the device's context current if the buffers are in device memory.
   void call_mpi(const std::function<void()>& work) const;
 
  private:

@@ -16,7 +16,8 @@ void NoticeTransport::send(const Notice& notice, std::span<const int> addressees
   append_values<std::uint64_t>(bytes,
                                std::array{counts.all_reduces, counts.steps, counts.agreements});
   append_values<std::uint64_t>(bytes, counts.rounds);
-  // If MPI refuses one, nothing is left to tell that rank with. The others must still hear.
+  // A failed send is ignored: there is no other way to reach that rank, and the remaining ranks
+  // must still get the notice.
   for (const int rank : addressees) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Issend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, tag, ranks_,

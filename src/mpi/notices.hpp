@@ -1,4 +1,5 @@
-// The messages with which ranks tell each other that they will not do what may be expected.
+// Notices are control messages between ranks. They end or avoid waits that would otherwise hang:
+// for a rank that has failed, has left, is in another call, or holds its messages back.
 #pragma once
 
 #include <mpi.h>
@@ -31,16 +32,15 @@ struct Notice {
     holding,  ///< To all: it holds messages back, and may be waiting for a call that it has begun.
   };
   enum Flag : std::uint32_t {
-    has_failure = 1,  ///< Of an entry to `agree`.
-    ends_agreement =
-        2,  ///< Of an abandonment notice: the ranks' calls of `agree` no longer pair up.
+    has_failure = 1,     ///< In a call notice: `agree` was given a failure.
+    ends_agreement = 2,  ///< In an abandonment notice: calls of `agree` no longer pair up.
   };
 
   struct Header {
     Kind kind;
     std::uint32_t flags = 0;
-    /// Of an entry, its place among the collective calls. Of an abandonment notice, the steps that
-    /// had ended.
+    /// In a call notice, the call's number among the collective calls. In an abandonment notice,
+    /// the number of blocking steps that the sender had finished.
     std::uint64_t number = 0;
     CollectiveSignature call = {};
     SerializedError error = {};

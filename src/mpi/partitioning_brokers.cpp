@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index samples_per_set = 16;
 
-/// Stands for a stretch of a set that takes so many bytes.
+/// The first point of a run of a set's points, and the compressed size of that run.
 struct Sample {
   Key key;
   double bytes;

@@ -10,7 +10,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Comes before the bounds of a rank's field.
+/// A rank's serialised metadata is this header, followed by the bounds of its field's pieces.
 struct MetadataHeader {
   PartitioningCall call;
   bool is_affine;
@@ -22,7 +22,7 @@ const char* name_of(const PartitioningCall& call) {
   return call.kind == PartitioningCall::preimage ? "mpi::preimage" : "mpi::partition_by_field";
 }
 
-/// Equal for calls that go together.
+/// Describes a call for an error message. Two ranks' calls match if their descriptions are equal.
 std::string describe(const MetadataHeader& entry) {
   const PartitioningCall& call = entry.call;
   return fmt::format("{} with {} from {} to {} dimensions", name_of(call),

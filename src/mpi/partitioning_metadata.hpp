@@ -32,7 +32,8 @@ class PartitioningMetadata {
   [[nodiscard]] std::vector<Index> own_numbers() const;
   [[nodiscard]] int owner_of(Index number) const;
 
-  /// Posts to each rank from `first_rank` on the points within the bounds of its field's pieces.
+  /// Sends each rank from `first_rank` on the points of `pieces` that lie within the bounds of that
+  /// rank's part of the field.
   void send_to_field_owners(OutgoingShares& outgoing, const NumberedSets& pieces,
                             int first_rank = 0) const;
 
@@ -44,8 +45,8 @@ class PartitioningMetadata {
   int rank_;
   bool is_local_;
   std::vector<Index> firsts_ = {0};  ///< Each rank's first piece, and then their number.
-  std::vector<std::vector<Region>>
-      field_bounds_;  ///< By rank, the bounds of each piece of the field.
+  /// By rank, the bounds of each piece of the field.
+  std::vector<std::vector<Region>> field_bounds_;
 };
 
 }  // namespace runnel::detail

@@ -17,9 +17,9 @@ struct Share {
   RawSets set;
 };
 
-/// A buffer is one compressed share after another. Writing waits for the set.
+/// Appends a share to a message's bytes, compressed. It waits for the set.
 void append_share(Bytes& buffer, const Share& share);
-/// Adds a buffer's shares to the list, in their order.
+/// Reads what append_share() wrote, and adds the shares to the list in their order.
 void read_shares(int dimensions, std::span<const std::byte> buffer, std::vector<Share>& shares);
 
 /// Pieces, with their ascending numbers.
@@ -47,11 +47,12 @@ class OutgoingShares {
   explicit OutgoingShares(int own_rank) : own_rank_(own_rank) {}
 
   int own_rank_;
-  std::vector<Share> kept_;  ///< What a rank posts to itself stays where it lies.
+  std::vector<Share> kept_;  ///< Shares for this rank itself, which are not serialised.
   std::map<int, Bytes> buffers_;
 };
 
-/// Collective. Gives what all ranks' `fill` posted to this one, and throws on all if one throws.
+/// Collective. Returns the shares that any rank's `fill` addressed to this rank. Throws on all
+/// ranks if `fill` throws on one.
 std::vector<Share> exchange_shares(const mpi::Communicator& ranks, int dimensions,
                                    const std::function<void(OutgoingShares&)>& fill);
 

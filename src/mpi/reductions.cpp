@@ -18,7 +18,8 @@
 namespace runnel::detail {
 namespace {
 
-/// The ranks merge their summaries, and then combine the values if those did not fit in one.
+/// One pending all-reduce. The ranks first merge their Summary structs, which checks that the calls
+/// match and combines small arrays. A larger array is combined in a second collective.
 struct Reduction {
   enum class Step { staging, merging, combining };
 
@@ -37,7 +38,7 @@ struct Reduction {
   /// MPI works on a copy, since it cannot be made to let go of an abandoned collective.
   std::vector<std::byte> values;
   std::vector<MPI_Request> requests;
-  std::optional<Event> failed;  ///< Work here, whose failure it shares.
+  std::optional<Event> failed;  ///< Failed local work, which fails the all-reduce too.
 };
 
 class ReductionChannel final : public Channel {

@@ -6,10 +6,10 @@
 
 namespace runnel::detail {
 
-/// A failure as it travels between ranks.
+/// An exception's code and message, in a fixed size that can be sent to other ranks.
 struct SerializedError {
   static SerializedError of(const std::exception_ptr& failure);
-  /// As another rank reports it.
+  /// The error to throw on the receiving rank. Its message names the rank that failed.
   [[nodiscard]] Error from_rank(int rank) const;
 
   ErrorCode code = ErrorCode::task_failed;

@@ -1,4 +1,5 @@
-// What a rank was asked to do, as it travels to ranks that must have been asked the same.
+// A signature describes a call in a fixed size. Ranks send them to each other to check that they
+// are making the same call.
 #pragma once
 
 #include <array>

@@ -11,9 +11,9 @@
 
 namespace runnel::detail {
 
-/// A rank's call with its values or its failure, or the merger of several ranks'. All have the same
-/// size, so MPI's call is valid whatever the ranks were asked to do. A failure's message travels in
-/// it, so no rank has to take a second step for another to learn the outcome.
+/// One rank's call with its values or its failure, or the result of merging several of those. Every
+/// Summary has the same size, so the MPI all-reduce is valid even if the ranks' calls differ. It
+/// carries a failure's message too, so all ranks learn the outcome from that one collective.
 struct Summary {
   enum class State : std::uint32_t { values, failed, calls_differ };
   static constexpr std::size_t capacity = 1024;
