@@ -15,7 +15,7 @@ namespace runnel::detail {
 
 enum class Direction { to_ghosts, to_owners };
 
-/// As much of another process's piece as concerns this one.
+/// The part of another process's piece that this process exchanges with.
 struct RemotePiece {
   Index id;
   int rank;
@@ -23,42 +23,44 @@ struct RemotePiece {
   IndexSpace<> ghosts;  ///< Its ghosts that are owned here.
 };
 
-/// Consecutive cells of the outbox or the inbox, which go to one process or come from one.
-struct Consignment {
+/// The cells of the send or receive buffer that go to one rank, or come from it. A cell holds one
+/// point's values.
+struct RankSegment {
   int rank;
   Index first, length;
 };
 
-/// Everything that crosses between processes in one direction of exchange.
-struct Manifest {
-  std::vector<Consignment> sends, receives;
+/// How the send and receive buffers are divided among ranks, for one direction of exchange.
+struct MessageLayout {
+  std::vector<RankSegment> sends, receives;
 };
 
-/// Carries the outbox of each process to the inboxes of others, one trip after another.
+/// Moves each process's send buffer to the receive buffers of its neighbours. An exchange takes one
+/// round of messages, or several if its arrays do not fit in a cell. Rounds run in order.
 class HaloTransport {
  public:
-  struct Boxes {
-    std::byte *outbox, *inbox;
+  struct MessageBuffers {
+    std::byte *send_buffer, *receive_buffer;
   };
   /// One array of an exchange, as the processes at both ends must have it.
   struct Quantity {
     PortableType type;
     std::size_t bytes_per_point;
   };
-  struct Trip {
+  struct Round {
     Direction direction;
     std::uint64_t call;                    ///< Counts the plan's exchanges from 1, as they begin.
-    std::size_t quantities_in_call;        ///< An exchange of many takes several trips.
-    std::span<const Quantity> quantities;  ///< Those of this trip, at most `most_quantities`.
+    std::size_t quantities_in_call;        ///< An exchange of many takes several rounds.
+    std::span<const Quantity> quantities;  ///< Those of this round, at most `most_quantities`.
     std::size_t cell_bytes;
-    Boxes boxes;
-    std::span<const Event> packed;   ///< If one of these fails, so does the trip, at its peers too.
-    std::span<const Event> emptied;  ///< The readers of the inbox. Their failure does no harm.
+    MessageBuffers message_buffers;
+    std::span<const Event> packed;  ///< If one of these fails, so does the round, at its peers too.
+    std::span<const Event> unpacked;  ///< Earlier readers of the receive buffer. They may fail.
     std::string_view name;
   };
-  struct Ends {
-    Event arrived;  ///< The inbox is full, or the trip has failed.
-    Event over;  ///< The outbox may be filled again. It fails only if no trip will be made again.
+  struct RoundEvents {
+    Event arrived;  ///< The receive buffer is full, or the round has failed.
+    Event sent;     ///< The send buffer may be reused. It fails only if no round can follow.
   };
 
   static constexpr std::size_t most_quantities = 4;
@@ -66,22 +68,22 @@ class HaloTransport {
   virtual ~HaloTransport() = default;
 
   /// Called once, before the rest.
-  virtual void open(const Manifest& to_ghosts, const Manifest& to_owners, std::size_t cell_bytes,
-                    std::span<const Queue> queues) = 0;
-  /// Makes a pair of boxes that kernels on all the queues can use.
-  virtual Boxes make_boxes() = 0;
-  virtual Ends carry(const Trip& trip) = 0;
-  /// Ends an exchange that was submitted with these events to follow. If only the calling thread
-  /// can send messages, it waits until the trips so far no longer need that thread.
-  virtual void post(const Events& after) = 0;
-  /// Tells the other processes that a trip which they expect will not be made.
-  virtual void call_off(const std::exception_ptr& cause) = 0;
-  /// Frees the boxes after the last trip and these events.
-  virtual void close(std::span<const Event> emptied) noexcept = 0;
+  virtual void open(const MessageLayout& to_ghosts, const MessageLayout& to_owners,
+                    std::size_t cell_bytes, std::span<const Queue> queues) = 0;
+  /// Makes a pair of message buffers that kernels on all the queues can use.
+  virtual MessageBuffers make_buffers() = 0;
+  virtual RoundEvents submit(const Round& round) = 0;
+  /// Called once all rounds of an exchange are submitted, with the exchange's event. If only the
+  /// calling thread can send messages, it waits until the rounds so far no longer need that thread.
+  virtual void post(Event end) = 0;
+  /// Tells the other processes that a round which they expect will not be made.
+  virtual void abandon(const std::exception_ptr& cause) = 0;
+  /// Frees the message buffers after the last round and these events.
+  virtual void close(std::span<const Event> unpacked) noexcept = 0;
 };
 
-/// This process's place in a plan that spans several.
-struct Surroundings {
+/// What a plan that spans several processes knows about the others.
+struct RemoteContext {
   Index first_id = 0;
   std::vector<RemotePiece> pieces;  ///< By ascending id, which is by ascending rank too.
   std::shared_ptr<HaloTransport> transport;
@@ -98,14 +100,17 @@ RUNNEL_API IndexSpace<> check_plan(const Partition<>& owned, const Partition<>& 
 RUNNEL_API void require_rows(const Relation<>& relation, const Partition<>& sources,
                              const PartitionOptions& where);
 
-/// `reached` is what each piece's sources reach outside it. Those points that neither a piece nor
-/// the surroundings own are left out.
-RUNNEL_API HaloPlan plan_among(const Surroundings& surroundings, const Partition<>& owned,
+/// Builds this process's part of a plan. `reached` is what each piece's sources reach outside the
+/// piece. Points that no local or remote piece owns are left out.
+RUNNEL_API HaloPlan plan_among(const RemoteContext& context, const Partition<>& owned,
                                const Relation<>& relation, const Partition<>& sources,
                                const Partition<>& reached, const HaloOptions& options);
 
 /// Calls `work` with the device's context current, as a GPU-aware MPI needs it to be.
 RUNNEL_API void call_with_device(Device device, const std::function<void()>& work);
+
+/// Whether the device's kernels run on the CPU, where they reach all host memory.
+RUNNEL_API bool kernels_run_on_cpu(Device device);
 
 /// Throws `unsupported` unless the device's kernels can use page-locked memory in place.
 RUNNEL_API void require_pinned_access(Device device);

@@ -1,4 +1,5 @@
-// One blocking step of a call that all ranks make.
+// A step is one batch of non-blocking MPI calls that all ranks start and then wait for. Making a
+// plan or a partition takes several steps, and Communicator::agree takes one.
 #pragma once
 
 #include <memory>
@@ -20,8 +21,8 @@ inline void require_mpi_thread() {
               "from a thread other than the main one below MPI_THREAD_MULTIPLE");
 }
 
-/// The requests of one step, and their buffers. MPI cannot be made to let go of a collective, so if
-/// the step is given up, the buffers stay for good.
+/// Owns the MPI requests of one step, and their buffers. MPI cannot cancel a collective, so if the
+/// step ends by an exception, its buffers are never freed.
 class BlockingStep {
  public:
   explicit BlockingStep(CommunicatorState& state, bool is_agreement = false)
@@ -38,7 +39,8 @@ class BlockingStep {
       if (!is_agreement_) Engine::instance().locked([&] { ++state_.steps_ended; });
       return;
     }
-    for (std::shared_ptr<void>& buffer : buffers_) Engine::instance().strand(std::move(buffer));
+    for (std::shared_ptr<void>& buffer : buffers_)
+      Engine::instance().keep_forever(std::move(buffer));
   }
 
   template <class T>
@@ -56,7 +58,7 @@ class BlockingStep {
 
   /// Whether all the requests so far have ended.
   bool done() {
-    Engine::instance().attend();  // A peer may need an exchange to end before it gets here.
+    Engine::instance().progress();  // A peer may need an exchange to end before it gets here.
     if (Engine::instance().locked([&] { return have_ended(requests_); })) {
       requests_.clear();
       return true;
@@ -73,7 +75,7 @@ class BlockingStep {
  private:
   void throw_if_ended() {
     Engine::instance().locked([&] {
-      state_.tend();
+      state_.poll_notices();
       const std::exception_ptr cause =
           is_agreement_ ? state_.end_of_agreement() : state_.end_of_step();
       if (!cause) return;

@@ -4,11 +4,34 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/outside_work.hpp"
 #include "runnel/event.hpp"
 
 namespace runnel::detail {
 
 class CommunicatorState;
+
+/// The event of an operation that is being submitted. It is closed again unless it is released, so
+/// that a submission which throws leaves no event open for ever.
+class NewOutsideEvent {
+ public:
+  NewOutsideEvent() = default;
+  NewOutsideEvent(const NewOutsideEvent&) = delete;
+  NewOutsideEvent& operator=(const NewOutsideEvent&) = delete;
+  ~NewOutsideEvent() {
+    if (!is_released_) close_outside_event(event_);
+  }
+
+  [[nodiscard]] Event get() const { return event_; }
+  Event release() noexcept {
+    is_released_ = true;
+    return event_;
+  }
+
+ private:
+  Event event_ = open_outside_event();
+  bool is_released_ = false;
+};
 
 /// Operations that are carried out in the order of their submission. The engine's lock guards it.
 ///
@@ -21,13 +44,14 @@ class Channel {
 
   /// Does what it can without blocking, and returns whether any operation is left.
   virtual bool advance() noexcept = 0;
-  /// Adds the events that the pending operation at this place needs before it can be posted.
+  /// Adds the events that a pending operation needs before it can be posted. `place` counts from
+  /// the oldest pending operation, which is 0.
   virtual void list_inputs(std::size_t place, std::vector<Event>& inputs) const = 0;
   /// Whether the event is the end of a pending operation at this place or a later one.
   [[nodiscard]] virtual bool ends_from(std::size_t place, Event event) const = 0;
 
  protected:
-  /// These are called for the first pending operation.
+  /// A subclass calls these when its oldest pending operation has been posted, and has ended.
   void count_post() { posted_ = ended_ + 1; }
   void count_end() { posted_ = ++ended_; }
 
@@ -41,7 +65,7 @@ class Channel {
 
   CommunicatorState& communicator_;
   bool busy_ = false;
-  bool is_postponed_ = false;  ///< Engine::post() gave way to a blocking call of another rank.
+  bool is_postponed_ = false;  ///< Engine::post() gave way to a rank that holds messages.
   std::atomic<std::uint64_t> submitted_ = 0, posted_ = 0, ended_ = 0;
   std::atomic<std::uint64_t> stalled_at_ = UINT64_MAX;  ///< `ended_` when a pause last gave up.
 };

@@ -1,5 +1,6 @@
-// Moves messages on. Below MPI_THREAD_MULTIPLE only the main thread does, from within its waits and
-// submissions. Otherwise any waiting thread does, and a helper thread when none is.
+// The progress engine: it polls the channels of exchanges and all-reduces, and the communicators'
+// notices. Below MPI_THREAD_MULTIPLE only the main thread polls, inside its waits and submissions.
+// Otherwise any waiting thread does, and a helper thread when none is waiting.
 #pragma once
 
 #include <atomic>
@@ -12,6 +13,7 @@
 
 #include "core/outside_work.hpp"
 #include "mpi/channel.hpp"
+#include "mpi/combiners.hpp"
 
 namespace runnel::detail {
 
@@ -21,55 +23,61 @@ class Engine {
   static Engine& instance();
 
   [[nodiscard]] bool may_call_mpi() const;
-  /// Such a process shares its parent's connections, so a call to MPI there would spoil them.
+  /// A forked child shares its parent's connections, so it must never call MPI.
   [[nodiscard]] bool is_in_forked_child() const { return forked_; }
   /// Whether MPI_Finalize has begun.
   [[nodiscard]] bool is_finishing() const { return finishing_; }
 
   template <class Work>
   decltype(auto) locked(const Work& work) {
-    const Turn turn(*this);
+    const Lock lock(*this);
     return work();
   }
   /// Calls `add` under the lock, to give the channel an operation, and keeps the channel until it
   /// is idle. Pauses while a long backlog drains. Throws `invalid_state` once MPI_Finalize has
-  /// begun.
+  /// begun. If `add` throws, it must leave the channel as it was.
   template <class Add>
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
     locked([&] {
       require_running();
+      prepare_to_activate();
       add();
-      enlist(channel);
+      activate(channel);
     });
-    attend();
+    progress();
     pause_for_backlog(*channel);
   }
-  Attention attend() noexcept;
+  /// Polls all channels once, if this thread may. Every wait in Runnel calls it.
+  Attention progress() noexcept;
 
-  /// If only this thread may call MPI, waits until the channel's operations are posted. It does not
-  /// wait for what only the program can end. The last operation is known to follow `after`.
-  void post(Channel& channel, const Events& after) noexcept;
-  /// Does so for the channels whose post() gave way to a blocking call, which has now ended.
+  /// If only this thread may call MPI, waits until the channel's operations are posted, and then
+  /// calls post_postponed(). `end` is the event of the call being made. It stops early if they
+  /// are behind a gate, or to give way to another rank: see engine_posting.cpp.
+  void post(Channel& channel, Event end) noexcept;
+  /// Posts the channels whose post() gave way, unless they must give way again. It runs at the end
+  /// of every call that another rank may have been waiting for.
   void post_postponed() noexcept;
-  /// Under the lock: whether some operation cannot be posted while this thread is blocked.
-  [[nodiscard]] bool is_holding() const;
 
-  /// Keeps a communicator, and tends it, until all its ranks have left.
+  /// Owns a communicator, and polls its notices, until all its ranks have left it.
   void keep(std::shared_ptr<CommunicatorState> ranks);
-  /// Tends all communicators: now, or when a thread that may call MPI next attends.
-  void tend() noexcept;
+  /// Polls the notices of all communicators: now if this thread may call MPI, and otherwise in the
+  /// next progress() that may.
+  void poll_notices() noexcept;
+  /// Under the lock. They are freed as MPI_Finalize begins.
+  Combiners& combiners() { return combiners_; }
   /// Keeps for ever something that MPI may still be using.
-  void strand(std::shared_ptr<const void> thing);
+  void keep_forever(std::shared_ptr<const void> thing);
 
  private:
-  /// Holds the lock. Channels ask about events, which must not make this thread attend again.
-  class Turn {
+  /// Holds the engine's mutex, and marks the thread so that progress() returns at once. Channels
+  /// call Event::done() under the mutex, and that calls progress().
+  class Lock {
    public:
-    explicit Turn(Engine& engine);
-    Turn(Engine& engine, std::try_to_lock_t tag);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    explicit Lock(Engine& engine);
+    Lock(Engine& engine, std::try_to_lock_t tag);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
 
     explicit operator bool() const { return lock_.owns_lock(); }
 
@@ -79,35 +87,45 @@ class Engine {
 
   Engine();
   void require_running() const;
-  void enlist(const std::shared_ptr<Channel>& channel);
+  void prepare_to_activate();
+  void activate(const std::shared_ptr<Channel>& channel) noexcept;
   void pause_for_backlog(Channel& channel);
   void advance_all();
   void help();
   void finish() noexcept;
 
   /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
-  [[nodiscard]] Blocker::Kind obstacle_of(const Channel& channel, const Events& after = {}) const;
+  [[nodiscard]] Blocker::Kind blocker_kind_of(const Channel& channel, Event end = {}) const;
   [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
-  bool should_stop_posting(Channel& channel, const Events& after);
+  /// Whether the channel is behind a gate or has given way.
+  [[nodiscard]] bool is_held(const Channel& channel) const;
+  /// If a channel is held, tells other ranks which calls this one may be waiting for.
+  void report_holding();
+  bool should_stop_posting(Channel& channel, Event end);
+  bool wait_until_posted(Channel& channel, Event end);
 
   bool multiple_ = false, forked_ = false;
   std::thread::id main_thread_;
   // Written under the lock: whether any channel has work, and how far MPI_Finalize has come.
   std::atomic<bool> busy_ = false, finishing_ = false, finished_ = false;
-  std::atomic<bool> tending_is_due_ = false;
+  std::atomic<bool> notice_poll_is_due_ = false;
+  bool has_postponed_ = false;  ///< Only the main thread uses it.
 
-  std::mutex mutex_;  ///< Guards the channels, the communicators and the helper.
+  std::mutex mutex_;  ///< Guards the channels, the communicators, the combiners and the helper.
   std::vector<std::shared_ptr<Channel>> channels_;
   std::vector<std::shared_ptr<CommunicatorState>> communicators_;
+  Combiners combiners_;
+  unsigned polls_ = 0;
   bool helper_asleep_ = false;
   std::condition_variable wake_helper_;
   std::thread helper_;
 
-  std::mutex stranded_mutex_;  ///< Guards the next. Channels take it under the other.
-  std::vector<std::shared_ptr<const void>> stranded_;
+  std::mutex kept_forever_mutex_;  ///< Guards the next. It may be taken under `mutex_`.
+  std::vector<std::shared_ptr<const void>> kept_forever_;
 };
 
-/// Whether all the events are done. It drops those that are, and notes the first that has failed.
+/// Whether all the events are done. It removes done events from the back of the list, and stores a
+/// failed one in `*failed` if that is empty.
 bool drop_done(std::vector<Event>& events, std::optional<Event>* failed = nullptr);
 
 }  // namespace runnel::detail

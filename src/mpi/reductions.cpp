@@ -18,7 +18,8 @@
 namespace runnel::detail {
 namespace {
 
-/// The ranks merge their summaries, and then combine the values if those did not fit in one.
+/// One pending all-reduce. The ranks first merge their Summary structs, which checks that the calls
+/// match and combines small arrays. A larger array is combined in a second collective.
 struct Reduction {
   enum class Step { staging, merging, combining };
 
@@ -37,7 +38,7 @@ struct Reduction {
   /// MPI works on a copy, since it cannot be made to let go of an abandoned collective.
   std::vector<std::byte> values;
   std::vector<MPI_Request> requests;
-  std::optional<Event> failed;  ///< Work here, whose failure it shares.
+  std::optional<Event> failed;  ///< Failed local work, which fails the all-reduce too.
 };
 
 class ReductionChannel final : public Channel {
@@ -46,8 +47,14 @@ class ReductionChannel final : public Channel {
 
   void add(std::shared_ptr<Reduction> reduction) {
     CommunicatorState& ranks = communicator();
-    reduction->number = ranks.begin_call(reduction->summary.call);
+    if (!pending_.empty()) inherit_gates(reduction->end, pending_.back()->end);
     pending_.push_back(std::move(reduction));
+    try {
+      pending_.back()->number = ranks.begin_call(pending_.back()->summary.call);
+    } catch (...) {
+      pending_.pop_back();
+      throw;
+    }
     ++ranks.begun.all_reduces;
     ++ranks.pending;
   }
@@ -61,9 +68,9 @@ class ReductionChannel final : public Channel {
         if (!advance(first)) return true;
       } catch (...) {
         ranks.abandon(std::current_exception());
-        ranks.tend();
+        ranks.poll_notices();
         if (!first.failed) first.failed = ranks.failed_event(first.name);
-        if (!first.requests.empty()) Engine::instance().strand(pending_.front());
+        if (!first.requests.empty()) Engine::instance().keep_forever(pending_.front());
       }
       if (!first.failed && first.summary.state == Summary::State::failed) {
         close_outside_event(first.end, first.name, std::make_exception_ptr(first.summary.error()));
@@ -117,7 +124,7 @@ class ReductionChannel final : public Channel {
     // Once this rank has failed, no values follow.
     if (reduction.failed || summary.holds_values()) count_post();
     if (const std::optional<Error> error = peek_at_failure(reduction.failed.value_or(Event()))) {
-      summary.fail(Verdict::of(std::make_exception_ptr(*error)));
+      summary.fail(SerializedError::of(std::make_exception_ptr(*error)));
     } else if (summary.holds_values()) {
       std::copy_n(reduction.staging, reduction.bytes(), summary.contents.data());
     }
@@ -131,7 +138,8 @@ class ReductionChannel final : public Channel {
   void start_combining(Reduction& reduction) {
     reduction.values.assign(reduction.staging, reduction.staging + reduction.bytes());
     const std::size_t width = reduction.combination.type.bytes;
-    const Combiner combiner = combiner_of(reduction.combination.elements, width);
+    const Combiner combiner =
+        Engine::instance().combiners().get(reduction.combination.elements, width);
     const std::size_t most = std::max<std::size_t>(longest_part / width, 1);
     for (std::size_t first = 0; first < reduction.count; first += most) {
       check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &reduction.values[first * width],
@@ -168,12 +176,15 @@ Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array
                 {.rank = ranks.rank, .call = CollectiveSignature::of(combination, array.size())}});
   Event combined;
   Engine::instance().submit(ranks.reductions, [&] {
-    combined = reduction->end = open_outside_event();
+    NewOutsideEvent end;
+    combined = reduction->end = end.get();
+    inherit_gates(combined, staged);
     if (watchdog_is_on()) {
       introduce(combined, "the all-reduce '" + reduction->name + "' with other ranks",
                 {&staged, 1});
     }
     static_cast<ReductionChannel&>(*ranks.reductions).add(std::move(reduction));
+    end.release();
   });
   return stage_in(queue, array, staging.get(), {name, combined});
 }
@@ -190,7 +201,7 @@ Event submit_all_reduce(const mpi::Communicator& ranks, const Queue& queue, cons
   try {
     CommunicatorState& state = CommunicatorState::of(ranks);
     const Event end = submit(state, queue, array, combination, options);
-    Engine::instance().post(*state.reductions, options.after);
+    Engine::instance().post(*state.reductions, end);
     return end;
   } catch (...) {
     ranks.abandon(std::current_exception());

@@ -1,4 +1,5 @@
-// What a rank was asked to do, as it travels to ranks that must have been asked the same.
+// A signature describes a call in a fixed size. Ranks send them to each other to check that they
+// are making the same call.
 #pragma once
 
 #include <array>
@@ -26,14 +27,14 @@ struct TypeSignature {
   std::array<char, 48> name = {};  ///< Mangled, and perhaps cut short.
 };
 
-/// One trip of a halo exchange.
+/// One round of a halo exchange.
 struct ExchangeSignature {
   struct Quantity {
     TypeSignature type;
     std::uint64_t bytes_per_point = 0;
   };
 
-  static ExchangeSignature of(const HaloTransport::Trip& trip);
+  static ExchangeSignature of(const HaloTransport::Round& round);
   [[nodiscard]] bool matches(const ExchangeSignature& other) const;
   [[nodiscard]] std::string describe() const;
   /// Unused quantities are not sent.

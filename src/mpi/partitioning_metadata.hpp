@@ -10,18 +10,19 @@ namespace runnel::detail {
 
 /// What a rank was asked to do.
 struct PartitioningCall {
-  enum Kind : int { by_count, by_list, image, preimage };
+  enum Kind : int { by_count, by_list, image, image_minus, preimage };
 
   Kind kind;
   int from_dimensions, to_dimensions;
   Index pieces;  ///< This rank's.
 };
 
-class Census {
+class PartitioningMetadata {
  public:
   /// Collective. Throws `invalid_argument` on all ranks if their calls differ in kind, one's number
   /// of pieces is out of range, or their parts of the field overlap.
-  Census(const mpi::Communicator& ranks, const PartitioningCall& call, const RawRelation& relation);
+  PartitioningMetadata(const mpi::Communicator& ranks, const PartitioningCall& call,
+                       const RawRelation& relation);
 
   /// Whether every rank has all of the relation: it is an affine map, or there is just one rank.
   [[nodiscard]] bool is_local() const { return is_local_; }
@@ -31,8 +32,10 @@ class Census {
   [[nodiscard]] std::vector<Index> own_numbers() const;
   [[nodiscard]] int owner_of(Index number) const;
 
-  /// Posts to each rank from `first_rank` on the points within the bounds of its field's pieces.
-  void post_to_holders(Outbox& outbox, const NumberedSets& pieces, int first_rank = 0) const;
+  /// Sends each rank from `first_rank` on the points of `pieces` that lie within the bounds of that
+  /// rank's part of the field.
+  void send_to_field_owners(OutgoingShares& outgoing, const NumberedSets& pieces,
+                            int first_rank = 0) const;
 
  private:
   void refuse_overlaps(const mpi::Communicator& ranks, const PartitioningCall& call,
@@ -41,8 +44,9 @@ class Census {
   BlockingCall call_;
   int rank_;
   bool is_local_;
-  std::vector<Index> firsts_ = {0};        ///< Each rank's first piece, and then their number.
-  std::vector<std::vector<Region>> held_;  ///< By rank, the bounds of each piece of the field.
+  std::vector<Index> firsts_ = {0};  ///< Each rank's first piece, and then their number.
+  /// By rank, the bounds of each piece of the field.
+  std::vector<std::vector<Region>> field_bounds_;
 };
 
 }  // namespace runnel::detail
