@@ -1,3 +1,3 @@
 if(RUNNEL_HAS_CUDA)
-  target_sources(runnel-bench PRIVATE moves.cu)
+  target_sources(runnel-bench PRIVATE moves.cu oversubscribed.cu)
 endif()

@@ -88,12 +88,12 @@ class ArrayState : public Recycled, private ReferenceCount {
   [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
   [[nodiscard]] std::size_t bytes_of(Index elements) const { return elements * element_bytes_; }
 
-  /// Frees the copy of some array on a device that holds nothing unique and that no unreleased work
-  /// counts on. Returns whether there was one.
-  static bool drop_redundant_copy(Device device);
+  /// Whether the program still has an Array of it.
+  [[nodiscard]] bool has_handles() const { return arrays_ > 0 || body_copies_ > 0; }
 
   struct OpenAccess {
     Event closed;
+    Replica* replica;
     const void* thread;
     Index begin, end;
     bool writes;
@@ -113,14 +113,13 @@ class ArrayState : public Recycled, private ReferenceCount {
     for (Replica* replica : replicas_) {
       if (replica->device() == site) return *replica;
     }
-    return add_replica(site);
+    return add_replica(Replica::make(*this, site));
   }
-  /// A replica with no memory yet, which is not among the array's.
-  [[nodiscard]] Replica::Hold make_replica(Device site) const {
-    return Replica::Hold(new Replica(site, bytes_of(count_), name_, memory_));
-  }
-  /// Puts it in the place of the one that its device has.
-  void replace_replica(Replica::Hold fresh) noexcept;
+  /// Puts it in the place of the one that its device has, and returns that. Dropping a replica
+  /// takes a lock that comes before the array's.
+  Replica::Hold replace_replica(Replica::Hold fresh) noexcept;
+  /// The unfinished uses that nothing later stands for.
+  SmallVector<Event, 8> last_uses();
 
  private:
   void destroy() noexcept;
@@ -129,10 +128,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   void report_lost_writes(const char* cause) const noexcept;
   [[noreturn]] void refuse_write() const;
   [[noreturn]] void refuse_stale() const;
-  bool drop_if_redundant(Device device);
-  SmallVector<Event, 8> last_uses();
-  Replica& add_replica(Device site);
-  void enrol();
+  Replica& add_replica(Replica::Hold replica);
 
   const Memory memory_;
   std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1, body_copies_ = 0;
@@ -141,10 +137,6 @@ class ArrayState : public Recycled, private ReferenceCount {
   const Index count_;
   const std::basic_string<char, std::char_traits<char>, RecyclingAllocator<char>> name_;
   SmallVector<Replica*, 2> replicas_;
-
-  // The list of arrays that have several replicas, under a lock of its own.
-  ArrayState* older_ = nullptr;
-  ArrayState* newer_ = nullptr;
 };
 
 }  // namespace runnel::detail

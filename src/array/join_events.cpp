@@ -1,6 +1,6 @@
 #include "array/join_events.hpp"
 
-#include "schedule/lane_set.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -17,7 +17,7 @@ Event place_join(const Dependencies& inputs, Placements& joins) {
   for (const Dependency& input : inputs) {
     if (timeline_of(input.event)->device() != device) device = {};
   }
-  joins.push_back(LaneSet::housekeeping(device).place(std::move(join)));
+  joins.push_back(scheduler_of(device).housekeeping().place(std::move(join)));
   return joins.back().event;
 }
 

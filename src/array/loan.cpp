@@ -6,7 +6,7 @@
 #include "core/errors.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
-#include "schedule/placement.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
 
@@ -17,7 +17,7 @@ void ArrayState::borrow(const void* data, bool writable, Device where, Event rea
   }
   if (count_ > 0 && !is_host(where)) backend_of(where).check_lent(data);
   std::unique_ptr<Loan> loan(new Loan{where, {data, bytes_of(count_), writable}, name()});
-  replica_on(where).borrow(data);
+  add_replica(Replica::borrow(*this, where, data));
   Range& all = ranges.at(0);
   all.record(Access::overwrite, where, where, ready);
   if (count_ > 0) {
@@ -35,8 +35,8 @@ Event ArrayState::give_back() {
   if (loan_->returned) return *loan_->returned;
   Uses uses;
   uses.push_back({this, 0, count_, Access::write, nullptr});
-  auto work = std::make_unique<Chore>("give_back", *this);
-  LaneSet& lanes = LaneSet::housekeeping(loan_->where);
+  auto work = std::make_unique<ArrayWork>("give_back", *this);
+  LaneSet& lanes = scheduler_of(loan_->where).housekeeping();
   Placement placement{};
   {
     Transaction transaction(uses, loan_->where);

@@ -2,10 +2,11 @@
 
 #include <utility>
 
+#include "core/manual_event.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "core/watchdog.hpp"
-#include "schedule/watch.hpp"
+#include "schedule/observer.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -16,8 +17,10 @@ class Closer final : public Listener {
   static void close_after(Event closed, Event end) {
     if (watchdog_is_on()) introduce(closed, "a device access", {&end, 1});
     auto* closer = new (take_block_without_fail(sizeof(Closer))) Closer(closed, end);
-    // The event now belongs to no thread, but neither is it a user event.
-    timeline_of(closed)->set_holder(closer);
+    TimelineStatus& status = timeline_of(closed)->status();
+    status.set_stall(Stall::parked, {number_of(closed), end});
+    status.manual_kind = ManualKind::internal;
+    status.set_thread(nullptr);
     if (!timeline_of(end)->listen(Stage::done, number_of(end), *closer)) closer->resume();
   }
 
@@ -43,14 +46,14 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   Transaction transaction(uses, device);
   Replica& replica = use.array->replica_on(device);
   transaction.plan(turn);
-  opened.closed_ = open_manual_event();
-  timeline_of(opened.closed_)->set_holder(this_thread_state().identity());
+  opened.closed_ = open_manual_event(ManualKind::access);
+  timeline_of(opened.closed_)->status().set_thread(this_thread_state().identity());
   show_to_watchdog(turn, opened.closed_, device);
   opened.state_ = use.array;
   opened.holder_ = use.is_from_body ? Holder::body : Holder::field;
   use.array->retain_handle(opened.holder_);
-  use.array->open_accesses.push_back(
-      {opened.closed_, this_thread_state().identity(), use.begin, use.end, access != Access::read});
+  use.array->open_accesses.push_back({opened.closed_, &replica, this_thread_state().identity(),
+                                      use.begin, use.end, access != Access::read});
   transaction.commit_tentatively(opened.closed_);
   return replica;
 }
@@ -62,16 +65,26 @@ void Accesses::await_turn(const Work& turn, Stage stage) {
   }
 }
 
+void Accesses::bind(RawAccess& opened, const RawArray& array, Replica& replica, Device device,
+                    Work& turn) {
+  const std::size_t offset = array.state_->bytes_of(array.first_);
+  turn.memory.add(replica, &opened.data_, offset, false, turn.dependencies);
+  turn.memory.bind(opened.closed_, turn, turn.dependencies);
+  replica.map_for(device);
+}
+
 void Accesses::close(RawAccess& opened, Event end) noexcept {
   if (opened.state_ == nullptr || is_forked_child()) return;
   ArrayState& array = *std::exchange(opened.state_, nullptr);
   const Event closed = opened.closed_;
   {
-    const std::lock_guard guard(array.lock);
+    const Guard guard(array.lock);
     const auto is_this = [&](const auto& open) { return same_event(open.closed, closed); };
     const auto open =
         *std::find_if(array.open_accesses.begin(), array.open_accesses.end(), is_this);
     array.open_accesses.erase_if(is_this);
+    if (open.replica->is_evictable())
+      open.replica->manager()->residents().extend_use(*open.replica, end);
     // If nothing has the access's own event yet, later work can wait on the device instead.
     if (timeline_of(end) != nullptr && !open.awaited) {
       for (auto& [begin, range] : array.ranges.cut(open.begin, open.end))
@@ -91,12 +104,12 @@ RawAccess RawArray::open_on_host(Access access) const {
   RawAccess opened;
   check_current(access);
   if (count_ == 0) return opened;
-  Chore turn(access == Access::read ? "host_read" : "host_write", *state_);
+  ArrayWork turn(access == Access::read ? "host_read" : "host_write", *state_);
   Replica& replica = Accesses::open(opened, *this, access, Device{}, turn);
   Accesses::await_turn(turn, Stage::done);
-  replica.take_memory(turn, true);
-  for (const Event former : replica.block()->uses) await(Stage::done, former);
-  Accesses::set_data(opened, replica.block()->memory + state_->bytes_of(first_));
+  turn.dependencies.clear();
+  Accesses::bind(opened, *this, replica, Device{}, turn);
+  Accesses::await_turn(turn, Stage::done);
   return opened;
 }
 

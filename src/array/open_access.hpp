@@ -12,7 +12,10 @@ struct Accesses {
                        Work& turn);
   /// Waits until all that `turn` follows has reached `stage`, and throws a failure that it shares.
   static void await_turn(const Work& turn, Stage stage);
-  static void set_data(RawAccess& opened, void* data) { opened.data_ = data; }
+  /// Gives the access its address, which stays until it is closed. It may wait for memory, and adds
+  /// to what `turn` must follow.
+  static void bind(RawAccess& opened, const RawArray& array, Replica& replica, Device device,
+                   Work& turn);
   /// Later uses of the array follow `end`, and share its failure if the access wrote.
   static void close(RawAccess& opened, Event end = {}) noexcept;
 };

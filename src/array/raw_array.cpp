@@ -36,7 +36,7 @@ RawArray::RawArray(ElementType element, const Index* extents, int dimensions, st
     }
   }
   if (is_forked_child()) enter_runtime();
-  moves_are_watched();  // A bad setting is reported here, and not in the middle of some work.
+  moves_are_reported();  // A bad setting is reported here, and not in the middle of some work.
   state_ = new ArrayState(element.bytes, count, name, memory);
   count_ = count;
 }

@@ -2,35 +2,33 @@
 #include "array/tracked_work.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
-#include "schedule/placement.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
 namespace {
 
 /// It ends when the transfers ahead of it do. Managed memory has none, and is migrated instead.
-class Prefetch final : public Chore {
+class Prefetch final : public ArrayWork {
  public:
-  Prefetch(ArrayState& array, Index elements, Device device)
-      : Chore("prefetch", array), bytes_(array.bytes_of(elements)), device_(device) {}
+  Prefetch(ArrayState& array, Index elements)
+      : ArrayWork("prefetch", array), bytes_(array.bytes_of(elements)) {}
 
-  void send(Stream& stream) override {
-    if (const Slab* slab = replica->block()->slab; slab != nullptr && slab->pool.is_managed()) {
-      backend_of(device_).migrate(stream.open_to_foreign_work(), to, bytes_);
-    }
-    Chore::send(stream);
+  void enqueue_on(Stream& stream) override {
+    if (migrates) backend_of(location_).migrate(stream.open_to_foreign_work(), address, bytes_);
+    stream.enqueue(*this);
   }
 
-  const Replica* replica = nullptr;
+  void* address = nullptr;
+  bool migrates = false;
 
  private:
   const std::size_t bytes_;
-  const Device device_;
 };
 
 /// It runs after every use of a replica, and frees that when it ends.
-class Eviction final : public Chore {
+class Eviction final : public ArrayWork {
  public:
-  explicit Eviction(ArrayState& array) : Chore("evict", array) {}
+  explicit Eviction(ArrayState& array) : ArrayWork("evict", array) {}
 
   Replica::Hold replica;
 };
@@ -53,36 +51,45 @@ void save_to_host(ArrayState& array, Device device, const Work& cause, Placement
 void RawArray::reserve(Device device) const {
   if (count_ == 0) return;
   enter_runtime();
-  const Chore cause("reserve", *state_);
-  // A shortage or an eviction can take the memory back before it is marked.
-  for (bool reserved = false; !reserved;) {
-    Replica::Hold replica;
-    {
-      const std::lock_guard guard(state_->lock);
-      replica = state_->replica_on(device).hold();
-      reserved = replica->block() != nullptr;
-      replica->reserved |= reserved;
-    }
-    replica->take_memory(cause, true);
-    replica->map_for(device);
+  const ArrayWork cause("reserve", *state_);
+  scheduler_of(device);  // Activating it under the array's lock would hold other threads up.
+  Replica::Hold replica;
+  {
+    const Guard guard(state_->lock);
+    replica = state_->replica_on(device).hold();
   }
+  MemoryManager* const manager = replica->is_evictable() ? replica->manager() : nullptr;
+  const bool was_reserved = manager == nullptr || manager->set_reserved(*replica, true);
+  try {
+    MemoryRequest request;
+    Dependencies of_first_use;  // That use finds them again.
+    request.add(*replica, nullptr, 0, false, of_first_use);
+    request.bind({}, cause, of_first_use);
+    replica->check_not_reset();
+  } catch (...) {
+    if (!was_reserved) manager->set_reserved(*replica, false);
+    throw;
+  }
+  replica->map_for(device);
 }
 
 Event RawArray::prefetch(Device device) const {
   if (count_ == 0) return {};
   enter_runtime();
-  auto work = std::make_unique<Prefetch>(*state_, count_, device);
+  auto work = std::make_unique<Prefetch>(*state_, count_);
   Uses uses;
-  uses.push_back(use_of(*this, Access::read, &work->to));
+  uses.push_back(use_of(*this, Access::read, &work->address));
   uses[0].is_from_body = false;  // It yields no value, so it cannot come too late.
-  backend_of(device);  // Activating it under the array's lock would hold other threads up.
-  LaneSet& lanes = LaneSet::housekeeping(device);
+  Scheduler& scheduler = scheduler_of(device);
+  LaneSet& lanes = scheduler.housekeeping();
   Placement placement{};
   {
     Transaction transaction(uses, device);
     transaction.plan(*work);
-    work->attach(uses, device);
-    work->replica = &state_->replica_on(device);
+    work->attach(uses, device, scheduler.backend());
+    const Pool* pool = state_->replica_on(device).pool();
+    work->migrates = pool != nullptr && pool->is_managed();
+    if (work->migrates) work->route = Work::Route::submitter_or_worker;
     placement = lanes.place(std::move(work));
     for (auto& [begin, range] : state_->ranges.cut(first_, first_ + count_)) range.home = device;
     transaction.commit(placement.event);
@@ -93,13 +100,15 @@ Event RawArray::prefetch(Device device) const {
 }
 
 Event RawArray::evict(Device device) const {
-  if (count_ == 0 || is_host(state_->site_for(device))) return {};
+  if (count_ == 0 || is_host(state_->site_for(device)) || !device.is_active()) return {};
   if (state_->loan() != nullptr && state_->loan()->where == device) return {};
   enter_runtime();
   auto work = std::make_unique<Eviction>(*state_);
   Uses uses;
   uses.push_back({state_, 0, state_->size(), Access::write, nullptr});
-  LaneSet& lanes = LaneSet::housekeeping(Device{});
+  LaneSet& lanes = scheduler_of(Device{}).housekeeping();
+  Replica::Hold empty = Replica::make(*state_, device);
+  Replica::Hold former;
   Placement placement{};
   {
     Transaction transaction(uses, Device{});
@@ -109,15 +118,16 @@ Event RawArray::evict(Device device) const {
       range.for_each_event([&](Event use) { work->depend(Dependency::after(use)); });
     }
     work->replica = state_->replica_on(device).hold();
-    Replica::Hold empty = state_->make_replica(device);
     placement = lanes.place(std::move(work));
     // Nothing throws from here on.
-    state_->replace_replica(std::move(empty));
+    former = state_->replace_replica(std::move(empty));
+    former->note_dropped_by(placement.event);
     for (auto& [begin, range] : state_->ranges.all()) {
       range.valid &= ~bit_of(device);
       if (range.home == device) range.home = {};
     }
   }
+  former.reset();
   dispatch(placement);
   lanes.limit_backlog();
   return placement.event;
@@ -136,7 +146,7 @@ void RawArray::copy_into_new(const RawArray& fresh, bool replaces) const {
 void RawArray::duplicate_into(const RawArray& fresh, bool replaces) const {
   enter_runtime();
   const Index count = std::min(count_, fresh.count_);
-  const Chore cause(replaces ? "resize" : "clone", *state_);
+  const ArrayWork cause(replaces ? "resize" : "clone", *state_);
   Uses uses;
   uses.push_back(use_of(*this, replaces ? Access::write : Access::read));
   if (count > 0) uses.push_back(use_of(fresh, Access::overwrite));

@@ -2,88 +2,94 @@
 
 #include <atomic>
 #include <memory>
-#include <string_view>
 
-#include "memory/claim.hpp"
-#include "memory/moves.hpp"
+#include "memory/allocation.hpp"
 #include "runnel/memory.hpp"
 #include "schedule/work.hpp"
 
 namespace runnel::detail {
 
-/// An array's memory on one device. It is taken by whichever operation needs it first.
-class Replica : public Recycled {
- public:
-  /// It starts with one holder. The array's `name` must outlive it.
-  Replica(Device device, std::size_t bytes, std::string_view name, Memory memory)
-      : device_(device), bytes_(bytes), name_(name), memory_(memory), claim_(device, bytes) {}
+class ArrayState;
 
+/// An array's copy on one device. eviction.cpp has what it does when that device is full.
+class Replica final : public Allocation, public Recycled {
+ public:
   /// Work needs no hold, since a replica is dropped only after the uses that have it.
   struct Drop {
     void operator()(Replica* replica) const noexcept { replica->drop(); }
   };
   using Hold = std::unique_ptr<Replica, Drop>;
+
+  /// With no memory yet. It activates the device.
+  static Hold make(ArrayState& array, Device device);
+  /// Over the caller's memory, which it never frees.
+  static Hold borrow(ArrayState& array, Device device, const void* memory);
+
   Hold hold();
-  /// The last holder frees the memory, which nothing may be using.
+  /// The last holder frees the memory, after the uses that have bound it.
   void drop() noexcept;
-
-  [[nodiscard]] Device device() const { return device_; }
-  /// For reports, once the memory is taken.
-  [[nodiscard]] Spot spot(std::size_t offset = 0) const {
-    return {device_, block()->memory + offset, name_};
-  }
-
-  /// Uses the caller's memory, and never frees it.
-  void borrow(const void* memory);
-  [[nodiscard]] bool is_borrowed() const { return block() != nullptr && block()->slab == nullptr; }
-
-  /// Null until the memory is taken.
-  [[nodiscard]] const Block* block() const { return block_.load(std::memory_order_acquire); }
-  /// The memory, if it is there; `user` then gains a dependency on the block's former use.
-  std::byte* memory_for(Work& user) const;
-  /// Says that work which is being submitted will need the memory. That work calls unclaim() once
-  /// it has the memory or has failed.
-  void claim() {
-    ++claimants_;
-    stake();
-  }
-  void unclaim() noexcept {
-    if (--claimants_ == 0) claim_.withdraw();
-  }
-  /// Takes the memory for `user` if need be. Without `may_block`, returns false if it is short.
-  /// The log blames `cause`, or else the user.
-  bool take_memory(const Work& user, bool may_block, std::string_view cause = {});
-  /// Both of those; null if memory is short.
-  std::byte* bind(Work& user, bool may_block, std::string_view cause = {});
-  /// Frees the memory, if any. It may be taken again.
+  /// Frees the memory for good, for when those uses and these are done. For the only holder.
   void free(std::span<const Event> uses) noexcept;
 
-  /// Whether `user` may have the memory without bind() and map_for(). An array's only copy is on
-  /// the host, and must be mapped before a GPU can use it. A reset of the GPU that mapped it undoes
-  /// that, and frees managed memory, so other devices have to ask each time.
-  [[nodiscard]] bool is_mapped_for(Device user) const {
-    if (memory_ == Memory::mirrored) return true;
-    if (user.kind() != DeviceKind::cuda) return memory_ != Memory::managed;
-    return mapped_by_.load(std::memory_order_acquire) == user.ordinal();
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] bool is_borrowed() const { return manager() == nullptr; }
+  /// For reports, while it has memory.
+  [[nodiscard]] Spot spot(std::size_t offset = 0) const {
+    return {device_, block()->memory + offset, name()};
   }
-  /// The memory must have been taken.
-  void map_for(Device user);
 
-  /// The user asked for this memory, so it is not taken back in a shortage. Under the array's lock.
-  bool reserved = false;
+  /// Whether `user` may have the memory without map_for(). An array's only copy is on the host, and
+  /// must be mapped before a GPU can use it. A reset of the GPU that mapped it undoes that, and
+  /// frees managed memory, so other devices have to ask each time.
+  [[nodiscard]] bool is_mapped_for(const Backend& user) const {
+    if (memory_ == Memory::mirrored) return true;
+    if (user.runs_on_cpu()) return memory_ != Memory::managed;
+    return mapped_by_.load(std::memory_order_acquire) == &user;
+  }
+  /// It must have memory.
+  void map_for(Device user);
+  /// Throws `device_lost` if a reset of a GPU has freed the memory.
+  void check_not_reset() const;
+
+  /// Says that the array has left it, and that this work will drop it. The array must be locked.
+  void note_dropped_by(Event eviction) { dropped_by_ = eviction; }
+
+  /// Where its contents lie on the host, if it has been evicted to a block of its own; else null.
+  /// They stay there until the reader is done.
+  std::byte* read_saved(Work& reader);
+
+  bool save(const Block& block, Dependency contents, EventList& copies) noexcept override;
+  [[nodiscard]] bool has_saved_contents() const override { return saved_.where != Saved::nowhere; }
+  Event restore(const Block* block) override;
+  bool is_about_to_be_freed(EventList& holders) override;
 
  private:
-  void stake();
+  /// Contents that were evicted while submitted work still counted on them.
+  struct Saved {
+    enum { nowhere, in_host_replica, in_own_block } where = nowhere;
+    Block* block = nullptr;
+    Event copy = {};  ///< The one that fills the block.
+    EventList readers = {};
+  };
 
+  template <class... Arguments>
+  Replica(ArrayState& array, Device device, Memory memory, Arguments&&... for_allocation)
+      : Allocation(std::forward<Arguments>(for_allocation)...),
+        array_(array),
+        device_(device),
+        memory_(memory) {}
+
+  bool write_back(const Block& block, Dependency contents, EventList& copies);
+  void discard_saved(Event last_use) noexcept;
+
+  ArrayState& array_;
   const Device device_;
-  const std::size_t bytes_;
-  const std::string_view name_;
   const Memory memory_;
-  std::atomic<int> mapped_by_ = -1;      // The ordinal of the GPU that keeps the block mapped.
-  std::atomic<int> holders_ = 1;         // The one that brings it to zero deletes this.
-  std::atomic<Block*> block_ = nullptr;  // Set by the first of those that race to take memory.
-  std::atomic<int> claimants_ = 0;       // The work that shares claim_.
-  Claim claim_;
+  std::atomic<const Backend*> mapped_by_ = nullptr;  // The GPU that keeps the block mapped.
+  std::atomic<int> holders_ = 1;                     // The one that brings it to zero deletes this.
+  bool is_freed_ = false;
+  Event dropped_by_;  // Guarded by the array's lock.
+  Saved saved_;       // Guarded by the manager's mutex.
 };
 
 }  // namespace runnel::detail

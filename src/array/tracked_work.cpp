@@ -3,73 +3,44 @@
 #include <cstring>
 
 namespace runnel::detail {
-namespace {
 
-/// An emulated device spoils what a body promises to overwrite, so that a broken promise shows.
-bool is_poisoned(const Use& use, const Uses& uses, Device device) {
-  if (device.kind() != DeviceKind::emulated || use.access != Access::overwrite) return false;
-  return std::none_of(uses.begin(), uses.end(), [&](const Use& other) {
+TrackedWork::Extras& TrackedWork::extras() {
+  if (!extras_) extras_ = std::make_unique<Extras>();
+  return *extras_;
+}
+
+void TrackedWork::map_after_binding(Replica& replica) {
+  extras().unmapped.push_back(&replica);
+  has_own_preparation = true;
+}
+
+void TrackedWork::poison_at_start(const Use& use, const Uses& uses) {
+  const bool is_also_kept = std::ranges::any_of(uses, [&](const Use& other) {
     return other.access != Access::overwrite && other.overlaps(use);
   });
+  if (is_also_kept) return;
+  extras().poisoned.push_back({use.pointer, use.array->bytes_of(use.end - use.begin)});
 }
 
-}  // namespace
-
-TrackedWork::~TrackedWork() {
-  if (timeline_of(event) == nullptr) TrackedWork::withdraw_claims();  // It was never placed.
-  for (ArrayState* array : kept_) array->release();
-}
-
-void TrackedWork::attach(const Uses& uses, Device device) {
-  location_ = device;
-  for (const Use& use : uses) {
-    Replica& replica = use.array->replica_on(device);
-    const std::size_t offset = use.array->bytes_of(use.begin);
-    const bool poisoned = is_poisoned(use, uses, device);
-    if (std::byte* memory =
-            poisoned || !replica.is_mapped_for(device) ? nullptr : replica.memory_for(*this)) {
-      *use.pointer = memory + offset;
-    } else {
-      const std::size_t bytes = poisoned ? use.array->bytes_of(use.end - use.begin) : 0;
-      replica.claim();
-      bindings_.push_back({&replica, offset, use.pointer, bytes});
-    }
-  }
-}
-
-bool TrackedWork::prepare(bool may_block) {
-  for (; bound_ < bindings_.size(); ++bound_) {
-    const Binding& binding = bindings_[bound_];
-    std::byte* memory = binding.replica->bind(*this, may_block);
-    if (memory == nullptr) return false;
-    binding.replica->map_for(location_);
-    *binding.pointer = memory + binding.offset;
-    binding.replica->unclaim();
-  }
-  return true;
-}
-
-void TrackedWork::withdraw_claims() noexcept {
-  for (std::uint32_t index = bound_; index < bindings_.size(); ++index) {
-    bindings_[index].replica->unclaim();
-  }
+void TrackedWork::after_binding() {
+  if (!extras_) return;
+  for (Replica* replica : extras_->unmapped) replica->map_for(location_);
 }
 
 bool TrackedWork::start() noexcept {
   if (!Work::start()) return false;
-  for (const Binding& binding : bindings_) {
-    // This reads as NaN, or as -1.
-    if (binding.poisoned_bytes > 0) std::memset(*binding.pointer, 0xFF, binding.poisoned_bytes);
-  }
+  if (!extras_) return true;
+  // This reads as NaN, or as -1.
+  for (const auto& [pointer, bytes] : extras_->poisoned) std::memset(*pointer, 0xFF, bytes);
   return true;
 }
 
-Chore::Chore(const char* call, ArrayState& array) : call_(call), array_(array) {
+ArrayWork::ArrayWork(const char* call, ArrayState& array) : call_(call), array_(array) {
   array.retain();
   keep(array);
 }
 
-std::string Chore::label() const {
+std::string ArrayWork::label() const {
   return std::string(call_) + " of " + describe_array(array_.name());
 }
 

@@ -7,7 +7,6 @@
 #include "array/task_order.hpp"
 #include "core/errors.hpp"
 #include "core/waiting.hpp"
-#include "schedule/placement.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -132,7 +131,7 @@ void Transaction::plan(Work& user) {
         join_before_use(*use.array, *sole, use.access, transfers_);
       }
       // Every reader would get the same finished dependencies, which only a profile has use for.
-      if (use.access == Access::read && !user.watched) sole->forget_sources();
+      if (use.access == Access::read && !user.observed) sole->forget_sources();
       sole->collect(use.access, site, user);
       continue;
     }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "array/join_events.hpp"
-#include "schedule/lane_set.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -28,20 +28,20 @@ class Transfer final : public Work {
  public:
   Transfer(Side target, std::optional<Side> source, Index elements, const Work& cause)
       : target_(target), source_(source), elements_(elements) {
-    if (moves_are_watched()) cause_ = cause.label();
-    kind = source ? Kind::copy : Kind::zero;
-    count = static_cast<Index>(target.array.bytes_of(elements));
+    if (moves_are_reported()) cause_ = cause.label();
     // The driver copies pageable memory while the calling thread waits.
     if (source && (is_pageable(target) || is_pageable(*source))) {
-      venue = Venue::worker;
+      route = Route::worker;
       waits_on_host = true;
     }
-    target.replica.claim();
+    has_own_preparation = true;
+    memory.add(target.replica, &to_, target.offset(), elements == target.array.size(),
+               dependencies);
+    if (source) memory.add(source->replica, &from_, source->offset(), false, dependencies);
     target.array.retain();
     if (source) source->array.retain();
   }
   ~Transfer() override {
-    if (timeline_of(event) == nullptr) Transfer::withdraw_claims();  // It was never placed.
     target_.array.release();
     if (source_) source_->array.release();
   }
@@ -53,40 +53,52 @@ class Transfer final : public Work {
     return is_host(target) || backend_of(target).runs_on_cpu() ? source_->device() : target;
   }
 
-  bool prepare(bool may_block) override {
-    if (to != nullptr) return true;
-    std::byte* target = target_.replica.bind(*this, may_block, cause_);
-    if (target == nullptr) return false;
-    to = target + target_.offset();
-    target_.replica.unclaim();
-    if (source_) {
-      from = source_->replica.bind(*this, true) + source_->offset();
-      pin(target_);
-      pin(*source_);
-      count_transfer(target_.device(), source_->device(), count);
-    }
-    if (!cause_.empty()) {
-      report({source_ ? Move::Kind::copy : Move::Kind::zero, static_cast<std::size_t>(count),
-              target_.replica.spot(target_.offset()),
-              source_ ? source_->replica.spot(source_->offset()) : Spot{}, target_.first,
-              target_.first + elements_},
-             cause_);
-    }
-    return true;
-  }
-
   [[nodiscard]] std::string label() const override {
     return (source_ ? "moving " : "zeroing ") + describe_array(target_.array.name());
   }
+  [[nodiscard]] std::string cause() const override { return cause_; }
 
   [[nodiscard]] Description describe() const override {
-    return {mover(), source_ ? Operation::copy : Operation::fill, label(),
-            static_cast<std::uint64_t>(count), std::string(target_.array.name())};
+    return {mover(), source_ ? Operation::copy : Operation::fill, label(), bytes(),
+            std::string(target_.array.name())};
   }
 
  private:
-  void withdraw_claims() noexcept override {
-    if (to == nullptr) target_.replica.unclaim();
+  [[nodiscard]] std::size_t bytes() const { return target_.array.bytes_of(elements_); }
+
+  /// Data that has been evicted to the host does not go through the device to get to the host.
+  Event before_binding() override {
+    if (!source_ || !is_host(target_.device()) || reads_saved_) return {};
+    std::byte* saved = source_->replica.read_saved(*this);
+    if (saved == nullptr) return {};
+    reads_saved_ = true;
+    memory.cancel();
+    memory.add(target_.replica, &to_, target_.offset(), false, dependencies);
+    from_ = saved + source_->offset();
+    route = Route::cpu;
+    dependencies_met = 0;  // A stream could wait for them, but now they must be done.
+    return {};
+  }
+
+  void after_binding() override {
+    if (reads_saved_) {
+      action = Copy{to_, from_, bytes()};
+      return;
+    }
+    make_ready(target_);
+    if (source_) {
+      make_ready(*source_);
+      action = Copy{to_, from_, bytes()};
+      count_transfer(target_.device(), source_->device(), bytes());
+    } else {
+      action = Fill{to_, bytes()};
+    }
+    if (cause_.empty()) return;
+    report({source_ ? Move::Kind::copy : Move::Kind::zero, bytes(),
+            target_.replica.spot(target_.offset()),
+            source_ ? source_->replica.spot(source_->offset()) : Spot{}, target_.first,
+            target_.first + elements_},
+           cause_);
   }
 
   [[nodiscard]] bool is_pageable(const Side& side) const {
@@ -94,15 +106,22 @@ class Transfer final : public Work {
            backend_of(mover()).copy_may_block(side.replica.block()->memory);
   }
 
-  void pin(const Side& side) const {
-    if (side.device().kind() == mover().kind() || side.replica.is_borrowed()) return;
-    Pool::pin(*side.replica.block(), backend_of(mover()), false);
+  void make_ready(const Side& side) const {
+    // The mover's own stream notices if it has been reset.
+    const bool is_managed = side.array.memory() == Memory::managed;
+    if (side.device() != mover() || is_managed) side.replica.check_not_reset();
+    if (source_ && is_host(side.device()) && !is_host(mover()) && !side.replica.is_borrowed()) {
+      Pool::pin(*side.replica.block()->slab, backend_of(mover()), false);
+    }
   }
 
   const Side target_;
   const std::optional<Side> source_;
   const Index elements_;
-  std::string cause_;  // Empty unless moves are watched.
+  void* to_ = nullptr;
+  void* from_ = nullptr;
+  bool reads_saved_ = false;
+  std::string cause_;  // Empty unless moves are reported.
 };
 
 /// Prefers a copy that is complete, and then one on a device like the target, which is the faster.
@@ -144,7 +163,7 @@ std::optional<Device> best_holder(const Range& range, const ArrayState& array) {
 }
 
 Event place(std::unique_ptr<Transfer> transfer, Placements& placements) {
-  LaneSet& lanes = LaneSet::housekeeping(transfer->mover());
+  LaneSet& lanes = scheduler_of(transfer->mover()).housekeeping();
   placements.push_back(lanes.place(std::move(transfer)));
   return placements.back().event;
 }

@@ -1,5 +1,5 @@
 target_sources(runnel_objects PRIVATE
-  call_gate.cpp devices.cpp record_buffers.cpp stream_order.cpp
+  call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp
   emulated/emulated_backend.cpp emulated/emulated_stream.cpp emulated/faults.cpp
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
   host/starvation_monitor.cpp host/worker_pool.cpp)
@@ -7,6 +7,7 @@ target_sources(runnel_objects PRIVATE
 if(RUNNEL_HAS_CUDA_BACKEND)
   target_sources(runnel_objects PRIVATE
     cuda/context.cpp cuda/cuda_backend.cpp cuda/cuda_graph.cpp cuda/cuda_stream.cpp
+    cuda/cuda_stream_progress.cpp
     cuda/driver.cpp cuda/event_stopwatch.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp
     cuda/promise_check.cpp)
   target_include_directories(runnel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -1,60 +1,21 @@
-// What every kind of device provides. Nothing above this interface knows which kind it has.
+// What every kind of device provides. Code above this interface asks what a device can do.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "backend/foreign_code.hpp"
-#include "core/timeline.hpp"
-#include "runnel/detail/body_type.hpp"
+#include "backend/command.hpp"
+#include "backend/counters.hpp"
 #include "runnel/options.hpp"
 
 namespace runnel::detail {
 
 class Stopwatch;
-
-/// One numbered step of a stream.
-class Command : public Labelled {
- public:
-  enum class Kind : std::uint8_t {
-    none,  ///< Only keeps its place in the order.
-    body,  ///< Runs `type` on `payload` for `count` indices, with `to` as the result.
-    copy,  ///< Copies `count` bytes to `to` from `from`.
-    zero,  ///< Clears `count` bytes at `to`.
-  };
-
-  Event event;
-  const BodyType* type = nullptr;
-  void* payload = nullptr;
-  void* to = nullptr;
-  const void* from = nullptr;
-  Index count = 0;
-  /// Threads in a block of a GPU's kernel; 0 lets the device choose.
-  std::uint16_t block_size = 0;
-  Kind kind = Kind::none;
-  bool watched = false;  ///< By a profiler or a check.
-
-  [[nodiscard]] std::string label() const override { return "a wait"; }
-
-  // A stream that keeps the command calls these, in this order.
-
-  /// Called when all before it is done. Returning false skips it.
-  virtual bool start() noexcept = 0;
-  virtual void fail(const std::exception_ptr& cause) noexcept = 0;
-  /// The stream has finished with the object, and is about to complete its event.
-  virtual void retire() noexcept = 0;
-
-  /// A watched command is started and run on the CPU through this.
-  virtual void run_watched(void (*run)(Command&) noexcept) noexcept { run(*this); }
-
- protected:
-  ~Command() = default;
-};
 
 /// Runs commands in order, and completes their numbers on one timeline. Apart from being waited
 /// for, it is used by one thread at a time.
@@ -65,18 +26,18 @@ class Stream {
   /// Holds later commands back until an event of another stream of this device, which must have
   /// been released.
   virtual void wait(Event event) = 0;
-  /// If this throws, the command has not run. It never throws for Kind::none.
+  /// If this throws, the command has not run, though the work of a ForeignCall may have, and then
+  /// counts as for open_to_foreign_work(). It never throws for a NoOperation.
   virtual void enqueue(Command& command) = 0;
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
-  /// as part of the next command, which must be of Kind::none.
+  /// as part of the next command, which must be a NoOperation.
   virtual NativeStream open_to_foreign_work() { return nullptr; }
-  /// Enqueues a command whose body gives the device work of its own. A GPU's stream runs it on this
-  /// thread, as `code`; if that throws, its work counts as for open_to_foreign_work().
-  virtual void enqueue_foreign(Command& command, ForeignCode& /*code*/) { enqueue(command); }
   /// Keeps the next kernel from starting before the last has ended.
   virtual void forbid_overlap() {}
   /// Holds later commands back until the work that a native event stands for now.
   virtual void wait_for_native(NativeEvent event);
+  /// Gives back what an idle stream holds on the device. It takes that again if it is used again.
+  virtual void shrink() noexcept {}
 };
 
 struct StreamOptions {
@@ -90,7 +51,7 @@ struct StreamOptions {
 };
 
 struct GraphNode {
-  Command* command;  ///< Of Kind::body.
+  Command* command;  ///< A Kernel.
   Stream* stream;
   /// The earlier nodes that it follows. With theirs, they include the last on the same stream.
   std::span<const std::uint32_t> after;
@@ -100,7 +61,7 @@ struct GraphNode {
 class Graph {
  public:
   virtual ~Graph() = default;
-  /// As enqueueing each command on its stream. The nodes have the types and the edges that the
+  /// As enqueueing each command on its stream. The nodes have the code and the edges that the
   /// graph was made with; all else may differ. If this throws, none has run.
   virtual void enqueue(std::span<const GraphNode> nodes) = 0;
 };
@@ -122,14 +83,29 @@ struct DeviceInfo {
   std::size_t memory_bytes;
 };
 
+/// What a device can do, as far as that is fixed when it is activated.
+struct Capabilities {
+  /// It takes work ahead of time, and can wait for its other streams by itself. Work for a device
+  /// without streams runs on the worker threads, once all that it follows is done.
+  bool has_streams = true;
+  /// Commands run on the CPU, so a stream keeps each until it has run. Otherwise a command is the
+  /// caller's again as soon as it is enqueued, and kernels need code for a GPU.
+  bool runs_on_cpu = false;
+  /// It spoils data that a body has promised to overwrite, so that a broken promise shows.
+  bool poisons_overwrites = false;
+};
+
 /// An active device. Any thread may call it, and finds its current context unchanged afterwards.
 class Backend {
  public:
+  Backend(Capabilities capabilities, std::size_t memory_bytes)
+      : capabilities_(capabilities), memory_bytes_(memory_bytes) {}
   virtual ~Backend() = default;
 
-  /// Whether its streams run commands on the CPU, and so keep each until it has run. Otherwise a
-  /// command is the caller's again as soon as it is enqueued.
-  [[nodiscard]] virtual bool runs_on_cpu() const = 0;
+  [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
+  [[nodiscard]] bool runs_on_cpu() const { return capabilities_.runs_on_cpu; }
+  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
+  Counters& counters() { return counters_; }
 
   /// The stream must last as long as the timeline, which is for ever.
   virtual std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) = 0;
@@ -171,9 +147,19 @@ class Backend {
   virtual void* allocate_managed(std::size_t /*bytes*/) { return nullptr; }
   /// Enqueues the migration of managed memory to this device.
   virtual void migrate(NativeStream /*stream*/, const void* /*memory*/, std::size_t /*bytes*/) {}
+
+ private:
+  const Capabilities capabilities_;
+  const std::size_t memory_bytes_;
+  alignas(cache_line) Counters counters_;
 };
 
 /// Activates the device if need be.
 Backend& backend_of(Device device);
+/// The devices that have been activated, the host among them.
+std::vector<Device> active_devices();
+
+/// Counts a copy from one device's memory to another's.
+void count_transfer(Device to, Device from, std::uint64_t bytes);
 
 }  // namespace runnel::detail

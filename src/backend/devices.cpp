@@ -17,7 +17,7 @@ namespace runnel {
 namespace detail {
 namespace {
 
-std::array<std::atomic<bool>, device_slots> active_devices;
+std::array<std::atomic<bool>, device_slots> is_activated;
 
 std::unique_ptr<Backend> make_backend(Device device) {
   switch (device.kind()) {
@@ -32,7 +32,7 @@ std::unique_ptr<Backend> make_backend(Device device) {
 
 struct ActiveDevice {
   explicit ActiveDevice(Device device) : backend(make_backend(device)) {
-    active_devices[slot_of(device)] = true;
+    is_activated[slot_of(device)] = true;
   }
   std::unique_ptr<Backend> backend;
 };
@@ -85,6 +85,20 @@ Backend& backend_of(Device device) {
   return *per_device<ActiveDevice>(device).backend;
 }
 
+std::vector<Device> active_devices() {
+  std::vector<Device> active;
+  for (int slot = 0; slot < device_slots; ++slot) {
+    if (is_activated[slot]) active.push_back(device_at(slot));
+  }
+  return active;
+}
+
+void count_transfer(Device to, Device from, std::uint64_t bytes) {
+  if (to == from) return;
+  backend_of(to).counters().bytes_copied_in += bytes;
+  backend_of(from).counters().bytes_copied_out += bytes;
+}
+
 void Stream::wait_for_native(NativeEvent /*event*/) {
   throw_error(ErrorCode::unsupported, "only a CUDA device has native events");
 }
@@ -93,14 +107,14 @@ void Stream::wait_for_native(NativeEvent /*event*/) {
 
 using namespace detail;
 
-std::string Device::id() const {
-  if (kind_ == DeviceKind::host) return "host";
-  return fmt::format("{}:{}", kind_ == DeviceKind::cuda ? "cuda" : "emulated", ordinal_);
-}
-
 std::string Device::name() const { return info_of(*this).name; }
 std::size_t Device::memory_bytes() const { return info_of(*this).memory_bytes; }
-bool Device::is_active() const { return active_devices[slot_of(*this)]; }
+bool Device::is_active() const { return is_activated[slot_of(*this)]; }
+
+DeviceCounters Device::counters() const {
+  return is_active() ? per_device<ActiveDevice>(*this).backend->counters().snapshot()
+                     : DeviceCounters{};
+}
 
 std::vector<Device> devices() {
   std::vector<Device> found{Device{}};

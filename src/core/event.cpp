@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/manual_event.hpp"
 #include "core/outside_work.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
@@ -29,7 +30,7 @@ void require_open(Event event, const char* call) {
 }  // namespace
 
 bool Event::done() const {
-  attend_to_outside_work();
+  advance_outside_work();
   if (has_reached(Stage::done, *this)) return true;
   enter_runtime();
   timeline_->demand(number_);
@@ -44,7 +45,7 @@ bool Event::wait_for(std::chrono::nanoseconds timeout) const {
   return wait_until(*this, now + std::clamp<Clock::duration>(timeout, {}, longest));
 }
 
-UserEvent::UserEvent() : event_(open_manual_event()) {}
+UserEvent::UserEvent() : event_(open_manual_event(ManualKind::user_event)) {}
 
 UserEvent::UserEvent(UserEvent&& other) noexcept : event_(std::exchange(other.event_, {})) {}
 
@@ -71,7 +72,11 @@ void UserEvent::fail(std::exception_ptr cause) {  // NOLINT(performance-unnecess
 
 void UserEvent::abandon() noexcept {
   if (is_forked_child() || has_reached(Stage::done, event_)) return;
-  close_manual_event(event_, &Failure::of_dropped_event());
+  FailureLedger& failures = timeline_of(event_)->failures();
+  failures.record_dropped_event(number_of(event_));
+  // Work that waits for it now is cancelled now, and not by an exit() that begins a moment later.
+  if (timeline_of(event_)->is_awaited()) failure_of(event_);
+  close_manual_event(event_);
 }
 
 }  // namespace runnel

@@ -20,7 +20,7 @@ void say_what_exit_waits_for(Clock::duration waited) {
   if (timeline_of(busy) == nullptr) return;
   Timeline& timeline = *timeline_of(busy);
   std::fprintf(stderr, "runnel: exit has waited %.0f s for %s on %s\n",
-               std::chrono::duration<double>(waited).count(), timeline.running_label().c_str(),
+               std::chrono::duration<double>(waited).count(), timeline.status().running_label().c_str(),
                std::string(timeline.device().id()).c_str());
 }
 

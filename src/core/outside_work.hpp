@@ -2,6 +2,7 @@
 // them, as MPI's messages do. These calls are exported for Runnel::mpi.
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <optional>
 #include <string_view>
@@ -18,15 +19,16 @@ RUNNEL_API void close_outside_event(Event event, std::string_view operation = {}
                                     const std::exception_ptr& cause = nullptr);
 /// The event shares the failure of another that is done, if that has one.
 RUNNEL_API void close_outside_event_like(Event event, Event other);
-bool has_open_outside_event(const Timeline& timeline);
 
 /// The failure of an event that is done, if it has one. Unlike a wait, this does not count as the
 /// program having heard of it.
 RUNNEL_API std::optional<Error> peek_at_failure(Event event);
 
-/// Notes that `event` follows `input`, and so follows its gates: see Timeline::add_gate().
-/// blocker_of() then finds them even while `event` is held up by something earlier.
-RUNNEL_API void inherit_gates(Event event, Event input) noexcept;
+/// Whether a progress hook is set. Until then, nothing asks about obstacles; see obstacles.hpp.
+extern std::atomic<bool> outside_work_is_in_use;
+/// Notes that `event` follows `input`, and so follows its obstacles. blocker_of() then finds those
+/// even while `event` is held up by something earlier.
+RUNNEL_API void inherit_obstacles(Event event, Event input) noexcept;
 
 /// What stands at the end of the chain of things that an event waits for.
 struct Blocker {
@@ -43,12 +45,12 @@ struct Blocker {
 };
 RUNNEL_API Blocker blocker_of(Event event);
 
-/// What outside work needs of the calling thread.
-enum class Attention { none, occasional, constant };
+/// How often outside work needs the calling thread to advance it.
+enum class PollRate { none, occasional, constant };
 
-/// Has every wait, and every Event::done(), call `attend`, which must not block.
-RUNNEL_API void set_attendant(Attention (*attend)() noexcept);
-Attention attend_to_outside_work() noexcept;
+/// Has every wait, and every Event::done(), call `advance`, which must not block.
+RUNNEL_API void set_progress_hook(PollRate (*advance)() noexcept);
+PollRate advance_outside_work() noexcept;
 
 /// Has finish_outside_work() call `finish`, which ends all outside work and admits no more.
 RUNNEL_API void set_outside_finisher(void (*finish)() noexcept);

@@ -25,7 +25,7 @@ void futex(std::atomic<std::uint32_t>& word, int operation, std::uint32_t value,
 
 void SpinLock::lock_contended() {
   Backoff backoff(200us);
-  while (locked_.load(std::memory_order_relaxed) || !try_lock()) backoff.pause();
+  while (locked_.load(std::memory_order_relaxed) || !take()) backoff.pause();
 }
 
 void Bell::sleep(std::uint32_t seen) { futex(epoch_, FUTEX_WAIT_PRIVATE, seen); }

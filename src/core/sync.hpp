@@ -1,10 +1,12 @@
-// The smallest tools for waiting: a pause, a spin lock and a word to sleep on.
+// The smallest tools for waiting: a pause, a paced polling loop and a word to sleep on.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+
+#include "core/locks.hpp"
 
 namespace runnel::detail {
 
@@ -34,21 +36,6 @@ void prefetch_to_write(const void* memory) {
 #endif
   }
 }
-
-/// For sections of a few instructions. It yields, so a preempted holder is not starved.
-class SpinLock {
- public:
-  bool try_lock() { return !locked_.exchange(true, std::memory_order_acquire); }
-  void lock() {
-    if (!try_lock()) lock_contended();
-  }
-  void unlock() { locked_.store(false, std::memory_order_release); }
-
- private:
-  void lock_contended();
-
-  std::atomic<bool> locked_ = false;
-};
 
 /// Sleepers read epoch(), check their condition, and then sleep. Whoever changes the condition
 /// afterwards wakes them, so no wake-up is lost.

@@ -18,14 +18,18 @@ class SleepObserver {
 };
 
 class TaskOrder;
+struct ReplayState;
 
 struct ThreadState {
-  /// Stands for the thread, as a timeline's holder. Unlike an address, no later thread gets it.
+  /// Stands for the thread. Unlike an address, no later thread gets it.
   const void* identity() { return identity_ != nullptr ? identity_ : make_identity(); }
 
-  Event running;              ///< The operation whose body this thread is in.
-  Event running_on_cpu;       ///< The innermost of those that has no more to it than its body.
-  TaskOrder* task = nullptr;  ///< If that body is a task's or a host task's.
+  Event running;  ///< The operation whose body this thread is in.
+  /// The innermost operation that this thread is running and that ends when its body returns, which
+  /// a task on a GPU does not. Such a body may drop a borrowed array without waiting for itself.
+  Event running_on_cpu;
+  TaskOrder* task = nullptr;      ///< Set if `running` is a task or a host task.
+  ReplayState* replay = nullptr;  ///< The Replay whose step this thread is in.
   bool in_loop_body = false;
   SleepObserver* observer = nullptr;
 

@@ -29,11 +29,13 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
   while (!check(stage, event)) {
     const Clock::time_point now = Clock::now();
     if (now >= next_diagnosis) {
-      if (root_of(event) == Root::this_thread) {
+      const Root root = root_of(event);
+      if (root.kind == Root::Kind::this_thread) {
         throw_error(ErrorCode::invalid_state,
                     "wait: this would never end, since the work depends on the task that is "
                     "waiting or on an array access that its thread holds open");
       }
+      note_blocked_behind(root, {now - start, deadline != Clock::time_point::max()});
       watchdog.check(event);
       next_diagnosis = now + std::clamp<Clock::duration>(now - start, 1ms, 500ms);
     }
@@ -42,12 +44,12 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
     if (needs_polling(stage, event)) {
       nap = std::min(nap, std::clamp<Clock::duration>((now - start) / 64, 1us, 1ms));
     }
-    const Attention attention = attend_to_outside_work();
-    if (attention == Attention::constant) {
+    const PollRate rate = advance_outside_work();
+    if (rate == PollRate::constant) {
       std::this_thread::yield();
       continue;
     }
-    if (attention == Attention::occasional) nap = std::min<Clock::duration>(nap, 1ms);
+    if (rate == PollRate::occasional) nap = std::min<Clock::duration>(nap, 1ms);
     timeline_of(event)->sleep(stage, number_of(event), nap);
   }
   return true;
@@ -55,37 +57,18 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
 
 }  // namespace
 
-SleepScope::SleepScope(Event awaited, bool needs_memory)
-    : place_(needs_memory ? Hindrance::parked : Hindrance::running) {
+SleepScope::SleepScope(Event awaited) {
   const ThreadState& thread = this_thread_state();
   if (Timeline* own = timeline_of(thread.running)) {
-    own->set_hindrance(place_, {number_of(thread.running), awaited, needs_memory});
+    own->status().set_stall(Stall::running, {number_of(thread.running), awaited});
   }
   if (thread.observer != nullptr) thread.observer->on_sleep();
 }
 
 SleepScope::~SleepScope() {
   const ThreadState& thread = this_thread_state();
-  if (Timeline* own = timeline_of(thread.running)) own->set_hindrance(place_, {});
+  if (Timeline* own = timeline_of(thread.running)) own->status().set_stall(Stall::running, {});
   if (thread.observer != nullptr) thread.observer->on_wake();
-}
-
-Root root_of(Event event) {
-  // Each link stays true until the event it leads to is done, so reading them one by one is sound.
-  for (std::size_t steps = 0; steps <= Timeline::count(); ++steps) {
-    if (timeline_of(event) == nullptr) return Root::running;
-    const Timeline& timeline = *timeline_of(event);
-    const void* holder = timeline.holder();  // Read first, since it is cleared after the end.
-    if (has_reached(Stage::done, event)) return Root::running;
-    // What is on a GPU's stream ends whatever the thread that is adding to it does.
-    const bool on_gpu = timeline.source() != nullptr && number_of(event) <= timeline.released();
-    if (holder == this_thread_state().identity() && !on_gpu) return Root::this_thread;
-    if (timeline.is_manual()) return holder == nullptr ? Root::user_event : Root::other_thread;
-    const std::optional<Hindrance> hindrance = timeline.hindrance(number_of(event));
-    if (!hindrance || hindrance->needs_memory) return Root::running;
-    event = hindrance->awaited;
-  }
-  return Root::other_thread;
 }
 
 bool await(Stage stage, Event event, Clock::time_point deadline) {
@@ -94,10 +77,10 @@ bool await(Stage stage, Event event, Clock::time_point deadline) {
   timeline_of(event)->demand(number_of(event));
   const bool timed = deadline != Clock::time_point::max();
   const bool on_gpu =
-      needs_polling(stage, event) || timeline_of(event)->gpu_job() == number_of(event);
+      needs_polling(stage, event) || timeline_of(event)->status().last_gpu_job == number_of(event);
   Backoff backoff(on_gpu ? 4ms : 100us);
   for (; !backoff.is_sleeping() && !(timed && Clock::now() >= deadline); backoff.pause()) {
-    attend_to_outside_work();
+    advance_outside_work();
     if (check(stage, event)) return true;
   }
   return sleep_until_reached(stage, event, deadline);
@@ -118,16 +101,16 @@ Activity survey_activity() {
     timeline->demand(last);
     const std::uint64_t released = timeline->released();
     const auto will_end = [&](std::uint64_t number) {
-      const bool own = timeline->holder() == this_thread_state().identity() &&
+      const bool own = timeline->status().thread() == this_thread_state().identity() &&
                        (timeline->source() == nullptr || number > released);
-      return !own && !timeline->is_manual() && !timeline->hindrance(number);
+      return !own && !timeline->is_manual() && !timeline->stall(number);
     };
     const bool on_device = !timeline->poll_done(released);
     if (on_device ? will_end(timeline->completed() + 1) : last > released && will_end(last)) {
-      (on_device ? activity.on_devices : activity.on_host) = true;
       activity.busy = timeline->at(timeline->completed() + 1);
     }
-    activity.outside |= has_open_outside_event(*timeline);
+    // Memory may have come free just now, and its owner not have woken the work that waits for it.
+    if (timeline->is_manual()) note_blocked_behind(root_of(timeline->at(last)), {});
     activity.progress += released + timeline->completed();
   }
   return activity;
@@ -139,7 +122,7 @@ bool await_runnable_work(Clock::duration busy_for, const std::function<bool()>& 
   std::uint64_t quiet_at = Timeline::never;
   for (Backoff backoff(busy_for);; backoff.pause()) {
     const Activity activity = survey_activity();
-    const bool quiet = !activity.on_devices && !activity.on_host;
+    const bool quiet = timeline_of(activity.busy) == nullptr;
     if (quiet && activity.progress == quiet_at) return true;
     watchdog.check(activity.busy);
     quiet_at = quiet ? activity.progress : Timeline::never;

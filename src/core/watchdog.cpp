@@ -6,7 +6,6 @@
 
 #include <cstdio>
 #include <map>
-#include <mutex>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -27,6 +26,11 @@ Clock::duration first_patience() {
   return patience;
 }
 
+bool is_wait_for_memory(Event event) {
+  Timeline& timeline = *timeline_of(event);
+  return timeline.is_manual() && timeline.status().manual_kind == ManualKind::memory;
+}
+
 struct Note {
   std::string label;
   std::vector<Event> inputs;
@@ -41,22 +45,23 @@ class Notes {
     const std::uint64_t released = timeline.source() == nullptr ? 0 : timeline.released();
     const std::uint64_t over =
         std::max(timeline.completed(), released - std::min(released, most_on_stream));
-    const std::lock_guard guard(mutex_);
+    const Guard guard(mutex_);
     auto& notes = notes_[&timeline];
     notes.erase(notes.begin(), notes.upper_bound(over));
     notes[number_of(event)] = std::move(note);
   }
 
   Note get(Event event) {
-    const std::lock_guard guard(mutex_);
+    const Guard guard(mutex_);
     const auto& notes = notes_[timeline_of(event)];
     if (const auto found = notes.find(number_of(event)); found != notes.end()) return found->second;
+    if (is_wait_for_memory(event)) return {"a request for memory"};
     return {timeline_of(event)->is_manual() ? "a user event" : "an operation"};
   }
 
  private:
-  std::mutex mutex_;  // Guards the next.
-  std::unordered_map<const Timeline*, std::map<std::uint64_t, Note>> notes_;
+  Mutex mutex_;
+  std::unordered_map<const Timeline*, std::map<std::uint64_t, Note>> notes_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 struct Reason {
@@ -72,15 +77,15 @@ Reason why_pending(Event event, const Note& note) {
   if (const std::uint64_t first = timeline.completed() + 1; first < number) {
     return {"is queued behind", timeline.at(first)};
   }
-  if (const std::optional<Hindrance> hindrance = timeline.hindrance(number)) {
-    return hindrance->needs_memory ? Reason{"waits for memory"}
-                                   : Reason{"waits for", hindrance->awaited};
+  if (const std::optional<Stall> stall = timeline.stall(number)) {
+    return is_wait_for_memory(stall->awaited) ? Reason{"waits for memory"}
+                                              : Reason{"waits for", stall->awaited};
   }
   for (const Event input : note.inputs) {
     if (!poll_done(input)) return {"waits for", input};
   }
   if (timeline.is_manual()) return {"is still open"};
-  if (timeline.holder() != nullptr || timeline.source() != nullptr) return {"is running"};
+  if (timeline.status().thread() != nullptr || timeline.source() != nullptr) return {"is running"};
   return {"is about to start"};
 }
 

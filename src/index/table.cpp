@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "schedule/blocking_copy.hpp"
+#include "array/blocking_copy.hpp"
 
 namespace runnel::detail {
 

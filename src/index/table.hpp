@@ -7,8 +7,8 @@
 #include <mutex>
 #include <span>
 
+#include "array/buffer.hpp"
 #include "index/regions.hpp"
-#include "memory/buffer.hpp"
 #include "runnel/detail/key_frame.hpp"
 #include "runnel/detail/set_table.hpp"
 #include "runnel/device.hpp"

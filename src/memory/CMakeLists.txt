@@ -1,2 +1,3 @@
 target_sources(runnel_objects PRIVATE
-  buffer.cpp claim.cpp moves.cpp pool.cpp pool_lending.cpp shortage.cpp)
+  job_slots.cpp memory_manager.cpp memory_request.cpp memory_shortage.cpp moves.cpp pool.cpp
+  pool_by_address.cpp residents.cpp wait_list.cpp)

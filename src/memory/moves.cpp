@@ -4,19 +4,21 @@
 
 #include <cstdio>
 
-#include "core/counters.hpp"
+#include "backend/backend.hpp"
 #include "core/known_settings.hpp"
 
 namespace runnel::detail {
 namespace {
 
-struct Watchers {
+MoveListener (*load_listener)() = [] { return MoveListener{}; };
+
+struct Audience {
   bool log;
   MoveListener tool;
 };
 
-const Watchers& watchers() {
-  static const Watchers asked{setting::log().has_value(), tool_for_moves()};
+const Audience& audience() {
+  static const Audience asked{setting::log().has_value(), load_listener()};
   return asked;
 }
 
@@ -40,16 +42,18 @@ std::string describe_array(std::string_view name) {
   return name.empty() ? "an unnamed array" : fmt::format("array '{}'", name);
 }
 
-bool moves_are_watched() { return watchers().log || watchers().tool != nullptr; }
+void set_move_listener_loader(MoveListener (*load)()) { load_listener = load; }
+
+bool moves_are_reported() { return audience().log || audience().tool != nullptr; }
 
 void report(const Move& move, std::string_view cause) noexcept {
-  if (watchers().log) log(move, cause);
-  if (watchers().tool != nullptr) watchers().tool(move);
+  if (audience().log) log(move, cause);
+  if (audience().tool != nullptr) audience().tool(move);
 }
 
 void note_copy(const Spot& to, const Spot& from, std::size_t bytes, std::string_view cause) {
   count_transfer(to.device, from.device, bytes);
-  if (bytes > 0 && moves_are_watched()) report({Move::Kind::copy, bytes, to, from}, cause);
+  if (bytes > 0 && moves_are_reported()) report({Move::Kind::copy, bytes, to, from}, cause);
 }
 
 }  // namespace runnel::detail

@@ -34,12 +34,12 @@ struct Move {
 };
 
 using MoveListener = void (*)(const Move& move);
-/// The profile layer defines this: it loads the tool that KOKKOS_TOOLS_LIBS names. Null without
-/// one.
-MoveListener tool_for_moves();
+/// Sets the function that loads a tool and gives its listener, or null if no tool is asked for. It is
+/// called when Runnel first needs to know.
+void set_move_listener_loader(MoveListener (*load)());
 
 /// Whether report() would do anything. Until it has returned once, it throws for a bad setting.
-bool moves_are_watched();
+bool moves_are_reported();
 void report(const Move& move, std::string_view cause = {}) noexcept;
 /// Counts and reports a copy of untracked memory.
 void note_copy(const Spot& to, const Spot& from, std::size_t bytes, std::string_view cause);

@@ -5,7 +5,6 @@
 
 #include "core/errors.hpp"
 #include "core/known_settings.hpp"
-#include "runnel/memory.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -22,10 +21,6 @@ std::size_t limit_for(bool limited) {
   return limited ? std::min(setting::memory_limit().value_or(none), none) : none;
 }
 
-struct ManagedPool : Pool {
-  explicit ManagedPool(Device device) : Pool(device, true) {}
-};
-
 void absorb_next(Block& block) {
   const std::unique_ptr<Block> next(block.after);
   block.bytes += next->bytes;
@@ -35,15 +30,14 @@ void absorb_next(Block& block) {
 
 }  // namespace
 
-Pool::Pool(Device device, bool managed)
+Pool::Pool(Device device, Backend& backend, Kind kind, WaitList& waiting)
     : device_(device),
-      managed_(managed),
-      backend_(backend_of(device)),
-      counters_(counters_of(device)),
-      limit_(limit_for(!is_host(device) && !managed)),
-      ceiling_(std::min(limit_, device.memory_bytes())) {}
-
-Pool& Pool::managed(Device device) { return per_device<ManagedPool>(device); }
+      managed_(kind == Kind::managed),
+      backend_(backend),
+      counters_(backend.counters()),
+      waiting_(waiting),
+      limit_(limit_for(!is_host(device) && !managed_)),
+      ceiling_(std::min(limit_, backend.memory_bytes())) {}
 
 /// Under a tight limit each block has a slab to itself, so that whatever adds up to the limit fits.
 bool Pool::is_tight() const { return limit_ < 64 * granule; }
@@ -63,8 +57,17 @@ void Pool::check_not_reset() const {
 
 Block* Pool::try_allocate(std::size_t bytes, Event user) {
   if (managed_) check_not_reset();  // The host may be the first to use it.
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   return allocate_locked(bytes, user);
+}
+
+Block* Pool::try_allocate_cached(std::size_t bytes) {
+  bytes = round_up(bytes, alignment);
+  const Guard guard(mutex_);
+  sweep_pending();
+  Block* block = find_free(bytes, true);
+  if (block != nullptr) hand_out(*block, bytes);
+  return block;
 }
 
 Block* Pool::allocate_locked(std::size_t bytes, Event user) {
@@ -115,20 +118,20 @@ Block* Pool::find_free(std::size_t bytes, bool any_slab) {
 }
 
 Block* Pool::grow(std::size_t bytes) {
-  const std::size_t room = limit_ - reserved_;
+  const std::size_t room = limit_ - slab_bytes_;
   if (bytes > room) return nullptr;
   const bool roomy = !is_tight() && round_up(bytes, granule) <= room;
-  const std::size_t slab_bytes = roomy ? round_up(bytes, granule) : bytes;
-  auto* memory = static_cast<std::byte*>(managed_ ? backend_.allocate_managed(slab_bytes)
-                                                  : backend_.allocate(slab_bytes));
+  const std::size_t new_bytes = roomy ? round_up(bytes, granule) : bytes;
+  auto* memory = static_cast<std::byte*>(managed_ ? backend_.allocate_managed(new_bytes)
+                                                  : backend_.allocate(new_bytes));
   if (memory == nullptr) {
-    ceiling_ = std::min(limit_, reserved_ + backend_.free_bytes());
+    ceiling_ = std::min(limit_, slab_bytes_ + backend_.free_bytes());
     return nullptr;
   }
-  reserved_ += slab_bytes;
-  raise_to(ceiling_, reserved_);
-  counters_.bytes_reserved.fetch_add(slab_bytes, relaxed);
-  return new Block{{}, memory, slab_bytes, new Slab{*this, memory, slab_bytes, is_small(bytes)}};
+  slab_bytes_ += new_bytes;
+  raise_to(ceiling_, slab_bytes_);
+  counters_.bytes_reserved.fetch_add(new_bytes, relaxed);
+  return new Block{{}, memory, new_bytes, new Slab{*this, memory, new_bytes, is_small(bytes)}};
 }
 
 void Pool::hand_out(Block& block, std::size_t bytes) {
@@ -145,6 +148,7 @@ void Pool::hand_out(Block& block, std::size_t bytes) {
 
 void Pool::count_as_used(Block& block, std::size_t bytes) {
   block.state = Block::State::in_use;
+  block.is_evicted = false;
   in_use_.store(in_use_ + bytes, relaxed);
   counters_.allocations.fetch_add(1, relaxed);
   raise_to<std::uint64_t>(counters_.peak_bytes_in_use,
@@ -152,13 +156,24 @@ void Pool::count_as_used(Block& block, std::size_t bytes) {
 }
 
 void Pool::keep_until(Block& block, Event use) {
-  const std::lock_guard guard(mutex_);
-  add_use(block, use);
+  const Guard guard(mutex_);
+  forget_done(block.uses);
+  keep_latest(block.uses, use);
 }
 
-void Pool::free(Block& block, std::span<const Event> uses) noexcept {
-  const std::lock_guard guard(mutex_);
-  count_as_unused(block, uses);
+void Pool::free(Block& block, std::span<const Event> uses, bool is_evicted) noexcept {
+  {
+    const Guard guard(mutex_);
+    count_as_unused(block, uses);
+    block.is_evicted = is_evicted;
+    shelve(block);
+  }
+  waiting_.note_freed_memory();
+}
+
+void Pool::give_back_unused(Block& block) noexcept {
+  const Guard guard(mutex_);
+  count_as_unused(block, {});
   shelve(block);
 }
 
@@ -166,8 +181,8 @@ void Pool::count_as_unused(Block& block, std::span<const Event> uses) {
   block.state = Block::State::pending;
   in_use_.store(in_use_ - block.bytes, relaxed);
   counters_.bytes_in_use.fetch_sub(block.bytes, relaxed);
-  add_use(block, {});
-  for (const Event use : uses) add_use(block, use);
+  forget_done(block.uses);
+  for (const Event use : uses) keep_latest(block.uses, use);
 }
 
 void Pool::shelve(Block& block) {
@@ -205,7 +220,7 @@ void Pool::make_free(Block* block) {
   // The host's memory is the whole program's, so only so much of it is kept. Giving back a pinned
   // slab would call the driver.
   if (is_host(device_) && block->bytes == block->slab->bytes && block->slab->pinned_by == nullptr &&
-      reserved_ - in_use_ > host_cache) {
+      slab_bytes_ - in_use_ > host_cache) {
     return release_slab(*block);
   }
   free_.insert(key_of(*block));
@@ -216,40 +231,39 @@ void Pool::release_slab(Block& block) {
   const std::unique_ptr<Slab> slab(block.slab);
   if (slab->pinned_by != nullptr) slab->pinned_by->unpin(slab->memory);
   backend_.free(slab->memory, slab->bytes);
-  reserved_ -= slab->bytes;
+  slab_bytes_ -= slab->bytes;
   counters_.bytes_reserved.fetch_sub(slab->bytes, relaxed);
 }
 
 std::size_t Pool::trim() {
-  const std::lock_guard guard(mutex_);
-  const std::size_t before = reserved_;
+  const Guard guard(mutex_);
+  const std::size_t before = slab_bytes_;
   shelve_last_returned();
   sweep_pending();
   trim_locked(0);
-  return before - reserved_;
+  return before - slab_bytes_;
 }
 
 /// Pinned slabs outlast their blocks, so ever larger arrays would lock all the host's memory. They
 /// are costly to pin again, so the pool may keep what it has once needed at one time.
 void Pool::trim_host_cache(std::size_t wanted) {
   const std::size_t peak = std::max<std::size_t>(counters_.peak_bytes_in_use, in_use_ + wanted);
-  if (reserved_ + wanted > peak + host_cache) trim_locked(peak + host_cache - wanted);
+  if (slab_bytes_ + wanted > peak + host_cache) trim_locked(peak + host_cache - wanted);
 }
 
 std::size_t Pool::trim_locked(std::size_t kept) {
-  const std::size_t before = reserved_;
-  std::erase_if(free_, [&](const Key& key) {
-    if (reserved_ <= kept || key.bytes != key.block->slab->bytes) return false;
+  const std::size_t before = slab_bytes_;
+  std::erase_if(free_, [&](const Key& key) RUNNEL_REQUIRES(mutex_) {
+    if (slab_bytes_ <= kept || key.bytes != key.block->slab->bytes) return false;
     release_slab(*key.block);
     return true;
   });
-  return before - reserved_;
+  return before - slab_bytes_;
 }
 
-bool Pool::pin(const Block& block, Backend& backend, bool needed) {
-  Slab& slab = *block.slab;
+bool Pool::pin(Slab& slab, Backend& backend, bool needed) {
   if (backend.runs_on_cpu() || slab.pool.is_managed()) return &slab.pool.backend_ == &backend;
-  const std::lock_guard guard(slab.pinning);
+  const Guard guard(slab.pinning);
   if (slab.pinned_by == &backend) return true;
   if (slab.pinned_by != nullptr && slab.pinned_by->was_reset()) slab.pinned_by = nullptr;
   if (slab.pinned_by != nullptr || (slab.pin_was_refused && !needed)) return false;
@@ -263,26 +277,25 @@ bool Pool::pin(const Block& block, Backend& backend, bool needed) {
   return slab.pinned_by == &backend;
 }
 
-bool Pool::has_draining() {
-  const std::lock_guard guard(mutex_);
+Pool::PendingBytes Pool::survey_pending(Event user, EventList& holders) {
+  const Guard guard(mutex_);
   shelve_last_returned();
-  return std::any_of(pending_.begin(), pending_.end(), [](const Key& key) {
-    return std::all_of(key.block->uses.begin(), key.block->uses.end(),
-                       [](Event use) { return has_reached(Stage::released, use); });
-  });
+  const auto is_released = [](Event use) { return has_reached(Stage::released, use); };
+  PendingBytes bytes;
+  for (const Key& key : pending_) {
+    const Block& block = *key.block;
+    const bool drains = block.is_evicted || std::ranges::all_of(block.uses, is_released);
+    (drains ? bytes.draining : bytes.held) += block.bytes;
+    if (any_is_at_or_after(block.uses, user)) continue;
+    for (const Event use : block.uses) keep_earliest(holders, use);
+  }
+  return bytes;
 }
 
 std::size_t Pool::available_bytes() {
   const std::size_t free = backend_.free_bytes();
-  const std::lock_guard guard(mutex_);
-  return reserved_ - in_use_ + std::min(free, limit_ - reserved_);
+  const Guard guard(mutex_);
+  return slab_bytes_ - in_use_ + std::min(free, limit_ - slab_bytes_);
 }
 
 }  // namespace runnel::detail
-
-std::size_t runnel::trim_memory(Device device) {
-  using detail::Pool;
-  if (!device.is_active()) return 0;
-  const bool has_managed = detail::backend_of(device).has_managed_memory();
-  return Pool::of(device).trim() + (has_managed ? Pool::managed(device).trim() : 0);
-}

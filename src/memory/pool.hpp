@@ -2,15 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
 #include <set>
 #include <span>
 #include <tuple>
 #include <unordered_map>
 
 #include "backend/backend.hpp"
-#include "core/counters.hpp"
 #include "memory/block.hpp"
+#include "memory/wait_list.hpp"
 
 namespace runnel::detail {
 
@@ -20,10 +19,9 @@ class Pool {
  public:
   static constexpr std::size_t alignment = 256;
 
-  explicit Pool(Device device, bool managed = false);
-  static Pool& of(Device device) { return per_device<Pool>(device); }
-  /// The managed memory of a GPU.
-  static Pool& managed(Device device);
+  enum class Kind { own, managed };
+  /// It tells `waiting` of each block that is freed.
+  Pool(Device device, Backend& backend, Kind kind, WaitList& waiting);
 
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] bool is_managed() const { return managed_; }
@@ -34,34 +32,44 @@ class Pool {
   /// For the operation `user`, or with a default one, for anyone. Null if the device is full even
   /// without its cached blocks.
   Block* try_allocate(std::size_t bytes, Event user = {});
+  /// The same for anyone, but only from the slabs that the pool has already.
+  Block* try_allocate_cached(std::size_t bytes);
   void keep_until(Block& block, Event use);
-  void free(Block& block, std::span<const Event> uses = {}) noexcept;
+  void free(Block& block, std::span<const Event> uses = {}, bool is_evicted = false) noexcept;
+  /// Undoes try_allocate(). That frees nothing that was not to be had before, so it wakes nobody.
+  void give_back_unused(Block& block) noexcept;
   /// Gives all unused slabs back to the device, and returns their size.
   std::size_t trim();
 
-  /// For blocks that the queues of a device know only by address.
-  void lend(Block& block, Device borrower);
-  /// Allocates and lends to this device's own queues in one step. Null as for try_allocate().
-  Block* try_lend(std::size_t bytes, Event user);
-  /// The size of the block at that address, or zero unless it is lent to that device.
-  [[nodiscard]] std::size_t lent_bytes(const void* memory, Device borrower);
+  /// Lets the queues of a device free the block by its address, as Queue::free does.
+  void list_address(Block& block, Device queue_device);
+  /// As try_allocate(), and then list_address() for this device's own queues.
+  Block* try_allocate_listed(std::size_t bytes, Event user);
+  /// The size of the block at that address, or zero unless it is listed for that device.
+  [[nodiscard]] std::size_t listed_bytes(const void* memory, Device queue_device);
   /// Frees such a block. Returns false, and changes nothing, if there is none.
-  bool take_back(const void* memory, Device borrower, std::span<const Event> uses);
+  bool free_listed(const void* memory, Device queue_device, std::span<const Event> uses);
 
-  /// Readies a host block for a device's copies and kernels. One backend does it for all. If that
+  /// Readies a host slab for a device's copies and kernels. One backend does it for all. If that
   /// is refused, it throws when `needed`, and is otherwise not tried again until it is needed.
-  /// Returns whether the block stays ready for as long as that device works. Otherwise a reset of
+  /// Returns whether the slab stays ready for as long as that device works. Otherwise a reset of
   /// another device may undo it, so call this again before each use.
-  static bool pin(const Block& block, Backend& backend, bool needed);
+  static bool pin(Slab& slab, Backend& backend, bool needed);
 
-  /// Whether some freed block waits only for work that is on a stream.
-  [[nodiscard]] bool has_draining();
+  /// The bytes of freed blocks that earlier work still uses.
+  struct PendingBytes {
+    std::size_t draining = 0;  ///< That work is on a stream, and will end by itself.
+    std::size_t held = 0;      ///< That work is not released yet.
+  };
+  /// Adds to `holders` what those blocks wait for, unless that has to follow `user`.
+  PendingBytes survey_pending(Event user, EventList& holders);
+
+  /// What the pool could still hand out, pending blocks included. It asks the device.
   [[nodiscard]] std::size_t available_bytes();
-  /// An estimate of the same that does not ask the device.
-  [[nodiscard]] std::size_t room() const {
-    const std::size_t ceiling = ceiling_.load(std::memory_order_relaxed);
-    return ceiling - std::min(in_use_.load(std::memory_order_relaxed), ceiling);
-  }
+  /// The most that the pool can have, as of the last time that the device refused it more.
+  [[nodiscard]] std::size_t ceiling() const { return ceiling_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t in_use() const { return in_use_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t room() const { return std::max(ceiling(), in_use()) - in_use(); }
   [[nodiscard]] std::size_t limit() const { return limit_; }
 
  private:
@@ -78,40 +86,41 @@ class Pool {
 
   [[nodiscard]] bool is_tight() const;
   [[nodiscard]] bool suits(const Block& block, std::size_t bytes) const;
-  Block* allocate_locked(std::size_t bytes, Event user);
-  Block* find_lent(const void* memory, Device borrower) const;
-  Block* find_pending(std::size_t bytes, Event user, bool any_slab);
-  Block* find_free(std::size_t bytes, bool any_slab);
-  Block* grow(std::size_t bytes);
-  void hand_out(Block& block, std::size_t bytes);
-  void count_as_used(Block& block, std::size_t bytes);
-  void count_as_unused(Block& block, std::span<const Event> uses);
-  void shelve(Block& block);
-  void shelve_last_returned();
-  void sweep_pending();
-  void make_free(Block* block);
-  void release_slab(Block& block);
-  void trim_host_cache(std::size_t wanted);
-  /// Gives unused slabs back until `kept` bytes are reserved, and returns their size.
-  std::size_t trim_locked(std::size_t kept);
+  Block* allocate_locked(std::size_t bytes, Event user) RUNNEL_REQUIRES(mutex_);
+  Block* find_listed(const void* memory, Device queue_device) const RUNNEL_REQUIRES(mutex_);
+  Block* find_pending(std::size_t bytes, Event user, bool any_slab) RUNNEL_REQUIRES(mutex_);
+  Block* find_free(std::size_t bytes, bool any_slab) RUNNEL_REQUIRES(mutex_);
+  Block* grow(std::size_t bytes) RUNNEL_REQUIRES(mutex_);
+  void hand_out(Block& block, std::size_t bytes) RUNNEL_REQUIRES(mutex_);
+  void count_as_used(Block& block, std::size_t bytes) RUNNEL_REQUIRES(mutex_);
+  void count_as_unused(Block& block, std::span<const Event> uses) RUNNEL_REQUIRES(mutex_);
+  void shelve(Block& block) RUNNEL_REQUIRES(mutex_);
+  void shelve_last_returned() RUNNEL_REQUIRES(mutex_);
+  void sweep_pending() RUNNEL_REQUIRES(mutex_);
+  void make_free(Block* block) RUNNEL_REQUIRES(mutex_);
+  void release_slab(Block& block) RUNNEL_REQUIRES(mutex_);
+  void trim_host_cache(std::size_t wanted) RUNNEL_REQUIRES(mutex_);
+  /// Gives unused slabs back until `kept` bytes are left, and returns their size.
+  std::size_t trim_locked(std::size_t kept) RUNNEL_REQUIRES(mutex_);
 
   const Device device_;
   const bool managed_;
   Backend& backend_;
   Counters& counters_;
+  WaitList& waiting_;
   const std::size_t limit_;
 
-  std::mutex mutex_;  // Guards the rest, and the blocks.
-  BlockSet free_, pending_;
-  std::size_t reserved_ = 0;
-  // These two may be read without the lock. Other users of the device can lower the ceiling.
+  Mutex mutex_;  // Also guards the blocks. It is held while the driver allocates and frees slabs.
+  BlockSet free_ RUNNEL_GUARDED_BY(mutex_), pending_ RUNNEL_GUARDED_BY(mutex_);
+  std::size_t slab_bytes_ RUNNEL_GUARDED_BY(mutex_) = 0;
+  // These two are written under the lock. Other users of the device can lower the ceiling.
   std::atomic<std::size_t> in_use_ = 0, ceiling_;
   std::unordered_map<const void*, Block*, std::hash<const void*>, std::equal_to<>,
                      RecyclingAllocator<std::pair<const void* const, Block*>>>
-      lent_;
+      listed_ RUNNEL_GUARDED_BY(mutex_);
   // A loop tends to ask again for what it has just freed. So until anything else happens, the last
-  // block that was taken back stays whole, in `lent_` and in neither set.
-  Block* last_returned_ = nullptr;
+  // listed block that was freed stays whole, in `listed_` and in neither set.
+  Block* last_returned_ RUNNEL_GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace runnel::detail

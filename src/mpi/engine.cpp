@@ -67,7 +67,7 @@ Engine::Engine() : main_thread_(std::this_thread::get_id()) {
             "MPI_Comm_create_keyval");
   check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "MPI_Comm_set_attr");
   pthread_atfork(nullptr, nullptr, [] { instance().forked_ = true; });
-  set_attendant([]() noexcept { return instance().progress(); });
+  set_progress_hook([]() noexcept { return instance().progress(); });
   set_outside_finisher([]() noexcept { instance().finish(); });
 }
 
@@ -127,18 +127,18 @@ void Engine::advance_all() {
   busy_ = !channels_.empty();
 }
 
-Attention Engine::progress() noexcept {
-  if (holds_engine_lock || !may_call_mpi()) return Attention::none;
+PollRate Engine::progress() noexcept {
+  if (holds_engine_lock || !may_call_mpi()) return PollRate::none;
   if (busy_ || notice_poll_is_due_) {
     if (const Lock lock(*this, std::try_to_lock); lock && !finished_) {
       advance_all();
       if (!multiple_ && ++polls_ % polls_per_holding_check == 0) report_holding();
     }
   }
-  if (busy_ && std::this_thread::get_id() == main_thread_) return Attention::constant;
+  if (busy_ && std::this_thread::get_id() == main_thread_) return PollRate::constant;
   // Below MPI_THREAD_MULTIPLE the main thread must keep polling, since another thread may submit an
   // operation that only the main thread can send.
-  return multiple_ ? Attention::none : Attention::occasional;
+  return multiple_ ? PollRate::none : PollRate::occasional;
 }
 
 void Engine::help() {

@@ -48,7 +48,7 @@ class Engine {
     pause_for_backlog(*channel);
   }
   /// Polls all channels once, if this thread may. Every wait in Runnel calls it.
-  Attention progress() noexcept;
+  PollRate progress() noexcept;
 
   /// If only this thread may call MPI, waits until the channel's operations are posted, and then
   /// calls post_postponed(). `end` is the event of the call being made. It stops early if they

@@ -68,9 +68,9 @@ class MpiTransport final : public HaloTransport,
 
       // Nothing below throws, so an exchange is either pending and counted, or neither.
       ends = pending.ends = {arrived.release(), sent.release()};
-      for (const Event input : round.packed) inherit_gates(ends.arrived, input);
-      for (const Event input : round.unpacked) inherit_gates(ends.arrived, input);
-      inherit_gates(ends.sent, ends.arrived);
+      for (const Event input : round.packed) inherit_obstacles(ends.arrived, input);
+      for (const Event input : round.unpacked) inherit_obstacles(ends.arrived, input);
+      inherit_obstacles(ends.sent, ends.arrived);
       pending.number = ++ranks_->begun.rounds[plan_];
       ++ranks_->pending;
       enqueue_spare();

@@ -47,7 +47,7 @@ class ReductionChannel final : public Channel {
 
   void add(std::shared_ptr<Reduction> reduction) {
     CommunicatorState& ranks = communicator();
-    if (!pending_.empty()) inherit_gates(reduction->end, pending_.back()->end);
+    if (!pending_.empty()) inherit_obstacles(reduction->end, pending_.back()->end);
     pending_.push_back(std::move(reduction));
     try {
       pending_.back()->number = ranks.begin_call(pending_.back()->summary.call);
@@ -178,7 +178,7 @@ Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array
   Engine::instance().submit(ranks.reductions, [&] {
     NewOutsideEvent end;
     combined = reduction->end = end.get();
-    inherit_gates(combined, staged);
+    inherit_obstacles(combined, staged);
     if (watchdog_is_on()) {
       introduce(combined, "the all-reduce '" + reduction->name + "' with other ranks",
                 {&staged, 1});

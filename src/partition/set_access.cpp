@@ -3,10 +3,10 @@
 #include <cstring>
 #include <mutex>
 
+#include "array/blocking_copy.hpp"
 #include "index/state.hpp"
 #include "partition/inputs.hpp"
 #include "runnel/detail/set_domain.hpp"
-#include "schedule/blocking_copy.hpp"
 
 namespace runnel::detail {
 namespace {

@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include "backend/backend.hpp"
 #include "core/errors.hpp"
 
 namespace runnel::detail {
@@ -12,9 +13,9 @@ namespace runnel::detail {
 Workspace::Workspace() : primitives_(host_primitives()) {}
 
 Workspace::Workspace(Job& job, std::span<std::byte> scratch, bool results_on_host)
-    : job_(job.device().kind() == DeviceKind::host ? nullptr : &job),
+    : job_(is_host(job.device()) ? nullptr : &job),
       device_(job.device()),
-      primitives_(device_.kind() == DeviceKind::cuda ? cuda_primitives() : host_primitives()),
+      primitives_(backend_of(device_).runs_on_cpu() ? host_primitives() : cuda_primitives()),
       stream_(job.stream()),
       results_on_host_(results_on_host && job_ != nullptr) {
   if (scratch.empty()) return;
@@ -50,8 +51,11 @@ Workspace& Workspace::host() {
 }
 
 std::size_t Workspace::available() const {
-  // Half of the pool is left for results and for other work.
-  if (capacity_ == 0) capacity_ = std::max(least_scratch, available_bytes(device_) / 2);
+  // At least half of the pool is left for results and for other work.
+  if (capacity_ == 0) {
+    capacity_ = std::max(least_scratch, job_ != nullptr ? job_->share_of_free_memory()
+                                                        : available_bytes(device_) / 2);
+  }
   return capacity_ - used_;
 }
 

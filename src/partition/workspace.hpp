@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "array/buffer.hpp"
 #include "index/table.hpp"
-#include "memory/buffer.hpp"
 #include "partition/kernels/list.hpp"
 #include "partition/primitives.hpp"
 #include "queue/job.hpp"

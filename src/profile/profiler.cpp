@@ -39,7 +39,7 @@ struct ProfilerState {
   }
 
   void await_recorded_work() const {
-    std::vector<Event> last = last_watched_work();
+    std::vector<Event> last = last_observed_work();
     const auto order = [](Event event) { return std::pair(timeline_of(event), number_of(event)); };
     std::ranges::sort(last, {}, order);
     std::vector<bool> is_earlier(last.size());
@@ -53,19 +53,27 @@ struct ProfilerState {
   }
 
   const std::optional<TraceFile> trace;
-  const std::vector<Event> earlier = last_watched_work();  // Other profilers' work.
+  const std::vector<Event> earlier = last_observed_work();  // Other profilers' work.
   Session session;
   bool finished = false;
   std::uint64_t dropped = 0;
 };
 
+namespace {
+
 void start_trace_if_asked() {
   const auto path = setting::trace();
   if (!path) return;
-  using Trace = std::unique_ptr<ProfilerState>;
-  immortal<Trace>() = std::make_unique<ProfilerState>(TraceFile(*path, "RUNNEL_TRACE"));
-  Recorder::instance().call_at_exit([] { immortal<Trace>().reset(); });
+  // A plain pointer, since no destructor may end the trace before the handler does.
+  static ProfilerState* trace = nullptr;
+  delete std::exchange(trace, new ProfilerState(TraceFile(*path, "RUNNEL_TRACE")));
+  Recorder::instance().call_at_exit([] { delete std::exchange(trace, nullptr); });
 }
+
+/// It runs ahead of any constructor that could use Runnel, and starts nothing yet.
+[[gnu::constructor(101)]] void offer_trace() { set_first_work_hook(start_trace_if_asked); }
+
+}  // namespace
 
 }  // namespace detail
 

@@ -23,9 +23,8 @@ int thread_id() {
 
 template <class Visit>
 void for_each_active_gpu(Visit visit) {
-  for (int ordinal = 0; ordinal < max_cuda_devices; ++ordinal) {
-    const Device gpu = Internal::device(DeviceKind::cuda, ordinal);
-    if (gpu.is_active()) visit(gpu);
+  for (const Device device : active_devices()) {
+    if (!backend_of(device).runs_on_cpu()) visit(device);
   }
 }
 
@@ -38,7 +37,7 @@ bool may_launch_nothing(std::optional<Operation> operation) {
          operation == Operation::sort;
 }
 
-bool does_something(const Work& work) { return !work.failed && work.kind != Command::Kind::none; }
+bool does_something(const Work& work) { return !work.failed && !work.is<NoOperation>(); }
 
 ProfileEntry entry_for(const Work& work, bool goes_to_gpu) {
   ProfileEntry entry{work.describe(), work.event, {}, work.submitted};
@@ -171,7 +170,7 @@ void Recorder::begin(Observation& observation) noexcept {
   const bool goes_to_gpu = observation.stream != nullptr;
   ProfileEntry entry = entry_for(first, goes_to_gpu);
   const Device device = entry.description.device;
-  const bool uses_gpu = device.kind() == DeviceKind::cuda && does_something(first);
+  const bool uses_gpu = !backend_of(device).runs_on_cpu() && does_something(first);
   const GpuTiming timing = uses_gpu ? gpu_timing() : GpuTiming::unstarted;
   entry.tight = timing != GpuTiming::events;
 
@@ -222,7 +221,7 @@ void Recorder::end(Observation& observation) noexcept {
     // Here the thread's own time is the device's, or the best bound on it.
     const std::optional<Operation> operation = entry->description.operation;
     if (observation.stream == nullptr && !observation.tagging && operation &&
-        !has_users_body(*operation) && first.kind != Command::Kind::none) {
+        !has_users_body(*operation) && !first.is<NoOperation>()) {
       entry->on_device = entry->on_host;
     }
   }

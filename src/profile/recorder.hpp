@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "profile/profile.hpp"
-#include "schedule/watch.hpp"
+#include "schedule/observer.hpp"
 
 namespace runnel::detail {
 

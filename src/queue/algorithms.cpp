@@ -32,7 +32,7 @@ void check_sort(const RawArray& keys, const RawArray& values) {
 
 void check_algorithm(Operation operation, Device device, bool has_host_code, bool has_gpu_code) {
   check_may_submit(operation);
-  check_code(operation, device, has_host_code, has_gpu_code);
+  check_code(operation, device, backend_of(device), has_host_code, has_gpu_code);
 }
 
 void call_with_device_current(Device device, void (*call)(void*), void* context) {

@@ -59,9 +59,9 @@ NamedWork::NamedWork(Operation operation, std::string_view name, std::size_t ext
   if (storage_bytes_ > sizeof inline_storage_) [[unlikely]] {
     storage_ = static_cast<std::byte*>(take_block(storage_bytes_));
   }
-  payload = storage_ + (-reinterpret_cast<std::uintptr_t>(storage_) & (alignment - 1));
+  payload_offset_ = -reinterpret_cast<std::uintptr_t>(storage_) & (alignment - 1);
   if (name.empty()) return;
-  char* text = static_cast<char*>(payload) + extra_bytes;
+  char* text = static_cast<char*>(payload()) + extra_bytes;
   name_ = {text, name.copy(text, name.size())};
 }
 
@@ -75,69 +75,67 @@ std::string NamedWork::label() const {
 }
 
 Description NamedWork::describe() const {
-  const Index bytes = kind == Kind::copy ? count : 0;
   return {timeline_of(event)->device(), operation_, std::string(name_),
-          static_cast<std::uint64_t>(bytes)};
+          is<Copy>() ? as<Copy>().bytes : 0};
 }
 
 BodyWork::BodyWork(const Request& request, std::string_view name)
     : NamedWork(request.operation, name, bytes_for(request), request.type.alignment),
       late_(request.late) {
-  kind = Kind::body;
-  count = request.count;
+  static_assert(sizeof(BodyWork) <= 512);
+  action = Kernel{&request.type, payload(), request.count};
+  has_own_preparation = late_ != nullptr;
 }
 
 BodyWork::~BodyWork() {
   if (has_order_) {
     order()->~TaskOrder();
-    renew_exit_handler_once(type->history->has_ended);
+    renew_exit_handler_once(type_->history->has_ended);
   }
-  if (type != nullptr) type->destroy(payload);
+  if (type_ != nullptr) type_->destroy(payload());
 }
 
 TaskOrder* BodyWork::order() const {
   if (!has_order_) return nullptr;
   return std::launder(
-      reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload) + offset_of_order(*type)));
+      reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload()) + offset_of_order(*type_)));
 }
 
-void BodyWork::capture(const Request& request, Device location, Uses& uses) {
+void BodyWork::capture(const Request& request, Device location, const Backend& backend,
+                       Uses& uses) {
   make_resident(*request.type.is_resident);
   renew_exit_handler_once(request.type.history->was_submitted);
   Capture::Views views;
   CapturedArrays arrays;
   {
     const Capture capture(views, arrays);
-    request.type.construct(payload, request.parts);
+    request.type.construct(payload(), request.parts);
   }
-  type = &request.type;
+  type_ = &request.type;
   location_ = location;
   if (is_task(operation())) {
-    new (static_cast<std::byte*>(payload) + offset_of_order(*type)) TaskOrder(!arrays.empty());
+    new (static_cast<std::byte*>(payload()) + offset_of_order(*type_)) TaskOrder(!arrays.empty());
     has_order_ = true;
     for (const RawArray& array : arrays) order()->hold(array, *this);
   }
   // In a loop on the CPU, threads that copy a view must not fight over its reference count.
-  const bool takes_references = is_loop(operation()) && location.kind() != DeviceKind::cuda;
+  const bool takes_references = is_loop(operation()) && backend.runs_on_cpu();
   for (RawView* view : views) {
     ArrayState::of(view->state)->check_current(view->resizes);
     if (view->count > 0) uses.push_back(use_of(*view));
     if (takes_references) keep(*ArrayState::of(std::exchange(view->state, nullptr)));
   }
   if (request.result != nullptr) {
-    uses.push_back(use_of(*request.result, Access::overwrite, &to));
+    uses.push_back(use_of(*request.result, Access::overwrite, &as<Kernel>().result));
     uses.back().array->retain();
     keep(*uses.back().array);
   }
   if (late_) depend(Dependency::on(late_->prepare(location)));
 }
 
-bool BodyWork::prepare(bool may_block) {
-  if (!TrackedWork::prepare(may_block)) return false;
-  if (late_ && !std::exchange(late_bound_, true)) {
-    count = late_->bind(payload, timeline_of(event)->device(), event);
-  }
-  return true;
+void BodyWork::after_binding() {
+  TrackedWork::after_binding();
+  if (late_) as<Kernel>().count = late_->bind(payload(), timeline_of(event)->device(), event);
 }
 
 Description BodyWork::describe() const {
@@ -149,7 +147,9 @@ Description BodyWork::describe() const {
 bool BodyWork::start() noexcept {
   in_users_code_ = operation() < Operation::by_field;
   if (has_order_) this_thread_state().task = order();
-  if (operation() == Operation::host_task) timeline_of(event)->set_host_task(number_of(event));
+  TimelineStatus& status = timeline_of(event)->status();
+  if (operation() == Operation::host_task) status.set_last_host_task(number_of(event));
+  if (operation() == Operation::task) status.set_last_task(number_of(event));
   return TrackedWork::start();
 }
 

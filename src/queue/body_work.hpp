@@ -13,7 +13,7 @@ std::string_view name_of(Operation operation);
 /// An operation that the user, or a plugin, knows by kind and name.
 class NamedWork : public TrackedWork {
  public:
-  /// Keeps `extra_bytes` for a body, at `payload`.
+  /// Keeps `extra_bytes` for a body, at payload().
   NamedWork(Operation operation, std::string_view name, std::size_t extra_bytes = 0,
             std::size_t alignment = 1);
   ~NamedWork() override;
@@ -23,38 +23,44 @@ class NamedWork : public TrackedWork {
   [[nodiscard]] Description describe() const override;
   [[nodiscard]] std::string label() const override;
 
+ protected:
+  [[nodiscard]] void* payload() const { return storage_ + payload_offset_; }
+
  private:
   [[nodiscard]] bool is_wanted() const final { return true; }
 
   Operation operation_;
+  std::uint32_t payload_offset_ = 0;
+  std::size_t storage_bytes_;
   std::string_view name_;
   std::byte* storage_ = inline_storage_;
-  std::size_t storage_bytes_;
-  alignas(16) std::byte inline_storage_[192];  // A BodyWork then fills a block of 512 bytes.
+  alignas(16) std::byte inline_storage_[128];  // A BodyWork then fills a block of 512 bytes.
 };
 
-/// Holds a copy of a body.
+/// Holds a copy of a body, as the payload of a Kernel unless a subclass changes its action.
 class BodyWork : public NamedWork {
  public:
   BodyWork(const Request& request, std::string_view name);
   ~BodyWork() override;
 
   /// Copies the body, and lists the uses of its views and of the result.
-  void capture(const Request& request, Device location, Uses& uses);
+  void capture(const Request& request, Device location, const Backend& backend, Uses& uses);
 
-  bool prepare(bool may_block) override;
   bool start() noexcept override;
   [[nodiscard]] Description describe() const override;
 
  protected:
+  void after_binding() override;
+  /// Null until the body has been captured.
+  [[nodiscard]] const BodyType* type() const { return type_; }
   [[nodiscard]] bool is_in_users_code() const override { return in_users_code_; }
   /// Null unless this is a task or a host task.
   [[nodiscard]] TaskOrder* order() const;
 
  private:
   std::shared_ptr<const LateDomain> late_;
-  Device location_;
-  bool late_bound_ = false, in_users_code_ = false, has_order_ = false;
+  const BodyType* type_ = nullptr;
+  bool in_users_code_ = false, has_order_ = false;
 };
 
 }  // namespace runnel::detail

@@ -108,7 +108,7 @@ Event Queue::copy_arrays(const RawArray& to, const RawArray& from,
                     std::to_string(body.to.first) + "; give disjoint slices");
   }
   const Event event = for_each_chunk(Operation::copy, body, options);
-  if (body.bytes > 0 && moves_are_watched()) {
+  if (body.bytes > 0 && moves_are_reported()) {
     // The arrays may have no addresses yet.
     report({Move::Kind::copy,
             static_cast<std::size_t>(body.bytes),

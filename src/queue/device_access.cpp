@@ -1,6 +1,7 @@
 // An array's place in the order of a borrowed stream.
 #include "array/open_access.hpp"
 #include "core/errors.hpp"
+#include "core/manual_event.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "queue/queue_state.hpp"
@@ -13,41 +14,39 @@ Event end_of_launches(QueueState& queue) {
   try {
     return queue.mark();
   } catch (const Error&) {
-    const Event unknown = open_manual_event();
+    const Event unknown = open_manual_event(ManualKind::internal);
     close_manual_event(unknown, &Failure::make("a device access", std::current_exception()));
     return unknown;
   }
 }
 
 bool lacks_memory(ArrayState& array, Device device) {
-  const std::lock_guard guard(array.lock);
+  const Guard guard(array.lock);
   return array.replica_on(device).block() == nullptr;
 }
 
-void open_on_stream(RawAccess& opened, const RawArray& array, Access access, QueueState& state,
-                    const char* call) {
-  const Device device = state.device();
-  ArrayState& data = *Internal::state(array);
-  Chore turn(call, data);
-  Replica& replica = Accesses::open(opened, array, access, device, turn);
-
-  // Its transfer asks for memory first. If both were refused, one refusal would go unheard.
-  if (replica.block() == nullptr) Accesses::await_turn(turn, Stage::released);
-
-  // The stream only waits, so that a failure of the data is thrown here and leaves the queue
-  // usable.
+/// Makes the stream wait for all that `turn` follows. The stream only waits, so that a failure of
+/// the data is thrown here and leaves the queue usable.
+void order_stream_after(Work& turn, QueueState& state) {
   auto wait = std::make_unique<TrackedWork>();
   for (const Dependency& dependency : turn.dependencies) {
     wait->depend(Dependency::after(dependency.event));
   }
-  replica.take_memory(turn, true);
-  replica.map_for(device);
-  std::byte* memory = replica.memory_for(*wait);
-  const Event ready = state.submit(std::move(wait), {}, device);
-  await(backend_of(device).runs_on_cpu() ? Stage::done : Stage::released, ready);
+  const Event ready = state.submit(std::move(wait), {}, state.device());
+  await(state.scheduler().backend().runs_on_cpu() ? Stage::done : Stage::released, ready);
   turn.depend(Dependency::on(ready));
   Accesses::await_turn(turn, Stage::released);
-  Accesses::set_data(opened, memory + data.bytes_of(Internal::first(array)));
+  turn.dependencies.clear();
+}
+
+void open_on_stream(RawAccess& opened, const RawArray& array, Access access, QueueState& state,
+                    const char* call) {
+  ArrayWork turn(call, *Internal::state(array));
+  Replica& replica = Accesses::open(opened, array, access, state.device(), turn);
+  // Binding keeps the memory from being evicted, so it is left until earlier work has had its own.
+  order_stream_after(turn, state);
+  Accesses::bind(opened, array, replica, state.device(), turn);
+  if (!turn.dependencies.empty()) order_stream_after(turn, state);
 }
 
 }  // namespace

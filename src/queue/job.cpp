@@ -2,7 +2,6 @@
 
 #include "queue/hooks.hpp"
 #include "queue/submit.hpp"
-#include "schedule/placement.hpp"
 #include "schedule/side_streams.hpp"
 
 namespace runnel::detail {
@@ -33,7 +32,35 @@ struct JobPayload {
   std::function<void(Job&)> body;
 };
 
+/// A job on a device with memory of its own waits for a slot there before it takes any.
+class JobWork final : public BodyWork {
+ public:
+  JobWork(const Request& request, std::string_view name, Scheduler& scheduler)
+      : BodyWork(request, name),
+        slots_(is_host(scheduler.device()) ? nullptr : &scheduler.memory().jobs()) {
+    has_own_preparation = true;
+  }
+  ~JobWork() override {
+    if (slots_ != nullptr && has_asked_) slots_->leave(event);
+  }
+
+ private:
+  Event before_binding() override {
+    has_asked_ = true;
+    return slots_ != nullptr ? slots_->request(event) : Event{};
+  }
+
+  JobSlots* const slots_;
+  bool has_asked_ = false;
+};
+
 }  // namespace
+
+std::size_t Job::share_of_free_memory() const {
+  MemoryManager& memory = scheduler_of(device_).memory();
+  const Event own = this_thread_state().running;
+  return memory.pool().available_bytes() / (is_host(device_) ? 2 : memory.jobs().divisor_for(own));
+}
 
 NativeStream Job::stream() const { return stream_->native(); }
 void Job::synchronize() const { stream_->synchronize(); }
@@ -52,23 +79,23 @@ Event submit_job(Device device, const std::function<void(Job&)>& body, const Job
   check_may_submit(options.operation);
   const JobPayload::Parts parts{device, body};
   const Request request{options.operation, Erased<JobPayload, void>::type(), &parts, 1};
-  auto work = std::make_unique<BodyWork>(request, options.name);
+  Scheduler& scheduler = scheduler_of(device);
+  const Backend& backend = scheduler.backend();
+  auto work = std::make_unique<JobWork>(request, options.name, scheduler);
   work->depend_on(options.after);
   Uses uses;
   const auto submit = [&] {
-    LaneSet& lanes = LaneSet::housekeeping(Device{});
-    const Placement placement = place_tracked(
-        std::move(work), uses, device,
-        [&](std::unique_ptr<Work> planned) { return lanes.place(std::move(planned)); });
-    if (device.kind() == DeviceKind::cuda) {
-      timeline_of(placement.event)->set_gpu_job(number_of(placement.event));
-    }
+    LaneSet& lanes = scheduler_of(Device{}).housekeeping();
+    const Placement placement =
+        place_tracked(*work, uses, device, backend, [&] { return lanes.place(std::move(work)); });
+    if (!backend.runs_on_cpu()) placement.lane->status().last_gpu_job = number_of(placement.event);
     dispatch(placement);
     lanes.limit_backlog();
     return placement.event;
   };
   return with_hooks(
-      nullptr, device, *work, options.name, [&] { work->capture(request, device, uses); }, submit);
+      nullptr, device, *work, options.name, [&] { work->capture(request, device, backend, uses); },
+      submit);
 }
 
 }  // namespace runnel::detail

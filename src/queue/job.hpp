@@ -21,6 +21,8 @@ class Job {
   [[nodiscard]] Device device() const { return device_; }
   /// Null on the host and on emulated devices, where a job uses the device's memory directly.
   [[nodiscard]] NativeStream stream() const;
+  /// How much of the device's free memory it may plan to take as scratch. Other jobs have the rest.
+  [[nodiscard]] std::size_t share_of_free_memory() const;
   /// Waits for the job's stream alone. Throws `device_lost` after a fault.
   void synchronize() const;
   /// These copy after the work on stream(), wait for that, and count in the device's copied bytes.
@@ -41,7 +43,8 @@ struct JobOptions {
 /// Returns at once. The body runs on a CPU worker when `after` and the earlier conflicting uses of
 /// the views that it holds by value (View or RawView, also inside containers) have finished. The
 /// views then point into `device`'s memory. The body may block. The event is done when the body has
-/// returned and its stream is idle; an exception fails it. Jobs do not order each other.
+/// returned and its stream is idle; an exception fails it. Jobs do not order each other,
+/// but take turns on a device that has little memory to share.
 Event submit_job(Device device, const std::function<void(Job&)>& body, const JobOptions& options);
 
 }  // namespace runnel::detail

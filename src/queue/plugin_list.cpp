@@ -45,6 +45,8 @@ struct Registry {
   Plugins from_files;
 };
 
+std::shared_ptr<Plugin> (*load_tool)() = [] { return std::shared_ptr<Plugin>(); };
+
 thread_local bool is_loading = false;
 
 /// It runs before the destructors of those files' own globals.
@@ -63,7 +65,7 @@ void read_settings() {
     Loading() { is_loading = true; }
     ~Loading() { is_loading = false; }
   } const loading;
-  const std::shared_ptr<Plugin> tool = tool_for_launches();
+  const std::shared_ptr<Plugin> tool = load_tool();
   const Plugins loaded = load_plugin_files();
   if (!loaded.empty()) {
     std::atexit(drop_plugins_from_files);
@@ -81,6 +83,8 @@ void read_settings() {
 }  // namespace
 
 std::atomic<int> reasons_for_hooks = 1;
+
+void set_tool_loader(std::shared_ptr<Plugin> (*load)()) { load_tool = load; }
 
 std::shared_ptr<const Plugins> current_plugins() {
   if (is_loading) return nullptr;

@@ -19,8 +19,8 @@ extern std::atomic<int> reasons_for_hooks;
 /// loads those that the environment names, and throws each time for as long as that fails.
 std::shared_ptr<const Plugins> current_plugins();
 
-/// The profile layer defines this: it loads the tool that KOKKOS_TOOLS_LIBS names. Null without
-/// one.
-std::shared_ptr<Plugin> tool_for_launches();
+/// Sets the function that loads a tool as the last of those plugins. It gives null if no tool is
+/// asked for.
+void set_tool_loader(std::shared_ptr<Plugin> (*load)());
 
 }  // namespace runnel::detail

@@ -2,8 +2,6 @@
 
 #include "core/errors.hpp"
 #include "queue/queue_state.hpp"
-#include "queue/submit.hpp"
-#include "schedule/lane_pool.hpp"
 
 namespace runnel {
 
@@ -21,23 +19,20 @@ Queue Queue::borrow(NativeStream stream, Device device, std::string_view name) {
 Device Queue::device() const { return state_->device(); }
 std::string_view Queue::name() const { return state_->name(); }
 
-Event Queue::submit(const Request& request, const LaunchOptions& options) const {
-  return submit_body(*this, request, options);
-}
-
 Event Queue::mark() const { return state_->mark(); }
 void Queue::depend_on(const Events& events) const { state_->depend_on(events); }
 void Queue::wait() const { state_->wait(); }
 
 Event import_event(NativeEvent event, Device device) {
-  if (device.kind() != DeviceKind::cuda || event == nullptr) {
+  if (event == nullptr || backend_of(device).runs_on_cpu()) {
     throw_error(ErrorCode::invalid_argument,
                 "import_event: give a CUDA event and a CUDA device, not {} and {}",
                 event == nullptr ? "null" : "an event", device.id());
   }
   // An idle lane takes the wait at once, and holds nothing else up.
-  const std::unique_ptr<Lane, void (*)(Lane*)> lane(&LanePool::of(device).take({}, false, false),
-                                                    [](Lane* used) { LanePool::give_back(*used); });
+  const std::unique_ptr<Lane, void (*)(Lane*)> lane(
+      &scheduler_of(device).lanes().take({}, false, false),
+      [](Lane* used) { LanePool::give_back(*used); });
   lane->stream().wait_for_native(event);
   const Placement placement = lane->place(std::make_unique<Work>());
   dispatch(placement);

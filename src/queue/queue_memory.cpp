@@ -18,37 +18,35 @@ class RawCopy final : public NamedWork {
   RawCopy(Device device, std::string_view name)
       : NamedWork(Operation::copy, name), device_(device) {}
 
-  bool prepare(bool /*may_block*/) override {
-    if (kind != Kind::copy || std::exchange(counted_, true)) return true;
-    const Move move{Move::Kind::copy, static_cast<std::size_t>(count), spot_of(to), spot_of(from)};
+ private:
+  void after_binding() override {
+    const Copy& copy = as<Copy>();
+    const Move move{Move::Kind::copy, copy.bytes, spot_of(copy.to), spot_of(copy.from)};
     count_transfer(move.to.device, move.from.device, move.bytes);
-    if (moves_are_watched()) report(move, label());
-    return true;
+    if (moves_are_reported()) report(move, label());
   }
 
- private:
   [[nodiscard]] Spot spot_of(const void* address) const {
     return {!is_host(device_) && backend_of(device_).holds(address) ? device_ : Device{}, address};
   }
 
   const Device device_;
-  bool counted_ = false;
 };
 
 void* hand_over(const Block& block, std::string_view call) {
-  if (moves_are_watched()) {
+  if (moves_are_reported()) {
     report({Move::Kind::allocate, block.bytes, {block.slab->pool.device(), block.memory}}, call);
   }
   return block.memory;
 }
 
-bool take_back(Device owner, void* memory, Device borrower, std::span<const Event> uses) {
-  Pool& pool = Pool::of(owner);
+bool take_back(Pool& pool, void* memory, Device queue_device, std::span<const Event> uses) {
   // Tools must hear of it before another thread can be given the same address.
-  if (const std::size_t bytes = moves_are_watched() ? pool.lent_bytes(memory, borrower) : 0) {
-    report({Move::Kind::free, bytes, {owner, memory}});
+  if (const std::size_t bytes =
+          moves_are_reported() ? pool.listed_bytes(memory, queue_device) : 0) {
+    report({Move::Kind::free, bytes, {pool.device(), memory}});
   }
-  return pool.take_back(memory, borrower, uses);
+  return pool.free_listed(memory, queue_device, uses);
 }
 
 }  // namespace
@@ -56,13 +54,14 @@ bool take_back(Device owner, void* memory, Device borrower, std::span<const Even
 void* Queue::allocate(std::size_t bytes) const {
   enter_runtime();
   if (bytes == 0) return nullptr;
-  moves_are_watched();  // A bad setting is reported before any memory is taken.
+  moves_are_reported();  // A bad setting is reported before any memory is taken.
   constexpr std::string_view call = "Queue::allocate";
-  Pool& pool = Pool::of(state_->device());
-  Block* block = pool.try_lend(bytes, state_->next_event());
+  MemoryManager& memory = state_->scheduler().memory();
+  Pool& pool = memory.pool();
+  Block* block = pool.try_allocate_listed(bytes, state_->next_event());
   if (block == nullptr) {
-    block = &allocate_or_wait(pool, bytes, call, state_->next_event());
-    pool.lend(*block, pool.device());
+    block = &memory.allocate(bytes, call, state_->next_event());
+    pool.list_address(*block, pool.device());
   }
   return hand_over(*block, call);
 }
@@ -70,17 +69,18 @@ void* Queue::allocate(std::size_t bytes) const {
 void* Queue::allocate_pinned(std::size_t bytes) const {
   enter_runtime();
   if (bytes == 0) return nullptr;
-  moves_are_watched();
+  moves_are_reported();
   constexpr std::string_view call = "Queue::allocate_pinned";
-  Pool& pool = Pool::of(Device{});
-  Block& block = allocate_or_wait(pool, bytes, call);
+  MemoryManager& memory = scheduler_of(Device{}).memory();
+  Pool& pool = memory.pool();
+  Block& block = memory.allocate(bytes, call);
   try {
-    Pool::pin(block, backend_of(device()), true);
+    Pool::pin(*block.slab, backend_of(device()), true);
   } catch (const Error&) {
     pool.free(block);
     throw;
   }
-  pool.lend(block, device());
+  pool.list_address(block, device());
   return hand_over(block, call);
 }
 
@@ -88,13 +88,14 @@ void Queue::free(void* memory) const {
   if (memory == nullptr) return;
   SmallVector<Event, 8> uses;
   for (const Dependency& tail : state_->tails()) uses.push_back(tail.event);
-  const Device borrower = state_->device();
-  for (const Device owner : {borrower, Device{}}) {
-    if (take_back(owner, memory, borrower, {uses.begin(), uses.end()})) return;
-  }
+  const Device queue_device = state_->device();
+  const auto is_from = [&](Scheduler& owner) {
+    return take_back(owner.memory().pool(), memory, queue_device, {uses.begin(), uses.end()});
+  };
+  if (is_from(state_->scheduler()) || is_from(scheduler_of(Device{}))) return;
   throw_error(ErrorCode::invalid_argument,
               "Queue::free: {} did not come from Queue::allocate on {}, or is free already", memory,
-              borrower.id());
+              queue_device.id());
 }
 
 Event Queue::copy(void* to, const void* from, std::size_t bytes,
@@ -112,13 +113,11 @@ Event Queue::copy(void* to, const void* from, std::size_t bytes,
   }
   auto work = std::make_unique<RawCopy>(device(), options.name);
   if (bytes > 0) {
-    work->kind = Command::Kind::copy;
-    work->to = to;
-    work->from = from;
-    work->count = static_cast<Index>(bytes);
+    work->action = Copy{to, from, bytes};
+    work->has_own_preparation = true;
     Backend& backend = backend_of(device());
     if (backend.copy_may_block(to) || backend.copy_may_block(from)) {
-      work->venue = Work::Venue::worker;
+      work->route = Work::Route::worker;
     }
   }
   work->depend_on(options.after);

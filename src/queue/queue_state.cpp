@@ -4,24 +4,25 @@
 #include "core/known_settings.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
-#include "schedule/batch.hpp"
-#include "schedule/lane_pool.hpp"
 
 namespace runnel::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-Submission submission_for(Device device, Submission asked) {
+Submission submission_for(const Backend& backend, Submission asked) {
   const auto chosen = setting::submission();
-  if (is_host(device)) return Submission::instant;  // There is no driver to call.
+  if (!backend.capabilities().has_streams) return Submission::instant;  // Nothing is launched.
   return chosen && asked == Submission::instant ? static_cast<Submission>(*chosen) : asked;
 }
 
 void await_for_borrower(Stage stage, Event event) {
+  const Clock::time_point start = Clock::now();
   for (Clock::duration patience = 50us; !await(stage, event, Clock::now() + patience);
        patience = std::min<Clock::duration>(2 * patience, 50ms)) {
-    if (root_of(event) != Root::user_event) continue;
+    const Root root = root_of(event);
+    note_blocked_behind(root, {Clock::now() - start, false});
+    if (root.kind != Root::Kind::user_event) continue;
     throw_error(ErrorCode::invalid_state,
                 "work for a borrowed stream cannot wait behind an open user event; trigger it "
                 "first, or use a queue of Runnel's own");
@@ -31,22 +32,24 @@ void await_for_borrower(Stage stage, Event event) {
 }  // namespace
 
 QueueState::QueueState(Device device, const QueueOptions& options)
-    : device_(device),
+    : scheduler_(scheduler_of(device)),
       name_(options.name),
-      submission_(submission_for(device, options.submission)) {
-  backend_of(device);
+      submission_(submission_for(scheduler_.backend(), options.submission)) {
   if (options.order == Order::dataflow) {
-    lanes_.emplace(device, LaneSet::Purpose::queue, options.priority);
+    lanes_.emplace(scheduler_, LaneSet::Purpose::queue, options.priority);
   } else {
-    lane_ = &LanePool::of(device).take({.priority = options.priority}, true, true);
+    lane_ = &scheduler_.lanes().take({.priority = options.priority}, true, true);
   }
 }
 
 QueueState::QueueState(NativeStream borrowed, Device device, std::string_view name)
-    : device_(device), name_(name), submission_(Submission::instant), borrowed_(borrowed) {
-  Backend& backend = backend_of(device);
+    : scheduler_(scheduler_of(device)),
+      name_(name),
+      submission_(Submission::instant),
+      borrowed_(borrowed) {
+  Backend& backend = scheduler_.backend();
   backend.check_borrowed(borrowed);
-  lane_ = &LanePool::of(device).take({StreamOptions::Kind::borrowed}, true, true);
+  lane_ = &scheduler_.lanes().take({StreamOptions::Kind::borrowed}, true, true);
   try {
     if (backend.adopt(lane_->stream(), borrowed)) only_thread_ = this_thread_state().identity();
   } catch (...) {
@@ -59,20 +62,6 @@ QueueState::~QueueState() {
   if (lane_ != nullptr && !is_forked_child()) LanePool::give_back(*lane_);
 }
 
-Placement QueueState::place(std::unique_ptr<Work> work, bool gates) {
-  return lanes_ ? lanes_->place(std::move(work), gates) : lane_->place(std::move(work));
-}
-
-void QueueState::send_off(const Placement& placement) {
-  Lane& lane = *placement.lane;
-  const bool automatic = submission_ == Submission::automatic;
-  dispatch(placement, automatic ? tuner_.mode() : submission_, true);
-  if (automatic && !is_recording()) tuner_.note(lane);
-  if (is_borrowed()) await_quietly(Stage::released, placement.event);
-  lane.limit_backlog(number_of(placement.event));
-  if (lanes_) lanes_->limit_backlog();
-}
-
 /// Does all the waiting that could be refused before the work takes its place.
 void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Device location) {
   if (only_thread_ != nullptr && only_thread_ != this_thread_state().identity()) {
@@ -80,7 +69,7 @@ void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Devi
                 "a queue on a thread's own default stream serves only the thread that borrowed it; "
                 "borrow one on each thread");
   }
-  backend_of(device_).check_borrowed(*borrowed_);  // NOLINT(bugprone-unchecked-optional-access)
+  scheduler_.backend().check_borrowed(*borrowed_);  // NOLINT(bugprone-unchecked-optional-access)
   Work earlier;
   earlier.dependencies = work.dependencies;
   earlier.depend(Dependency::after(lane_->at(lane_->submitted())));
@@ -90,25 +79,11 @@ void QueueState::wait_until_enqueueable(const Work& work, const Uses& uses, Devi
   }
 }
 
-Event QueueState::submit(std::unique_ptr<TrackedWork> work, const Uses& uses, Device location) {
-  yield_to_shortages();
-  if (is_borrowed()) {
-    wait_until_enqueueable(*work, uses, location);
-    // What runs on the CPU has to follow the caller's own launches too.
-    if (work->venue == Work::Venue::cpu) mark();
-  }
-  const Placement placement = place_tracked(
-      std::move(work), uses, location,
-      [this](std::unique_ptr<Work> planned) { return place(std::move(planned), false); });
-  send_off(placement);
-  return placement.event;
-}
-
 Event QueueState::submit_wait(std::unique_ptr<Work> work, bool gates) {
   enter_runtime();
-  if (is_borrowed()) wait_until_enqueueable(*work, {}, device_);
+  if (is_borrowed()) wait_until_enqueueable(*work, {}, device());
   const Placement placement = place(std::move(work), gates);
-  send_off(placement);
+  dispatch_and_pace(placement);
   return placement.event;
 }
 
@@ -127,7 +102,7 @@ Dependencies QueueState::tails() {
 Event QueueState::mark() {
   enter_runtime();
   if (lane_ != nullptr && !is_borrowed()) {
-    if (const std::optional<Event> last = lane_->mark()) return *last;
+    if (const std::optional<Event> last = lane_->end_of_work()) return *last;
   }
   auto join = std::make_unique<Work>();
   if (lanes_) {
@@ -149,7 +124,7 @@ void QueueState::wait() {
   // The newest is likely to end last, so that one sleep does for all.
   for (std::uint32_t index = ends.size(); index-- > 0;) await(Stage::done, ends[index].event);
   const Failure* failure =
-      lanes_ ? lanes_->take_failure() : lane_->take_failure(number_of(ends[0].event));
+      lanes_ ? lanes_->report_failure() : lane_->report_failure(number_of(ends[0].event));
   if (failure != nullptr) failure->raise();
 }
 

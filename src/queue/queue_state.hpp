@@ -6,7 +6,7 @@
 
 #include "array/tracked_work.hpp"
 #include "runnel/queue.hpp"
-#include "schedule/placement.hpp"
+#include "schedule/scheduler.hpp"
 #include "schedule/submission_tuner.hpp"
 
 namespace runnel::detail {
@@ -19,7 +19,12 @@ class QueueState {
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState();
 
-  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] Device device() const { return scheduler_.device(); }
+  [[nodiscard]] Scheduler& scheduler() const { return scheduler_; }
+  /// For this queue's device, or for the host.
+  [[nodiscard]] Backend& backend_for(Device location) const {
+    return location == device() ? scheduler_.backend() : backend_of(location);
+  }
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] bool is_borrowed() const { return borrowed_.has_value(); }
 
@@ -36,12 +41,15 @@ class QueueState {
   void wait();
 
  private:
-  Placement place(std::unique_ptr<Work> work, bool gates);
-  void send_off(const Placement& placement);
+  template <class Kind>
+  Placement place(std::unique_ptr<Kind>&& work, bool gates) {
+    return lanes_ ? lanes_->place(std::move(work), gates) : lane_->place(std::move(work));
+  }
+  void dispatch_and_pace(const Placement& placement);
   Event submit_wait(std::unique_ptr<Work> work, bool gates);
   void wait_until_enqueueable(const Work& work, const Uses& uses, Device location);
 
-  const Device device_;
+  Scheduler& scheduler_;
   const std::string name_;
   const Submission submission_;
   const std::optional<NativeStream> borrowed_;

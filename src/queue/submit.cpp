@@ -1,17 +1,20 @@
+// The way of a body from the call that submits it to its lane.
 #include "queue/submit.hpp"
 
 #include <fmt/ranges.h>
 
 #include "core/errors.hpp"
+#include "core/outside_work.hpp"
 #include "core/process.hpp"
 #include "core/waiting.hpp"
 #include "queue/hooks.hpp"
 #include "queue/queue_state.hpp"
+#include "schedule/replay_state.hpp"
 
 namespace runnel::detail {
 namespace {
 
-void validate(const Request& request, const LaunchOptions& options, Device location) {
+void validate(const Request& request, const LaunchOptions& options) {
   const auto call = [&] { return name_of(request.operation); };
   if (request.count < 0) {
     throw_error(ErrorCode::invalid_argument, "{}: the count is {}, which is negative", call(),
@@ -27,14 +30,12 @@ void validate(const Request& request, const LaunchOptions& options, Device locat
                 "reduce_into: {} has {} elements; give an array or slice of one",
                 describe_array(request.result->name()), request.result->size());
   }
-  check_code(request.operation, location, request.type.run != nullptr,
-             request.type.find_kernel != nullptr);
 }
 
 }  // namespace
 
 void refuse_code(Operation operation, Device location) {
-  if (location.kind() == DeviceKind::cuda) {
+  if (!backend_of(location).runs_on_cpu()) {
     throw_error(ErrorCode::unsupported,
                 "{}: the body has no code for {}; compile this file with nvcc (in CMake, set its "
                 "LANGUAGE to CUDA), or use a queue on the host",
@@ -54,23 +55,29 @@ void check_may_submit(Operation operation) {
   }
 }
 
-Event submit_body(const Queue& queue, const Request& request, const LaunchOptions& options) {
-  QueueState& state = state_of(queue);
-  const bool on_host = request.operation == Operation::host_task;
-  const Device location = on_host ? Device{} : state.device();
-  check_may_submit(request.operation);
-  validate(request, options, location);
+Event QueueState::submit(std::unique_ptr<TrackedWork> work, const Uses& uses, Device location) {
+  if (is_borrowed()) {
+    wait_until_enqueueable(*work, uses, location);
+    // What runs on the CPU has to follow the caller's own launches too.
+    if (work->route == Work::Route::cpu) mark();
+  }
+  const Placement placement = place_tracked(*work, uses, location, backend_for(location),
+                                            [&] { return place(std::move(work), false); });
+  dispatch_and_pace(placement);
+  return placement.event;
+}
 
-  auto work = std::make_unique<BodyWork>(request, options.name);
-  if (on_host) work->venue = Work::Venue::cpu;
-  work->block_size = static_cast<std::uint16_t>(options.block_size);
-  work->depend_on(options.after);
-  Uses uses;
-  const Event event = with_hooks(
-      &queue, state.device(), *work, options.name, [&] { work->capture(request, location, uses); },
-      [&] { return state.submit(std::move(work), uses, location); });
-  if (on_host) timeline_of(event)->add_gate(number_of(event), event);
-  return event;
+void QueueState::dispatch_and_pace(const Placement& placement) {
+  Lane& lane = *placement.lane;
+  ReplayState* const replay = this_thread_state().replay;
+  const bool automatic = submission_ == Submission::automatic;
+  lane.dispatch(placement, automatic ? tuner_.mode() : submission_,
+                replay != nullptr ? replay->batch_for(lane) : nullptr);
+  if (automatic && replay == nullptr) tuner_.note(lane);
+  if (is_borrowed()) await_quietly(Stage::released, placement.event);
+  lane.limit_backlog(number_of(placement.event));
+  if (lanes_) lanes_->limit_backlog();
+  if (lane.has_stream()) scheduler_.limit_backlog_in_shortage(placement.event);
 }
 
 void refuse_start_value() {
@@ -98,3 +105,29 @@ Index box_volume(const Index* begin, const Index* end, int dimensions) {
 }
 
 }  // namespace runnel::detail
+
+runnel::Event runnel::Queue::submit(const detail::Request& request,
+                                    const LaunchOptions& options) const {
+  using namespace detail;
+  const bool on_host = request.operation == Operation::host_task;
+  check_may_submit(request.operation);
+  const Device location = on_host ? Device{} : state_->device();
+  const Backend& backend = state_->backend_for(location);
+  validate(request, options);
+  check_code(request.operation, location, backend, request.type.run != nullptr,
+             request.type.find_kernel != nullptr);
+
+  auto work = std::make_unique<BodyWork>(request, options.name);
+  if (on_host) work->route = Work::Route::cpu;
+  work->as<Kernel>().block = options.block_size;
+  work->depend_on(options.after);
+  Uses uses;
+  const Event event = with_hooks(
+      this, state_->device(), *work, options.name,
+      [&] { work->capture(request, location, backend, uses); },
+      [&] { return state_->submit(std::move(work), uses, location); });
+  if (on_host && outside_work_is_in_use.load(std::memory_order_relaxed)) {
+    timeline_of(event)->obstacles().add(event, event);
+  }
+  return event;
+}

@@ -8,12 +8,10 @@ namespace runnel::detail {
 void check_may_submit(Operation operation);
 
 [[noreturn]] void refuse_code(Operation operation, Device location);
-/// Throws unless a body with such code can run there.
-inline void check_code(Operation operation, Device location, bool for_host, bool for_gpu) {
-  if (!(location.kind() == DeviceKind::cuda ? for_gpu : for_host)) refuse_code(operation, location);
+/// Throws unless a body with such code can run on that device, which has that backend.
+inline void check_code(Operation operation, Device location, const Backend& backend, bool for_host,
+                       bool for_gpu) {
+  if (!(backend.runs_on_cpu() ? for_host : for_gpu)) refuse_code(operation, location);
 }
-
-/// Captures a body and submits it, with the plugins' hooks around.
-Event submit_body(const Queue& queue, const Request& request, const LaunchOptions& options);
 
 }  // namespace runnel::detail

@@ -21,13 +21,15 @@ class InBody {
   InBody(Event event, TaskOrder* task)
       : outer_(std::exchange(thread_.running, event)),
         outer_task_(std::exchange(thread_.task, task)) {
-    timeline_of(event)->set_holder(thread_.identity());
+    TimelineStatus& status = timeline_of(event)->status();
+    status.set_last_task(number_of(event));
+    status.set_thread(thread_.identity());
   }
   InBody(const InBody&) = delete;
   InBody& operator=(const InBody&) = delete;
   ~InBody() {
     thread_.task = outer_task_;
-    timeline_of(std::exchange(thread_.running, outer_))->set_holder(nullptr);
+    timeline_of(std::exchange(thread_.running, outer_))->status().set_thread(nullptr);
   }
 
  private:
@@ -39,27 +41,28 @@ class InBody {
 
 }  // namespace
 
-/// On a GPU, its body runs when it is sent to the stream. Elsewhere the stream runs it like any
+/// On a GPU, its body runs when it is enqueued. Elsewhere the stream runs it like any
 /// other.
 class TaskWork final : public BodyWork, ForeignCode {
  public:
-  TaskWork(const Request& request, const TaskOptions& options, Device device)
+  TaskWork(const Request& request, const TaskOptions& options, Device device, Backend& backend)
       : BodyWork(request, options.name),
         task_(device),
-        plan_(backend_of(device).plan_task(options.completion)) {
-    to = &task_;
-    venue = plan_.blocks ? Venue::worker : Venue::caller_or_worker;
+        plan_(backend.plan_task(options.completion)),
+        runs_on_cpu_(backend.runs_on_cpu()) {
+    action = ForeignCall{this};
+    route = plan_.blocks ? Route::worker : Route::submitter_or_worker;
     waits_on_host = plan_.blocks;
     depend_on(options.after);
   }
 
-  void send(Stream& stream) override {
-    if (task_.device().kind() != DeviceKind::cuda) return stream.enqueue(*this);
-    // The lane's last driver may not have said so yet, and a wait would then seem to be for itself.
+  void enqueue_on(Stream& stream) override {
+    if (runs_on_cpu_) return stream.enqueue(*this);
+    // The lane's last owner may not have said so yet, and a wait would then seem to be for itself.
     timeline_of(event)->release(number_of(event) - 1);
     const InBody in_body(event, order());
-    if (plan_.blocks) await(Stage::done, timeline_of(event)->at(number_of(event) - 1));
-    stream.enqueue_foreign(*this, *this);
+    if (plan_.blocks) await(Stage::done, predecessor_of(event));
+    stream.enqueue(*this);
   }
 
  private:
@@ -69,18 +72,20 @@ class TaskWork final : public BodyWork, ForeignCode {
   void run(NativeStream stream) override {
     task_.stream_ = stream;
     body_threw_ = true;
-    type->run(payload, count, to);
+    type()->run(payload(), 1, &task_);
     body_threw_ = false;
+    if (runs_on_cpu_) return;
     // The body may have started a CUDA runtime, which unloads its kernels in an exit handler.
     [[maybe_unused]] static const bool once = (finish_work_before_exit_handlers(), true);
   }
 
   [[nodiscard]] bool is_in_users_code() const override {
-    return task_.device().kind() != DeviceKind::cuda ? BodyWork::is_in_users_code() : body_threw_;
+    return runs_on_cpu_ ? BodyWork::is_in_users_code() : body_threw_;
   }
 
   Task task_;
   const TaskPlan plan_;
+  const bool runs_on_cpu_;
   bool body_threw_ = false;
 };
 
@@ -100,10 +105,11 @@ Event Queue::submit_task(const Request& request, const TaskOptions& options) con
                 static_cast<int>(options.completion));
   }
   const Device where = state_->device();
-  auto work = std::make_unique<TaskWork>(request, options, where);
+  Backend& backend = state_->scheduler().backend();
+  auto work = std::make_unique<TaskWork>(request, options, where, backend);
   Uses uses;
   return with_hooks(
-      this, where, *work, options.name, [&] { work->capture(request, where, uses); },
+      this, where, *work, options.name, [&] { work->capture(request, where, backend, uses); },
       [&] { return state_->submit(std::move(work), uses, where); });
 }
 

@@ -1,3 +1,3 @@
 target_sources(runnel_objects PRIVATE
-  batch.cpp blocking_copy.cpp graph_cache.cpp lane.cpp lane_pool.cpp lane_set.cpp launcher.cpp
-  placement.cpp replay.cpp side_streams.cpp submission_tuner.cpp watch.cpp work.cpp)
+  backpressure.cpp batch.cpp graph_cache.cpp lane.cpp lane_pool.cpp lane_set.cpp observer.cpp
+  replay.cpp scheduler.cpp sink.cpp submission_tuner.cpp thread_executor.cpp when_all.cpp work.cpp)

@@ -1,61 +1,55 @@
-// The launches that a Replay's step has made on one device and that are not on a stream yet.
+// Kernels that are ready for one device's streams, gathered so that they can go out as a graph.
 #pragma once
 
-#include <mutex>
-
 #include "schedule/graph_cache.hpp"
-#include "schedule/lane.hpp"
+#include "schedule/sink.hpp"
 
 namespace runnel::detail {
 
-/// It is the driver of every lane that it holds work of. One thread records; any may make it let
-/// go. Batches are reused and never destroyed, since a timeline may still point at one.
-class Batch final : public Withholder {
+/// One thread adds to it, and any may flush it. A timeline may point at a batch that has since been
+/// flushed, so batches last as long as their scheduler and are reused.
+class Batch final : public Gatherer {
  public:
-  static Batch& take(Device device);
-  /// It must be empty.
-  void give_back();
+  explicit Batch(Backend& backend) : backend_(backend) {}
 
-  [[nodiscard]] Device device() const { return device_; }
-
-  /// Holds the work back if it can, and otherwise sends out all that it has and then that work.
-  /// Returns false if the lane has some other driver.
-  bool offer(const Placement& placement);
-  void let_go() noexcept override;
+  /// For the owner of the sink's lane. Each dependency of the kernel is released, or in this batch.
+  void add(Sink& sink, Work& work, SentWork& sent) noexcept;
+  /// Sends out all that it has: as a graph if it has seen that shape before, or else one by one.
+  void flush(SentWork& sent) noexcept;
+  void flush() noexcept override {
+    SentWork sent;
+    flush(sent);
+  }
+  void forget_graphs();
 
  private:
   struct Node {
     Work* work;
-    Lane* lane;
+    Sink* sink;
     std::uint64_t number;
     std::uint32_t first_edge, edges;
   };
+  /// A lane that has kernels in the batch. Their numbers are consecutive.
   struct Member {
-    Lane* lane;
-    std::uint64_t first_number = 0;
+    Sink* sink;
+    std::uint64_t first_number;
     SmallVector<std::uint32_t, 16> nodes = {};
   };
 
-  Member* member_for(const Timeline* timeline);
-  [[nodiscard]] std::span<const std::uint32_t> edges_of(std::uint32_t node) const;
-  bool can_hold(Lane& lane, Work& work);
-  void hold(Member& member, Work& work);
-  bool send_as_graph();
-  void flush(std::unique_lock<std::mutex> lock, const Placement* own) noexcept;
+  Member* member_for(const Timeline* timeline) RUNNEL_REQUIRES(mutex_);
+  std::span<const std::uint32_t> edges_of(std::uint32_t node) RUNNEL_REQUIRES(mutex_);
+  bool would_delay_others(const Sink& sink, const Work& work) RUNNEL_REQUIRES(mutex_);
+  void add_node(Member& member, Work& work) RUNNEL_REQUIRES(mutex_);
+  bool enqueue_as_graph() RUNNEL_REQUIRES(mutex_);
+  void send_all(SentWork& sent) noexcept RUNNEL_REQUIRES(mutex_);
 
-  Device device_;
-  std::mutex mutex_;  // Guards the rest.
-  RecycledVector<Node> nodes_;
-  RecycledVector<std::uint32_t> edges_;
-  RecycledVector<Member> members_;
-  RecycledVector<GraphNode> graph_nodes_;
-  GraphCache graphs_;
+  Backend& backend_;
+  Mutex mutex_;  // It is held while the kernels are enqueued, and so across calls to the driver.
+  RecycledVector<Node> nodes_ RUNNEL_GUARDED_BY(mutex_);
+  RecycledVector<std::uint32_t> edges_ RUNNEL_GUARDED_BY(mutex_);
+  RecycledVector<Member> members_ RUNNEL_GUARDED_BY(mutex_);
+  RecycledVector<GraphNode> graph_nodes_ RUNNEL_GUARDED_BY(mutex_);
+  GraphCache graphs_ RUNNEL_GUARDED_BY(mutex_);
 };
-
-/// This thread's batch for a device, or null outside a Replay's step.
-Batch* recording_batch(Device device);
-bool is_recording();
-/// Sends out all that this thread's step holds.
-void let_recorded_work_go() noexcept;
 
 }  // namespace runnel::detail

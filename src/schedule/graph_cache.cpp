@@ -10,7 +10,7 @@ Graph* GraphCache::find(Backend& backend, std::span<const GraphNode> nodes) {
   // The launches of one graph run one after another, so streams do not share one.
   shape_.assign(1, reinterpret_cast<std::uintptr_t>(nodes[0].stream));
   for (const GraphNode& node : nodes) {
-    shape_.push_back(reinterpret_cast<std::uintptr_t>(node.command->type));
+    shape_.push_back(reinterpret_cast<std::uintptr_t>(node.command->as<Kernel>().code));
     shape_.push_back(node.after.size());
     shape_.insert(shape_.end(), node.after.begin(), node.after.end());
   }

@@ -1,309 +1,250 @@
 #include "schedule/lane.hpp"
 
+#include <cassert>
 #include <utility>
 
 #include "backend/host/execute.hpp"
-#include "backend/host/worker_pool.hpp"
-#include "core/cores.hpp"
 #include "core/outside_work.hpp"
-#include "core/waiting.hpp"
-#include "schedule/launcher.hpp"
-#include "schedule/watch.hpp"
+#include "schedule/batch.hpp"
+#include "schedule/observer.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
-namespace {
 
-using namespace std::chrono_literals;
-
-constexpr std::uint64_t longest_backlog = 2048;
-/// A submitter releases at most so much of other threads' work, and a launcher of one lane's.
-constexpr int turn_length = 32;
-constexpr std::uint64_t prefetch_distance = 3;
-
-bool needs_worker(const Work& work, bool is_callers_own) {
-  return work.venue != Work::Venue::stream &&
-         !(work.venue == Work::Venue::caller_or_worker && is_callers_own);
-}
-
-}  // namespace
-
-Lane::Lane(Device device, StreamOptions options)
-    : Timeline(device),
+Lane::Lane(Scheduler& scheduler, StreamOptions options)
+    : Timeline(scheduler.device()),
+      scheduler_(scheduler),
       options_(options),
-      runs_on_cpu_(backend_of(device).runs_on_cpu()),
-      stream_(backend_of(device).make_stream(*this, options)) {
-  counters_of(device).enrol(launches_);
+      has_stream_(scheduler.backend().capabilities().has_streams),
+      sink_(*this, scheduler.backend(), options) {
+  scheduler.backend().counters().enrol(statistics_.launches);
   publish();
 }
 
 void Lane::reset(bool in_order, bool counted) {
-  const std::lock_guard guard(lock_);
-  reported_ = submitted();
-  forgiven_ = in_order ? reported_ : never;
-  counted_ = counted;
+  const Guard guard(lock_);
+  failures_.reset(in_order);
+  statistics_.are_kept = counted;
 }
 
-Placement Lane::place(std::unique_ptr<Work> owned) {
-  Work& work = *owned.release();
-  if (is_host(device())) work.venue = Work::Venue::cpu;
-  const std::lock_guard guard(lock_);
-  const std::uint64_t number = advance();
-  work.event = at(number);
-  if (work.watched) [[unlikely]] {
-    last_watched_ = number;
-    show_to_watchdog(work, work.event, device());
-  }
-  for (const Dependency& dependency : work.dependencies) {
-    if (timeline_of(dependency.event)->may_be_gated()) [[unlikely]] {
-      inherit_gates(work.event, dependency.event);
-    }
-  }
-  work.inherits_failure = number - 1 > forgiven_;
-  if (last_parked_ != 0 && has_reached(Stage::released, last_parked_)) last_parked_ = 0;
-  if (counted_ && work.kind != Command::Kind::none) launches_.add_one();
-  if (counted_ && last_parked_ != 0) ++counters_of(device()).deferred_launches;
-  if (last_parked_ != 0 || (work.venue >= Work::Venue::worker && !is_host(device()))) {
-    last_parked_ = number;
-  }
-  if (!driven_ && !is_host(device())) {
-    taken_ = &work;  // Its new driver need not take the lock again.
-    driven_ = true;
-    return {this, work.event, true};
-  }
-  if (last_ == nullptr) {
-    first_ = trailing_ = &work;
+void Lane::Inbox::push(Work& work) {
+  constexpr std::uint64_t prefetch_distance = 3;
+  if (last == nullptr) {
+    first = first_without_ahead = &work;
   } else {
-    last_->next = &work;
-    if (number_of(trailing_->event) + prefetch_distance == number) {
-      std::exchange(trailing_, trailing_->next)->ahead = &work;
+    last->next = &work;
+    if (number_of(first_without_ahead->event) + prefetch_distance == number_of(work.event)) {
+      std::exchange(first_without_ahead, first_without_ahead->next)->ahead = &work;
     }
   }
-  last_ = &work;
-  return {this, work.event, !std::exchange(driven_, true)};
+  last = &work;
 }
 
-Work* Lane::peek() {
-  if (taken_ != nullptr) return taken_;
-  const std::lock_guard guard(lock_);
-  last_ = nullptr;
-  return taken_ = std::exchange(first_, nullptr);
+void Lane::pass([[maybe_unused]] Owner from, Owner to) {
+  assert(owner() == from && may_pass(from, to));
+  owner_.store(to, std::memory_order_relaxed);
 }
 
-Work* Lane::next_or_yield() {
-  if (taken_ != nullptr) return taken_;
-  const std::lock_guard guard(lock_);
-  last_ = nullptr;
-  driven_ = first_ != nullptr;
-  return taken_ = std::exchange(first_, nullptr);
+Placement Lane::append(Work& work) {
+  if (!has_stream_) work.route = Work::Route::cpu;
+  const Guard guard(lock_);
+  const std::uint64_t number = advance();
+  const Event event = work.event = at(number);
+  work.inherits_failure = failures_.inherits(number);
+  if (work.observed) [[unlikely]] {
+    last_observed_ = number;
+    show_to_watchdog(work, event, device());
+  }
+  if (outside_work_is_in_use.load(std::memory_order_relaxed)) {
+    for (const Dependency& dependency : work.dependencies)
+      inherit_obstacles(event, dependency.event);
+  }
+
+  std::uint64_t& last_parked = statistics_.last_parked;
+  if (last_parked != 0 && has_reached(Stage::released, last_parked)) last_parked = 0;
+  if (statistics_.are_kept && !work.is<NoOperation>()) statistics_.launches.add_one();
+  if (statistics_.are_kept && last_parked != 0) ++scheduler_.backend().counters().deferred_launches;
+  if (last_parked != 0 || (has_stream_ && work.route >= Work::Route::worker)) last_parked = number;
+
+  const bool takes_lane = owner() == Owner::none;
+  if (takes_lane) pass(Owner::none, Owner::submitter);
+  if (takes_lane && has_stream_) {
+    assert(fetched_ == nullptr && inbox_.first == nullptr);
+    fetched_ = &work;  // The submitter need not take the lock again.
+  } else {
+    inbox_.push(work);
+  }
+  return {this, event, takes_lane};
 }
 
-/// Each time that a worker fetches work, the thread that is adding it loses the lane's cache line.
-/// So a worker that has caught up with that thread waits a moment, unless someone needs more.
-void Lane::let_gather(std::uint64_t done) const {
-  if (has_one_cpu()) return;
-  const Clock::time_point until = Clock::now() + 3us;
-  while (demanded() < done && Clock::now() < until) cpu_relax();
+/// The next work. If there is none, the lane has no owner from now on.
+Work* Lane::fetch_or_give_up(Owner as) {
+  if (fetched_ != nullptr) return fetched_;
+  const Guard guard(lock_);
+  inbox_.last = nullptr;
+  if (inbox_.first == nullptr) pass(as, Owner::none);
+  return fetched_ = std::exchange(inbox_.first, nullptr);
 }
 
-void Lane::resume() noexcept {
-  if (is_host(device())) return WorkerPool::instance().post(*this);
-  const Work* work = next_or_yield();
-  if (work == nullptr) return;
-  if (work->venue == Work::Venue::stream) return Launcher::of(device()).post(*this);
-  WorkerPool::instance().post(*this);
+void Lane::hand_over(Owner from, Owner helper) {
+  pass(from, helper);
+  Executor& executor = scheduler_.executor();
+  helper == Owner::worker ? executor.post_to_worker(*this) : executor.post_to_launch_thread(*this);
 }
+
+void Lane::dispatch(const Placement& placement, Submission submission, Batch* batch) noexcept {
+  const std::uint64_t number = number_of(placement.event);
+  if (!placement.owns_lane) {
+    if (batch == nullptr) return;
+    // Once the present owner has caught up, the step's next kernel can be gathered.
+    batch->flush();
+    let_helper_finish();
+  } else if (!has_stream_) {
+    hand_over(Owner::submitter, Owner::worker);
+  } else if (submission == Submission::worker && batch == nullptr) {
+    scheduler_.executor().keep_launch_thread_near();
+    hand_over(Owner::submitter, Owner::launch_thread);
+  } else {
+    drive(Owner::submitter, number, batch);
+  }
+}
+
+void Lane::dispatch_to_helper(const Placement& placement) noexcept {
+  if (!placement.owns_lane) return;
+  hand_over(Owner::submitter, has_stream_ ? helper_for(*fetched_) : Owner::worker);
+}
+
+void Lane::run() noexcept { drive(owner()); }
+void Lane::resume() noexcept { hand_over(Owner::event, helper_for(*fetched_)); }
 
 void Lane::count_as_parked(const Work& work) {
-  const std::lock_guard guard(lock_);
-  const std::uint64_t already = std::max(last_parked_, number_of(work.event) - 1);
-  last_parked_ = submitted();
-  if (counted_) counters_of(device()).deferred_launches += last_parked_ - already;
+  const Guard guard(lock_);
+  const std::uint64_t counted = std::max(statistics_.last_parked, number_of(work.event) - 1);
+  statistics_.last_parked = submitted();
+  if (!statistics_.are_kept) return;
+  scheduler_.backend().counters().deferred_launches += statistics_.last_parked - counted;
 }
 
 /// Returns false if the lane has been parked, and so is no longer the caller's.
-bool Lane::reach(Work& work, Stage stage, Event event, Driver driver) {
-  Timeline& other = *timeline_of(event);
-  const std::uint64_t number = number_of(event);
-  if (other.has_reached(stage, number)) return true;
+bool Lane::await_or_park(const Work& work, const Step& step, const Turn& turn, Batch* batch,
+                         SentWork& sent) {
+  Timeline& other = *timeline_of(step.event);
+  const std::uint64_t number = number_of(step.event);
   other.demand(number);
   // A device is polled only for work that it has, so one that may never get it costs nothing.
-  for (const Stage step : {Stage::released, stage}) {
-    if (step == Stage::done ? other.poll_done(number) : other.has_reached(step, number)) continue;
-    if (driver == Driver::borrower && await_quietly(step, event)) continue;
-    set_hindrance(Hindrance::parked, {number_of(work.event), event});
+  for (const Stage stage : {Stage::released, step.stage}) {
+    if (stage == Stage::done ? other.poll_done(number) : other.has_reached(stage, number)) continue;
+    status().set_stall(Stall::parked, {number_of(work.event), step.event});
+    // The submitter to a borrowed stream waits, since the stream may mean another on other threads.
+    if (turn.owner == Owner::submitter && turn.may_block) {
+      work.memory.note_blocking();
+      if (await_quietly(stage, step.event)) continue;
+    }
+    // The next owner does not know that some dependencies count as met by being in the batch.
+    if (batch != nullptr) batch->flush(sent);
     count_as_parked(work);
-    if (other.listen(step, number, *this)) return false;
+    pass(turn.owner, Owner::event);
+    if (other.listen(stage, number, *this)) return false;
+    pass(Owner::event, turn.owner);
   }
   return true;
 }
 
-bool Lane::meet_dependencies(Work& work, Driver driver) {
-  const bool on_stream = work.venue != Work::Venue::cpu;
-  for (; work.dependencies_met < work.dependencies.size(); ++work.dependencies_met) {
-    const Event event = work.dependencies[work.dependencies_met].event;
-    const Timeline& other = *timeline_of(event);
-    if (&other == this) continue;
-    const bool stream_waits = on_stream && !work.waits_on_host && can_wait_for(other);
-    if (!reach(work, stream_waits ? Stage::released : Stage::done, event, driver)) return false;
-  }
-  return on_stream || reach(work, Stage::done, at(number_of(work.event) - 1), driver);
+/// Returns the next work, as fetch_or_give_up() does.
+Work* Lane::release_work(Work& work, Owner as, Batch* batch, SentWork& sent) {
+  const std::uint64_t number = number_of(work.event);
+  const bool was_gathered = sink_.take(work, batch, sent);
+  // The lane is given up before anyone learns that its work is out, so they find the fast path.
+  Work* const next = fetch_or_give_up(as);
+  if (was_gathered) return next;
+  release(number);
+  if (sink_.keeps_work()) return next;
+  // A body's captures may wait as they are destroyed, and later work then waits for this thread.
+  if (next != nullptr) status().set_thread(this_thread_state().identity());
+  work.retire();
+  if (next != nullptr) status().set_thread(nullptr);
+  return next;
 }
 
-bool Lane::prepare(Work& work, bool may_block) {
-  if (work.check_failure()) return true;
-  // A wait for memory then shows on this timeline.
-  Event* running = may_block ? &this_thread_state().running : nullptr;
-  const Event outer = may_block ? std::exchange(*running, work.event) : Event{};
-  bool prepared = true;
-  try {
-    prepared = work.prepare(may_block);
-  } catch (...) {
-    work.fail(std::current_exception());
-  }
-  if (may_block) *running = outer;
-  return prepared;
-}
-
-bool Lane::is_ordered_after(Event event) const {
-  const Timeline* other = timeline_of(event);
-  if (other == this || detail::has_reached(Stage::done, event)) return true;
-  return std::ranges::any_of(waited_, [&](Event waited) {
-    return timeline_of(waited) == other && number_of(waited) >= number_of(event);
-  });
-}
-
-void Lane::wait_on_stream(Event event) {
-  if (is_ordered_after(event)) {
-    // Nobody else may ever ask about the source of data that is only read, and until someone does,
-    // each reader carries a dependency on it.
-    if (timeline_of(event) != this && ++redundant_waits_ % 61 == 0) detail::poll_done(event);
-    return;
-  }
-  try {
-    stream_->wait(event);
-  } catch (const Error&) {
-    // Failing the next work would not do, since later work counts on this order too.
-    if (!await_quietly(Stage::done, event)) throw;
-  }
-  auto* replaced = std::find_if(waited_.begin(), waited_.end() - 1, [&](Event waited) {
-    return timeline_of(waited) == timeline_of(event);
-  });
-  if (timeline_of(*replaced) != timeline_of(event)) detail::poll_done(*replaced);
-  std::move_backward(waited_.begin(), replaced, replaced + 1);
-  waited_[0] = event;
-}
-
-void Lane::send(Work& work) noexcept {
-  try {
-    // Failed work waits too, since what follows it relies on it for order.
-    for (const Dependency& dependency : work.dependencies) wait_on_stream(dependency.event);
-    if (!(work.failed | work.watched)) [[likely]]
-      return work.send(*stream_);
-    if (work.watched) return send_watched(work, *stream_);
-  } catch (...) {
-    if (!work.failed) work.fail(std::current_exception());
-  }
-  work.kind = Command::Kind::none;
-  stream_->enqueue(work);
-}
-
-void Lane::drive(Driver driver, std::uint64_t own) noexcept {
-  const bool may_block = driver == Driver::worker || driver == Driver::borrower;
-  int turns = 0;
-  std::size_t run_since_fetch = 0;
-  for (Work* work = next_or_yield(); work != nullptr;) {
-    const std::uint64_t number = number_of(work->event);
-    if (!may_block && ++turns > turn_length) return resume();
-    if (!meet_dependencies(*work, driver)) return;
-    if (!may_block && needs_worker(*work, number == own)) return resume();
-    if (!prepare(*work, may_block)) {
-      count_as_parked(*work);
-      shortage_.emplace();
-      short_of_memory_ = true;
-      return WorkerPool::instance().post(*this);
+void Lane::drive(Owner as, std::uint64_t own, Batch* batch) noexcept {
+  const bool is_borrowed = options_.kind == StreamOptions::Kind::borrowed;
+  const bool may_block = as == Owner::worker || (as == Owner::submitter && is_borrowed);
+  Turn turn{as, has_stream_, may_block, own, batch};
+  SentWork sent;
+  bool has_run_several = false;
+  for (Work* work = fetch_or_give_up(as); work != nullptr;) {
+    assert(owner() == as && work == fetched_);
+    Step step = next_step(*work, turn);
+    work->dependencies_met = step.dependencies_met;
+    switch (step.action) {
+      case Step::Action::prepare:
+        step.event = work->prepare();
+        waits_for_memory_.store(timeline_of(step.event) != nullptr, std::memory_order_relaxed);
+        if (timeline_of(step.event) == nullptr) break;
+        [[fallthrough]];
+      case Step::Action::await:
+        if (!await_or_park(*work, step, turn, batch, sent)) return;
+        break;
+      case Step::Action::hand_over:
+        if (batch != nullptr) batch->flush(sent);
+        return hand_over(as, helper_for(*work));
+      case Step::Action::release:
+        fetched_ = work->next;
+        if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
+        // Only the submitter's own work is gathered. Other threads do not expect theirs to be.
+        turn.gatherer = nullptr;
+        work = release_work(*work, as, std::exchange(batch, nullptr), sent);
+        ++turn.released;
+        break;
+      case Step::Action::run: {
+        const std::uint64_t number = number_of(work->event);
+        fetched_ = work->next;
+        if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
+        execute(*work);
+        if (fetched_ == nullptr && has_run_several) {
+          scheduler_.executor().pause_before_fetch(*this, number);
+        }
+        has_run_several = fetched_ != nullptr;
+        work = fetch_or_give_up(as);
+        break;
+      }
     }
-    if (shortage_) {
-      shortage_.reset();
-      short_of_memory_ = false;
-    }
-    if (work->dependencies_met < work->dependencies.size()) continue;
-
-    pop();
-    if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
-    if (work->venue == Work::Venue::cpu) {
-      execute(*work);
-      if (++run_since_fetch > 1 && taken_ == nullptr) let_gather(number);
-      if (taken_ == nullptr) run_since_fetch = 0;
-      work = next_or_yield();
-      continue;
-    }
-    send(*work);
-    // The lane is idle before anyone learns that its work is out, so they find the fast path.
-    Work* const sent = std::exchange(work, next_or_yield());
-    release(number);
-    if (!runs_on_cpu_) retire(*sent, work != nullptr);
   }
 }
 
-/// A body's captures may wait as they are destroyed, and later work then waits for this thread.
-void Lane::retire(Work& sent, bool still_drives) {
-  if (!still_drives) return sent.retire();
-  set_holder(this_thread_state().identity());
-  sent.retire();
-  set_holder(nullptr);
-}
-
-void Lane::pause_for_backlog(std::uint64_t number) {
+void Lane::apply_backpressure(std::uint64_t number) {
   // A GPU's driver bounds what is on its stream.
-  const Stage stage = runs_on_cpu_ ? Stage::done : Stage::released;
-  const auto progress = [&] { return runs_on_cpu_ ? completed() : released(); };
-  std::uint64_t seen = progress();
-  if (number <= seen + longest_backlog || seen == stalled_at_) return;
-  const Event enough = at(number - longest_backlog / 2);
-  do {
-    seen = progress();
-    if (root_of(enough) != Root::running) break;
-    if (await_quietly(stage, enough, Clock::now() + 100ms)) return;
-  } while (progress() != seen);
-  stalled_at_ = seen;
+  const Stage stage = sink_.keeps_work() ? Stage::done : Stage::released;
+  const auto measure = [&]() -> Backlog {
+    const std::uint64_t progress = stage == Stage::done ? completed() : released();
+    const Event relief = at(number - std::min(number, backlog_limit / 2));
+    return {number - std::min(number, progress), backlog_limit, progress, relief, stage};
+  };
+  backpressure_.apply(scheduler_.time(), std::cref(measure));
 }
 
-void Lane::let_drain() {
-  std::uint64_t seen = released();
-  for (Backoff backoff(2ms); !backoff.is_sleeping(); backoff.pause()) {
-    {
-      const std::lock_guard guard(lock_);
-      if (!driven_ || !has_reached(Stage::released, last_parked_)) return;
-    }
-    if (const std::uint64_t now = released(); std::exchange(seen, now) != now) {
-      backoff = Backoff(2ms);
-    }
+void Lane::let_helper_finish() {
+  constexpr std::chrono::milliseconds patience{2};
+  const Event last = at(submitted());
+  for (std::uint64_t seen = never; std::exchange(seen, released()) != released();) {
+    if (const Guard guard(lock_); !has_reached(Stage::released, statistics_.last_parked)) return;
+    if (scheduler_.time().wait_for(Stage::released, last, patience)) return;
   }
 }
 
-std::uint64_t Lane::last_watched() {
-  const std::lock_guard guard(lock_);
-  return last_watched_;
+std::uint64_t Lane::last_observed() {
+  const Guard guard(lock_);
+  return last_observed_;
 }
 
-std::optional<Event> Lane::mark() {
-  const std::lock_guard guard(lock_);
-  const std::uint64_t last = submitted();
-  if (last > forgiven_) return at(last);
-  return has_reached(Stage::done, last) ? std::optional(Event{}) : std::nullopt;
+std::optional<Event> Lane::end_of_work() {
+  const Guard guard(lock_);
+  return failures_.end_of_work();
 }
 
-const Failure* Lane::take_failure(std::uint64_t number) {
-  const std::lock_guard guard(lock_);
-  FailedRange range = failed_range(reported_ + 1, number);
-  // Other threads' work may have inherited the last failure while that was being taken.
-  if (range.failure != nullptr && range.failure == last_taken_ && range.first <= forgiven_) {
-    range = failed_range(std::min(range.last, forgiven_) + 1, number);
-  }
-  reported_ = std::max(reported_, number);
-  if (range.failure == nullptr) return nullptr;
-  forgiven_ = submitted();
-  return last_taken_ = range.failure;
+const Failure* Lane::report_failure(std::uint64_t number) {
+  const Guard guard(lock_);
+  return failures_.report(number);
 }
 
 }  // namespace runnel::detail

@@ -1,134 +1,137 @@
 // A timeline with its stream and the work that is not on that stream yet.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 
-#include "backend/host/runnable.hpp"
-#include "core/counters.hpp"
-#include "memory/shortage.hpp"
-#include "schedule/work.hpp"
+#include "schedule/backpressure.hpp"
+#include "schedule/executor.hpp"
+#include "schedule/in_order_failures.hpp"
+#include "schedule/next_step.hpp"
+#include "schedule/sink.hpp"
 
 namespace runnel::detail {
 
 class Lane;
 class LaneSet;
+class Scheduler;
 
-/// Work that has its number. Once no lock is held, the submitter must dispatch it.
+/// Work that has its number. The submitter must dispatch it, once it holds no lock.
 struct Placement {
   Lane* lane;
   Event event;
-  bool drives;  ///< The lane was idle, and is now the submitter's to drive.
+  bool owns_lane;  ///< The lane had no owner, and is now the submitter's.
 };
 
-/// Releases work in order. At any time a lane with work has one driver: the submitting thread,
-/// which is the fast path, or a launch thread, a worker, a Replay, or the event that it is parked
-/// behind. No lock is held while it calls a device or a body. Lanes are reused and never destroyed.
+/// Releases work in order, through whichever thread owns it; see next_step.hpp. It holds no lock
+/// while it calls a device or a body. Lanes are reused and never destroyed.
 class Lane final : public Timeline, public Runnable, Listener {
  public:
-  enum class Driver {
-    caller,    ///< A submitting thread, which must not wait.
-    borrower,  ///< A submitting thread that waits, since the stream is its own.
-    launcher,
-    worker,
-  };
+  /// A submitter pauses when so much of a lane's work is waiting.
+  static constexpr std::uint64_t backlog_limit = 2048;
 
-  Lane(Device device, StreamOptions options);
+  Lane(Scheduler& scheduler, StreamOptions options);
 
-  /// Readies an idle lane for a new user. In order, it passes a failure on to all later work.
+  /// Readies an idle lane for a new user. With `counted`, its work counts as the device's launches.
   void reset(bool in_order, bool counted);
   [[nodiscard]] bool is_idle() { return poll_done(submitted()); }
+  [[nodiscard]] Scheduler& scheduler() const { return scheduler_; }
   [[nodiscard]] StreamOptions options() const { return options_; }
-  [[nodiscard]] Stream& stream() const { return *stream_; }
-  [[nodiscard]] bool is_short_of_memory() const { return short_of_memory_; }
-  [[nodiscard]] bool runs_on_cpu() const { return runs_on_cpu_; }
+  [[nodiscard]] bool has_stream() const { return has_stream_; }
+  [[nodiscard]] Stream& stream() const { return sink_.stream(); }
+  [[nodiscard]] Owner owner() const { return owner_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_waiting_for_memory() const { return waits_for_memory_; }
 
-  /// Fetches what place() and resume() will write.
+  /// Fetches what place() and dispatch() will write.
   void prefetch() const {
     prefetch_to_write<2>(&lock_);
     prefetch_to_write(&next_runnable);
     prefetch_count();
   }
-  /// Takes the work over. Another driver may finish and destroy it at any time from then on.
-  Placement place(std::unique_ptr<Work> work);
-  /// For the lane's driver: releases work until none is left or the lane is handed on. `own` is the
-  /// number that a calling thread has just submitted.
-  void drive(Driver driver, std::uint64_t own = 0) noexcept;
-  /// For the lane's driver: hands the lane to the helper thread that suits its next work.
-  void resume() noexcept override;
+  /// Takes the work over. The lane's owner may finish and destroy it at any time from then on.
+  template <class Kind>
+  Placement place(std::unique_ptr<Kind>&& work) {
+    return append(*work.release());
+  }
+  /// Sends placed work on its way. With a batch, a kernel may be gathered into that.
+  void dispatch(const Placement& placement, Submission submission, Batch* batch) noexcept;
+  /// As that, but always through a helper thread, so the caller may hold locks.
+  void dispatch_to_helper(const Placement& placement) noexcept;
 
-  /// Waits, if there is much runnable work before `number`, for some of it to drain.
+  /// Called after each dispatch. It pauses if too much work is waiting before `number`.
   void limit_backlog(std::uint64_t number) {
-    if (number % 256 == 0) pause_for_backlog(number);
+    // Each look takes a cache line from the thread that is making progress.
+    constexpr std::uint64_t submissions_between_looks = 256;
+    if (number % submissions_between_looks == 0 || backpressure_.is_stalled()) {
+      apply_backpressure(number);
+    }
   }
-  /// Gives a launch thread a moment to finish, so that the next submitter can drive.
-  void let_drain();
+  /// Gives a launch thread a moment to catch up, so that the next submitter finds no owner.
+  void let_helper_finish();
 
-  /// The number of the last watched work, or zero.
-  std::uint64_t last_watched();
-  /// The end of the work so far, if that would hand on only failures not yet taken.
-  std::optional<Event> mark();
-  /// The first failure up to `number` that has not been taken, after which later work runs again.
-  const Failure* take_failure(std::uint64_t number);
-
-  // For a driver that holds work back.
-
-  /// The next work, if any. Unlike in drive(), the caller stays the driver when there is none.
-  Work* peek();
-  void pop() { taken_ = taken_->next; }
-  /// Whether the stream can wait for this timeline's released work without the host.
-  [[nodiscard]] bool can_wait_for(const Timeline& other) const {
-    return other.device() == device() && !is_host(device());
-  }
-  /// Whether the stream's next work would follow the event without a further wait.
-  [[nodiscard]] bool is_ordered_after(Event event) const;
-  void wait_on_stream(Event event);
-  /// Puts work whose dependencies are met on the stream, or in its place nothing if it fails.
-  void send(Work& work) noexcept;
+  /// The number of the last observed work, or zero.
+  std::uint64_t last_observed();
+  // See InOrderFailures.
+  std::optional<Event> end_of_work();
+  const Failure* report_failure(std::uint64_t number);
 
   /// What the LaneSet that has this lane knows of it, under that set's lock.
   struct Membership {
     std::atomic<const LaneSet*> set = nullptr;
-    std::uint64_t last_that_may_park = 0, harvested = 0;
+    std::uint64_t last_that_may_park = 0, failures_collected_through = 0;
     bool spare = false;
   } membership;
 
  private:
-  void run() noexcept override { drive(Driver::worker); }
-  Work* next_or_yield();
-  void let_gather(std::uint64_t done) const;
-  bool meet_dependencies(Work& work, Driver driver);
-  bool reach(Work& work, Stage stage, Event event, Driver driver);
-  bool prepare(Work& work, bool may_block);
-  void retire(Work& sent, bool still_drives);
+  /// Work that has been placed, and that the owner has not fetched yet.
+  struct Inbox {
+    void push(Work& work);
+
+    Work* first = nullptr;
+    Work* last = nullptr;
+    Work* first_without_ahead = nullptr;
+  };
+  /// The lane's part of the device's counters.
+  struct Statistics {
+    bool are_kept = false;
+    std::uint64_t last_parked = 0;  // Until this number is released, new work is parked too.
+    Counters::Tally launches;
+  };
+
+  Placement append(Work& work);
+  void run() noexcept override;
+  void resume() noexcept override;
+  void drive(Owner as, std::uint64_t own = 0, Batch* batch = nullptr) noexcept;
+  void pass(Owner from, Owner to);
+  void hand_over(Owner from, Owner helper);
+  Work* fetch_or_give_up(Owner as);
+  bool await_or_park(const Work& work, const Step& step, const Turn& turn, Batch* batch,
+                     SentWork& sent);
+  Work* release_work(Work& work, Owner as, Batch* batch, SentWork& sent);
   void count_as_parked(const Work& work);
-  void pause_for_backlog(std::uint64_t number);
+  void apply_backpressure(std::uint64_t number);
 
+  Scheduler& scheduler_;
   const StreamOptions options_;
-  const bool runs_on_cpu_;
-  const std::unique_ptr<Stream> stream_;
+  const bool has_stream_;
 
-  alignas(cache_line) SpinLock lock_;  // Guards this group, and advance().
-  bool driven_ = false;
-  bool counted_ = false;
-  Work* first_ = nullptr;
-  Work* last_ = nullptr;
-  Work* trailing_ = nullptr;       // The first of that list with no work ahead yet.
-  std::uint64_t forgiven_ = 0;     // No failure is inherited from this number or an earlier one.
-  std::uint64_t last_parked_ = 0;  // Until this number is released, new work is parked too.
-  std::uint64_t last_watched_ = 0;
-  Counters::Tally launches_;
-  std::uint64_t reported_ = 0;
-  const Failure* last_taken_ = nullptr;
-  std::atomic<std::uint64_t> stalled_at_ = never;  // The progress at which a pause last gave up.
+  alignas(cache_line) SpinLock lock_;  // Also held around advance().
+  /// It changes to and from `none` under the lock. Otherwise only the owner changes it.
+  std::atomic<Owner> owner_ = Owner::none;
+  Inbox inbox_ RUNNEL_GUARDED_BY(lock_);
+  Statistics statistics_ RUNNEL_GUARDED_BY(lock_);
+  InOrderFailures failures_ RUNNEL_GUARDED_BY(lock_){*this};
+  std::uint64_t last_observed_ RUNNEL_GUARDED_BY(lock_) = 0;
+  Backpressure backpressure_;
 
-  // The driver's.
-  alignas(cache_line) Work* taken_ = nullptr;
-  std::optional<Shortage> shortage_;
-  std::atomic<bool> short_of_memory_ = false;  // The same, for any thread to read.
-  std::array<Event, 8> waited_;  // The stream's last wait for each timeline, newest first.
-  unsigned redundant_waits_ = 0;
+  // These are the owner's.
+  alignas(cache_line) Work* fetched_ = nullptr;
+  std::atomic<bool> waits_for_memory_ = false;  // Any thread may read it.
+  Sink sink_;
 };
+
+inline void dispatch(const Placement& placement) noexcept {
+  placement.lane->dispatch(placement, Submission::instant, nullptr);
+}
 
 }  // namespace runnel::detail

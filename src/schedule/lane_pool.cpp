@@ -1,47 +1,81 @@
 #include "schedule/lane_pool.hpp"
 
+#include <new>
+
+#include "schedule/scheduler.hpp"
+
 namespace runnel::detail {
+namespace {
+
+/// The last work of a lane that is put aside. It runs on a worker, since freeing memory may block.
+class Shrinking final : public Work {
+ public:
+  explicit Shrinking(Stream& stream) : stream_(stream) { route = Route::cpu; }
+
+  bool start() noexcept override {
+    stream_.shrink();
+    return false;
+  }
+
+ private:
+  Stream& stream_;
+};
+
+/// Tries the newest first, since that is in the cache, and then a few of the oldest.
+template <class Lanes>
+Lane* take_idle(Lanes& lanes) {
+  constexpr std::size_t most_probes = 8;
+  for (std::size_t probe = 0; probe < std::min(lanes.size(), most_probes); ++probe) {
+    Lane* lane = lanes.back();
+    if (lane->is_idle()) {
+      lanes.pop_back();
+      return lane;
+    }
+    lanes.push_back(lanes.front());
+    lanes.pop_front();
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 LanePool::Shelf& LanePool::shelf_for(StreamOptions options) {
   return shelves_[3 * static_cast<int>(options.kind) + static_cast<int>(options.priority)];
 }
 
 Lane* LanePool::find_idle(StreamOptions& options, bool may_share) {
-  constexpr std::size_t most_busy_streams = 32;
-  constexpr std::size_t most_probes = 8;
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   while (true) {
     Shelf& shelf = shelf_for(options);
-    // The newest is tried first, since it has its stream and is in the cache; then the oldest.
-    for (std::size_t probe = 0; probe < std::min(shelf.size(), most_probes); ++probe) {
-      Lane* lane = shelf.back();
-      if (lane->is_idle()) {
-        shelf.pop_back();
-        return lane;
-      }
-      shelf.push_back(shelf.front());
-      shelf.pop_front();
-    }
-    if (!may_share || options.kind != StreamOptions::Kind::exclusive ||
-        shelf.size() < most_busy_streams) {
-      return nullptr;
-    }
+    if (Lane* lane = take_idle(shelf.equipped)) return lane;
+    const bool shares = may_share && options.kind == StreamOptions::Kind::exclusive &&
+                        shelf.equipped.size() >= most_equipped;
+    if (!shares) return take_idle(shelf.shrunk);
     options.kind = StreamOptions::Kind::shared;
   }
 }
 
 Lane& LanePool::take(StreamOptions options, bool in_order, bool for_queue) {
-  if (is_host(device_)) options = {StreamOptions::Kind::shared};
+  if (!scheduler_.backend().capabilities().has_streams) options = {StreamOptions::Kind::shared};
   Lane* lane = find_idle(options, for_queue);
-  if (lane == nullptr) lane = new Lane(device_, options);
+  if (lane == nullptr) lane = new Lane(scheduler_, options);
   lane->reset(in_order, for_queue);
   return *lane;
 }
 
-void LanePool::give_back(Lane& lane) {
-  LanePool& pool = of(lane.device());
-  const std::lock_guard guard(pool.mutex_);
-  pool.shelf_for(lane.options()).push_back(&lane);
+void LanePool::give_back(Lane& lane) noexcept {
+  LanePool& pool = lane.scheduler().lanes();
+  const Guard guard(pool.mutex_);
+  Shelf& shelf = pool.shelf_for(lane.options());
+  if (shelf.equipped.size() >= most_equipped && !lane.scheduler().backend().runs_on_cpu()) {
+    try {
+      lane.dispatch_to_helper(lane.place(std::make_unique<Shrinking>(lane.stream())));
+      return shelf.shrunk.push_back(&lane);
+    } catch (const std::exception&) {
+      // There is no heap for that work, so the lane keeps what it has.
+    }
+  }
+  shelf.equipped.push_back(&lane);
 }
 
 }  // namespace runnel::detail

@@ -7,26 +7,35 @@
 
 namespace runnel::detail {
 
-/// A device's lanes that have no user, so that a short-lived queue creates no stream.
+/// A device's lanes that have no user, so that a short-lived queue creates no stream. Any thread may
+/// call any member.
 class LanePool {
  public:
-  explicit LanePool(Device device) : device_(device) {}
-  static LanePool& of(Device device) { return per_device<LanePool>(device); }
+  /// So many spare lanes of one kind keep what they hold on the device.
+  static constexpr std::size_t most_equipped = 32;
+
+  explicit LanePool(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   /// An idle lane. A queue's counts its launches, and shares a native stream after all if very many
   /// dropped ones are still busy.
   Lane& take(StreamOptions options, bool in_order, bool for_queue);
   /// The lane's work goes on.
-  static void give_back(Lane& lane);
+  static void give_back(Lane& lane) noexcept;
 
  private:
-  using Shelf = std::deque<Lane*, RecyclingAllocator<Lane*>>;
-  Shelf& shelf_for(StreamOptions options);
+  using Lanes = std::deque<Lane*, RecyclingAllocator<Lane*>>;
+  /// The spare lanes of one kind and priority.
+  struct Shelf {
+    Lanes equipped;
+    Lanes shrunk;  ///< Their streams shrink once their work is done.
+  };
+
+  Shelf& shelf_for(StreamOptions options) RUNNEL_REQUIRES(mutex_);
   Lane* find_idle(StreamOptions& options, bool may_share);
 
-  const Device device_;
-  std::mutex mutex_;  // Guards the shelves.
-  std::array<Shelf, 9> shelves_;
+  Scheduler& scheduler_;
+  Mutex mutex_;  // It is held while lanes are polled, and taken before a lane's lock.
+  std::array<Shelf, 9> shelves_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -1,45 +1,44 @@
 #include "runnel/replay.hpp"
 
+#include <tuple>
+
 #include "core/process.hpp"
-#include "schedule/batch.hpp"
+#include "schedule/replay_state.hpp"
 
 namespace runnel {
 namespace detail {
 
-struct ReplayState {
-  ReplayState() = default;
-  ReplayState(const ReplayState&) = delete;
-  ReplayState& operator=(const ReplayState&) = delete;
-  ~ReplayState() {
-    if (is_forked_child()) return;
-    for (Batch* batch : batches) batch->give_back();
-  }
-
-  std::atomic<bool> in_use = false;  // Whoever sets it has the batches.
-  RecycledVector<Batch*> batches;
-};
-
-namespace {
-thread_local ReplayState* recording = nullptr;
-}  // namespace
-
-bool is_recording() { return recording != nullptr; }
-
-void let_recorded_work_go() noexcept {
-  // By index, since a body's destructor may submit to another device.
-  for (std::size_t index = 0; recording != nullptr && index < recording->batches.size(); ++index) {
-    recording->batches[index]->let_go();
+ReplayState::~ReplayState() {
+  for (auto& [scheduler, batch] : batches) {
+    if (is_forked_child()) {
+      std::ignore = batch.release();
+    } else {
+      batch->forget_graphs();
+      scheduler->spare_batches().give_back(std::move(batch));
+    }
   }
 }
 
-Batch* recording_batch(Device device) {
-  ReplayState* state = recording;
-  if (state == nullptr) return nullptr;
-  for (Batch* batch : state->batches) {
-    if (batch->device() == device) return batch;
+void ReplayState::flush() noexcept {
+  // By index, since a body's destructor may submit to another device.
+  // NOLINTNEXTLINE(modernize-loop-convert)
+  for (std::size_t index = 0; index < batches.size(); ++index) batches[index].batch->flush();
+}
+
+Batch* ReplayState::batch_for(const Lane& lane) noexcept {
+  if (!lane.has_stream() || lane.options().kind == StreamOptions::Kind::borrowed) {
+    flush();
+    return nullptr;
+  }
+  Scheduler& scheduler = lane.scheduler();
+  for (const OfDevice& known : batches) {
+    if (known.scheduler == &scheduler) return known.batch.get();
   }
   try {
-    return state->batches.emplace_back(&Batch::take(device));
+    std::unique_ptr<Batch> batch = scheduler.spare_batches().take();
+    if (!batch) batch = std::make_unique<Batch>(scheduler.backend());
+    batches.push_back({&scheduler, std::move(batch)});
+    return batches.back().batch.get();
   } catch (const std::bad_alloc&) {
     return nullptr;  // The work has its place already, and can go out on its own.
   }
@@ -54,15 +53,15 @@ Replay::~Replay() = default;
 
 Replay::Recording::Recording(Replay& replay) {
   // An inner step is part of the outer one, and a second thread goes without.
-  if (detail::recording != nullptr || !replay.state_ || replay.state_->in_use.exchange(true))
-    return;
-  detail::recording = state_ = replay.state_.get();
+  detail::ReplayState*& current = detail::this_thread_state().replay;
+  if (current != nullptr || !replay.state_ || replay.state_->in_use.exchange(true)) return;
+  current = state_ = replay.state_.get();
 }
 
 Replay::Recording::~Recording() {
   if (state_ == nullptr) return;
-  detail::recording = nullptr;
-  for (detail::Batch* batch : state_->batches) batch->let_go();
+  detail::this_thread_state().replay = nullptr;
+  state_->flush();
   state_->in_use = false;
 }
 

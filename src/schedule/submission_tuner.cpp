@@ -1,11 +1,6 @@
 #include "schedule/submission_tuner.hpp"
 
-#include <unistd.h>
-
-#include <cstdio>
-
-#include "core/cores.hpp"
-#include "schedule/launcher.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -15,22 +10,12 @@ double backlog_of(const Lane& lane) {
   return static_cast<double>(lane.submitted() - released);
 }
 
-bool has_spare_core(Device device) {
-  if (permitted_core_count() < 2) return false;
-  int running = 0;
-  if (std::FILE* file = std::fopen("/proc/loadavg", "re")) {
-    if (std::fscanf(file, "%*s %*s %*s %d", &running) != 1) running = 0;  // NOLINT(cert-err34-c)
-    std::fclose(file);
-  }
-  return running - (Launcher::of(device).is_awake() ? 1 : 0) < sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 }  // namespace
 
 void SubmissionTuner::switch_mode(Lane& lane) {
   const bool to_worker = mode() == Submission::instant;
   mode_ = to_worker ? Submission::worker : Submission::instant;
-  if (!to_worker) lane.let_drain();
+  if (!to_worker) lane.let_helper_finish();
 }
 
 void SubmissionTuner::decide(Lane& lane, double cost) {
@@ -39,7 +24,7 @@ void SubmissionTuner::decide(Lane& lane, double cost) {
       settled_cost_ = cost;
       if (--windows_left_ > 0) return;
       windows_left_ = windows_between_trials_;
-      if (has_spare_core(lane.device())) {
+      if (lane.scheduler().executor().has_spare_core()) {
         phase_ = Phase::warming_up;
         switch_mode(lane);
       } else if (mode() == Submission::worker) {
@@ -61,13 +46,14 @@ void SubmissionTuner::decide(Lane& lane, double cost) {
 }
 
 void SubmissionTuner::end_window(Lane& lane) {
-  const std::unique_lock guard(lock_, std::try_to_lock);
-  if (!guard) return;
+  if (!lock_.try_lock()) return;
+  const TimeSource& time = lane.scheduler().time();
   // Work that the launch thread has not got to yet is no gain.
   const double released = std::max(window + backlog_at_start_ - backlog_of(lane), 1.0);
-  decide(lane, std::chrono::duration<double>(Clock::now() - window_start_).count() / released);
+  decide(lane, std::chrono::duration<double>(time.now() - window_start_).count() / released);
   backlog_at_start_ = backlog_of(lane);
-  window_start_ = Clock::now();
+  window_start_ = time.now();
+  lock_.unlock();
 }
 
 }  // namespace runnel::detail

@@ -24,18 +24,19 @@ class SubmissionTuner {
   enum class Phase { settled, warming_up, on_trial };
 
   void end_window(Lane& lane);
-  void decide(Lane& lane, double cost);
+  void decide(Lane& lane, double cost) RUNNEL_REQUIRES(lock_);
   void switch_mode(Lane& lane);
 
   std::atomic<Submission> mode_ = Submission::instant;
   std::atomic<unsigned> count_ = 0;
 
-  SpinLock lock_;  // Guards the rest.
-  Phase phase_ = Phase::settled;
-  int windows_left_ = 3, windows_between_trials_ = 4;
-  double settled_cost_ = 0;
-  Clock::time_point window_start_;
-  double backlog_at_start_ = 0;
+  SpinLock lock_;  // It is only ever tried, so its holder may wait.
+  Phase phase_ RUNNEL_GUARDED_BY(lock_) = Phase::settled;
+  int windows_left_ RUNNEL_GUARDED_BY(lock_) = 3;
+  int windows_between_trials_ RUNNEL_GUARDED_BY(lock_) = 4;
+  double settled_cost_ RUNNEL_GUARDED_BY(lock_) = 0;
+  Clock::time_point window_start_ RUNNEL_GUARDED_BY(lock_);
+  double backlog_at_start_ RUNNEL_GUARDED_BY(lock_) = 0;
 };
 
 }  // namespace runnel::detail

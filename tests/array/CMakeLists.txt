@@ -9,7 +9,7 @@ runnel_add_test(array DEVICES host emulated cuda
           random_programs_test.cpp tracking_test.cpp)
 target_link_libraries(test-array PRIVATE array_test_kernels)
 
-runnel_add_test(array-limit DEVICES emulated cuda SOURCES limit_test.cpp)
+runnel_add_test(array-limit DEVICES emulated cuda SOURCES eviction_test.cpp limit_test.cpp)
 target_link_libraries(test-array-limit PRIVATE array_test_kernels)
 target_include_directories(test-array-limit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 

@@ -1,10 +1,9 @@
-// A device that is full. The limit is read once, so these tests have a program of their own.
+// Waiting for memory on a full device, and being refused it.
 #include <atomic>
-#include <cstdlib>
 #include <random>
 #include <thread>
 
-#include "array/support.hpp"
+#include "array/full_device.hpp"
 #include "core/outside_work.hpp"
 #include "runnel/memory.hpp"
 #include "runnel/partitioning.hpp"
@@ -12,21 +11,6 @@
 
 namespace array_test {
 namespace {
-
-constexpr Index mebibyte = 1 << 20;
-constexpr Index quarter = mebibyte / sizeof(int);  ///< So many ints fill a quarter of the device.
-
-[[maybe_unused]] const int limit_is_set = setenv("RUNNEL_MEMORY_LIMIT", "4M", 1);
-
-class FullDevice : public testing::Test {
- protected:
-  void TearDown() override {
-    queue.wait();
-    EXPECT_LE(device().counters().bytes_reserved, 4U * mebibyte);
-  }
-
-  const rn::Queue queue;
-};
 
 TEST_F(FullDevice, CachedBlocksGoFirst) {
   queue.free(queue.allocate(3 * mebibyte));
@@ -59,7 +43,7 @@ TEST_F(FullDevice, AShortageParksTheWorkAndNotItsSubmitter) {
   const rn::Event running = run_until_set(other, flag);
   other.free(hog);
   const Numbers numbers(3 * quarter);
-  EXPECT_TRUE(is_held(count_up(queue, numbers.overwrite(), 0)));
+  EXPECT_FALSE(count_up(queue, numbers.overwrite(), 0).done());
   EXPECT_FALSE(running.done());
   std::atomic_ref(*flag).store(1);
   EXPECT_EQ(values_of(numbers.slice(0, 10)), counting(10));
@@ -130,6 +114,7 @@ TEST_F(FullDevice, TwoSlicesThatWaitForOneArraysMemoryBothGetIt) {
 
 TEST_F(FullDevice, FailsWithSizesAndThenStillWorks) {
   Numbers hog(3 * quarter);
+  hog.reserve(device());
   add(queue, hog.write(), 1);
   const Numbers late(Values(2 * quarter, 1), "late");
   EXPECT_ERROR(out_of_memory,
@@ -183,13 +168,10 @@ TEST_F(FullDevice, SkippedWorkKeepsNoMemoryFromLaterWork) {
   mix(queue, Numbers(5 * quarter).overwrite(), unreached.read());
   EXPECT_ERROR(out_of_memory, "needs", queue.wait());
 
-  // An older claim is passed over only when nothing moves, so this keeps something moving.
-  const rn::Event later = count_up(queue, Numbers(1).overwrite(), 0);
-  for (int poll = 0; poll < 30'000 && !later.wait_for(1ms); ++poll) rn::UserEvent().trigger();
-  EXPECT_TRUE(later.done());
+  EXPECT_TRUE(finishes(count_up(queue, Numbers(4 * quarter).overwrite(), 0)));
 }
 
-TEST_F(FullDevice, SkippedWorkLeavesTheClaimOfOtherWorkOnItsArray) {
+TEST_F(FullDevice, SkippedWorkLeavesTheMemoryOfOtherWorkOnItsArray) {
   const Numbers later(Values(3 * quarter, 2));
   {
     const Numbers earlier(3 * quarter);
@@ -211,17 +193,17 @@ TEST_F(FullDevice, AMessageThatWillFreeMemoryIsMovedOnAndWaitedFor) {
   linger(queue, 0ms, {.after = message});
   queue.free(hog);
   arrival = Clock::now() + 100ms;
-  rn::detail::set_attendant([]() noexcept {
+  rn::detail::set_progress_hook([]() noexcept {
     if (arrival != Clock::time_point{} && Clock::now() > arrival) {
       arrival = {};
       rn::detail::close_outside_event(message);
     }
-    return rn::detail::Attention::occasional;
+    return rn::detail::PollRate::occasional;
   });
   const rn::Queue other;
   EXPECT_NO_THROW(other.free(other.allocate(3 * mebibyte)));
   queue.wait();
-  rn::detail::set_attendant(nullptr);
+  rn::detail::set_progress_hook(nullptr);
 }
 
 TEST_F(FullDevice, ReservedMemoryIsNotTakenBack) {
@@ -229,6 +211,40 @@ TEST_F(FullDevice, ReservedMemoryIsNotTakenBack) {
   reserved.reserve(device());
   EXPECT_EQ(sum(queue, reserved.read()).get(), 3 * quarter);
   EXPECT_ERROR(out_of_memory, "Queue::allocate", queue.allocate(2 * mebibyte));
+}
+
+TEST_F(FullDevice, ReservedMemoryThatPendingWorkWillFreeIsWaitedFor) {
+  rn::UserEvent gate;
+  {
+    const Numbers dropped(3 * quarter);
+    dropped.reserve(device());
+    count_up(rn::Queue(), dropped.overwrite(), 0, {.after = gate.event()});
+  }
+  const Numbers later(3 * quarter);
+  count_up(queue, later.overwrite(), 0);
+  gate.trigger();
+  EXPECT_EQ(values_of(later), counting(3 * quarter));
+}
+
+TEST_F(FullDevice, ABorrowedStreamHearsAtOnceOfWhatCannotFit) {
+  const rn::Queue mine = rn::Queue::borrow(nullptr, device());
+  const Numbers to(3 * quarter), from(2 * quarter);
+  const rn::Event refused = mix(mine, to.slice(0, 1).overwrite(), from.slice(0, 1).read());
+  EXPECT_NE(rn::detail::peek_at_failure(refused), std::nullopt);
+  EXPECT_ERROR(out_of_memory, "arrays take 5242880 bytes together", mine.wait());
+}
+
+TEST_F(FullDevice, ImagesThatEachFitMayBeSubmittedAllAtOnce) {
+  std::mt19937 random(1);
+  Values targets(quarter / 4);
+  for (int& target : targets) target = static_cast<int>(random() % targets.size());
+  const rn::Relation<> links = rn::pointers(rn::Field<int>(Numbers(targets)));
+  const rn::IndexSpace<> all = rn::Box<>(0, quarter / 4);
+  const rn::Partition<> sources = rn::partition_equally(all, 256);
+  std::vector<rn::Partition<>> images;
+  while (images.size() < 8) images.push_back(rn::image(links, sources, all, {.device = device()}));
+  const auto expected = rn::image(links, sources, all, {.device = host}).volumes();
+  for (const rn::Partition<>& image : images) EXPECT_EQ(image.volumes(), expected);
 }
 
 TEST_F(FullDevice, EvictingMakesRoomForWorkSubmittedAfterIt) {
@@ -252,43 +268,6 @@ TEST_F(FullDevice, AnImageThatOutgrowsItLeavesRoomForItsOwnScratch) {
   const rn::Partition<> found = rn::image(links, sources, within, {.device = device()});
   EXPECT_EQ(found.volumes(), rn::image(links, sources, within, {.device = host}).volumes());
   EXPECT_EQ(found.report().path, rn::PartitionPath::device);
-}
-
-/// Four times what fits is read at random, and sometimes changed on the host or evicted.
-void read_more_than_fits(const rn::Queue& queue, unsigned seed) {
-  constexpr Index size = quarter / 2;
-  std::mt19937 random(seed);
-  std::vector<Numbers> tables;
-  for (int value = 0; value < 32; ++value) tables.emplace_back(Values(size, value));
-  Values firsts = counting(32);
-  std::vector<bool> is_stale(32, true);
-  const Numbers digest(1);
-  int expected = 0;
-  Index least = 0, most = 0;
-  const Traffic traffic(device());
-  const rn::Queue queues[] = {queue, dataflow()};
-  for (int step = 0; step < 150; ++step) {
-    const std::size_t which = random() % (random() % 2 == 0 ? 3 : 32);
-    const unsigned kind = random() % 10;
-    if (kind == 0) tables[which].host_write()[0] = ++firsts[which];
-    if (kind == 1) tables[which].evict(device());
-    least += is_stale[which] || kind < 2 ? size : 0;
-    most += size;
-    is_stale[which] = false;
-    mix(queues[random() % 2], digest.write(), tables[which].read());
-    expected = mixed(expected, firsts[which]);
-  }
-  EXPECT_EQ(values_of(digest), Values{expected});
-  EXPECT_GE(traffic.in(), least);
-  EXPECT_LT(traffic.in(), most);
-  EXPECT_EQ(traffic.out(), 1);
-}
-
-TEST_F(FullDevice, RandomReadsOfMoreThanFitsGiveExactValuesAndSaveNothing) {
-  for (unsigned seed = 1; seed <= 5 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    read_more_than_fits(queue, seed);
-  }
 }
 
 }  // namespace

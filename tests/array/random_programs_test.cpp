@@ -4,6 +4,7 @@
 
 #include "array/model.hpp"
 #include "array/support.hpp"
+#include "support/child.hpp"
 
 namespace array_test {
 namespace {
@@ -29,7 +30,9 @@ Values values_in(Cells cells) {
 
 class Program {
  public:
-  explicit Program(unsigned seed) : random_(seed) {
+  /// On devices that are full, the model knows the values but not what is moved.
+  Program(unsigned seed, bool devices_are_full)
+      : devices_are_full_(devices_are_full), random_(seed) {
     for (const rn::Device place : places_) {
       queues_.emplace_back(place);
       queues_.push_back(dataflow(place));
@@ -57,6 +60,7 @@ class Program {
     settle();
     for (const auto& [total, expected] : sums_) EXPECT_EQ(total.get(), expected);
     sums_.clear();
+    if (devices_are_full_) return;
     Index sent = 0;
     for (int place = 0; place < place_count; ++place) {
       EXPECT_EQ(traffic_[place].in(), model_.received[place]) << "to " << places_[place].id();
@@ -178,7 +182,7 @@ class Program {
       chores_.push_back(part.array.evict(places_[place]));
       model_.evict(subject.cells, place);
     } else if (kind < 7) {
-      part.array.reserve(places_[place]);
+      if (!devices_are_full_) part.array.reserve(places_[place]);
     } else if (subject.borrowed == nullptr && !Model::has_choice_of_holder(subject.cells)) {
       const Index size = 8 + below(200);
       if (size == subject.array.size()) subject.array = subject.array.clone();
@@ -201,6 +205,7 @@ class Program {
   }
 
   const std::array<rn::Device, place_count> places_{host, remote(), peer()};
+  const bool devices_are_full_;
   std::mt19937 random_;
   Model model_;
   std::vector<rn::Queue> queues_;
@@ -212,16 +217,23 @@ class Program {
   std::optional<rn::UserEvent> gate_;  // It parks some queues until the host next needs a result.
 };
 
-TEST(RandomPrograms, MatchTheModelInValuesAndInBytesMoved) {
-  for (unsigned seed = 1; seed <= 60 && !HasFailure(); ++seed) {
+void run_programs(bool devices_are_full) {
+  for (unsigned seed = 1; seed <= 60 && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    Program program(seed);
+    Program program(seed, devices_are_full);
     for (int step = 1; step <= 200; ++step) {
       program.step();
       if (step % 50 == 0) program.check();
     }
     program.finish();
   }
+}
+
+TEST(RandomPrograms, MatchTheModelInValuesAndInBytesMoved) { run_programs(false); }
+
+// Any two of the arrays fit, and seldom three.
+TEST(RandomProgramsDeathTest, MatchTheModelInValuesWhileArraysAreEvicted) {
+  with_setting("RUNNEL_MEMORY_LIMIT", "2K", [] { run_programs(true); });
 }
 
 }  // namespace

@@ -57,18 +57,17 @@ class Conformance : public testing::Test {
     return {*timeline, *streams.emplace_back(backend.make_stream(*timeline, options))};
   }
 
-  TestCommand& command_on(Track track, Command::Kind kind) {
+  TestCommand& command_on(Track track, const Action& action) {
     TestCommand& command = commands.emplace_back();
     command.event = track.timeline.at(track.timeline.advance());
-    command.kind = kind;
+    command.action = action;
     return command;
   }
 
   TestCommand& kernel_on(Track track, Append body) {
-    TestCommand& command = command_on(track, Command::Kind::body);
-    command.type = &Erased<Payload, Compiler>::type();
-    command.payload = &command.body.emplace(Payload::Parts{{}, body});
-    command.count = count;
+    TestCommand& command = command_on(track, NoOperation{});
+    command.action = Kernel{&Erased<Payload, Compiler>::type(),
+                            &command.body.emplace(Payload::Parts{{}, body}), count};
     return command;
   }
 
@@ -78,12 +77,7 @@ class Conformance : public testing::Test {
     return command.event;
   }
 
-  rn::Event zero(Track track) {
-    TestCommand& command = command_on(track, Command::Kind::zero);
-    command.to = values;
-    command.count = 2 * bytes;
-    return send(track, command);
-  }
+  rn::Event zero(Track track) { return send(track, command_on(track, Fill{values, 2 * bytes})); }
 
   rn::Event append(Track track, int digit, int delay = 0) {
     return send(track, kernel_on(track, {values, digit, delay}));
@@ -114,16 +108,42 @@ TEST_F(Conformance, CommandsRunInOrderOnEveryKindOfStream) {
       const Track track = make_track({kind, priority});
       zero(track);
       append(track, 1, 2000);
-      send(track, command_on(track, Command::Kind::none));
+      send(track, command_on(track, NoOperation{}));
       append(track, 2);
-      TestCommand& copy = command_on(track, Command::Kind::copy);
-      copy.to = values + count;
-      copy.from = values;
-      copy.count = bytes;
+      TestCommand& copy = command_on(track, Copy{values + count, values, bytes});
       send(track, copy);
       expect_all(values, append(track, 3), 123);
       expect_all(values + count, copy.event, 12);
     }
+  }
+}
+
+TEST_F(Conformance, AFillWritesItsByte) {
+  const Track track = make_track();
+  expect_all(values, send(track, command_on(track, Fill{values, bytes, std::byte{1}})), 0x01010101);
+}
+
+TEST_F(Conformance, AKernelCoversItsIndicesInAnyShape) {
+  const Track track = make_track();
+  zero(track);
+  for (const auto& [grid, block] : {std::pair{1U, 32U}, {3U, 64U}, {100U, 1024U}}) {
+    TestCommand& command = kernel_on(track, {values, 1});
+    command.as<Kernel>().grid = grid;
+    command.as<Kernel>().block = block;
+    command.as<Kernel>().shared_bytes = 8 * block;
+    send(track, command);
+  }
+  expect_all(values, commands.back().event, 111);
+}
+
+TEST_F(Conformance, AStreamWorksAgainAfterItHasShrunk) {
+  for (const auto kind : {StreamOptions::Kind::exclusive, StreamOptions::Kind::shared}) {
+    const Track track = make_track({kind});
+    zero(track);
+    append(track, 1).wait();
+    track.stream.shrink();
+    append(track, 2);
+    expect_all(values, send(track, command_on(track, NoOperation{})), 12);
   }
 }
 
@@ -135,7 +155,7 @@ TEST_F(Conformance, AStreamWaitsForAnyCommandOfAnother) {
     const rn::Event awaited = append(first, 1, 2000);
     // The command may be the last on its stream, or have a kernel or something else behind it.
     if (behind % 3 == 1) send(first, kernel_on(first, {values + count, 9}));
-    if (behind % 3 == 2) send(first, command_on(first, Command::Kind::none));
+    if (behind % 3 == 2) send(first, command_on(first, NoOperation{}));
     second.stream.wait(awaited);
     expect_all(values, append(second, 2), 12);
   }

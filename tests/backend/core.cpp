@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/cores.hpp"
+#include "core/host_memory.hpp"
 #include "core/ranks.hpp"
 #include "core/settings.hpp"
 #include "core/timeline.hpp"
@@ -22,14 +23,14 @@ TEST(Timeline, KeepsEachNumbersFirstFailureInAnyOrder) {
   timeline.publish();
   const Failure& a = Failure::make("a", std::make_exception_ptr(1));
   const Failure& b = Failure::make("b", std::make_exception_ptr(2));
-  for (const int number : {7, 8, 3, 4}) timeline.fail(number, a);
-  for (const int number : {5, 7}) timeline.fail(number, b);
+  for (const int number : {7, 8, 3, 4}) timeline.failures().record(number, a);
+  for (const int number : {5, 7}) timeline.failures().record(number, b);
   const std::array<const Failure*, 10> expected{nullptr, nullptr, nullptr, &a, &a,
                                                 &b,      nullptr, &a,      &a};
   for (std::size_t number = 1; number < expected.size(); ++number) {
-    EXPECT_EQ(timeline.failure(number), expected[number]) << number;
+    EXPECT_EQ(timeline.failures().of(number), expected[number]) << number;
   }
-  EXPECT_EQ(timeline.failed_range(6, 100).first, 7U);
+  EXPECT_EQ(timeline.failures().first_in(6, 100).first, 7U);
 }
 
 TEST(Timeline, ResumesEachListenerOnceAtItsStage) {
@@ -63,6 +64,22 @@ TEST(Cores, TheTightestQuotaOfAGroupAndItsAncestorsCounts) {
   std::ofstream(mount / "cpu.cfs_period_us") << "50000\n";
   EXPECT_EQ(cgroup_core_quota(mount, "/job/step"), 2);
   std::filesystem::remove_all(mount);
+}
+
+TEST(HostMemory, TheTightestOfTheMachineAndItsGroupsCounts) {
+  const auto root = std::filesystem::path(testing::TempDir()) / ("root" + std::to_string(getpid()));
+  const auto job = root / "sys/fs/cgroup/job";
+  std::filesystem::create_directories(job / "step");
+  std::filesystem::create_directories(root / "proc/self");
+  std::ofstream(root / "proc/meminfo") << "MemFree: 1 kB\nMemAvailable: 100 kB\n";
+  std::ofstream(root / "proc/self/cgroup") << "0::/job/step\n";
+  std::ofstream(job / "step/memory.max") << "max\n";
+  EXPECT_EQ(host_memory_left(root), 102'400U);
+  std::ofstream(job / "memory.max") << "50000\n";
+  std::ofstream(job / "memory.current") << "30000\n";
+  std::ofstream(job / "memory.stat") << "active_file 7\ninactive_file 1000\n";
+  EXPECT_EQ(host_memory_left(root), 21'000U);
+  std::filesystem::remove_all(root);
 }
 
 TEST(Cores, RanksDivideOnlyThoseThatTheyShare) {

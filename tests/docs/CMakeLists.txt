@@ -3,7 +3,7 @@ if(Python3_FOUND AND NOT RUNNEL_SANITIZE)
   add_test(NAME docs.publish COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/publish_test.py)
 endif()
 
-if(NOT (RUNNEL_HAS_MPI AND TARGET CUDA::cublas))
+if(NOT (RUNNEL_HAS_MPI AND RUNNEL_HAS_CUDA AND TARGET CUDA::cublas))
   return()  # The manual's code uses both.
 endif()
 

@@ -33,6 +33,30 @@ TEST(ArraysDeathTest, DataThatAFaultCatchesOnItsWayOutIsNotReadAsZeros) {
   });
 }
 
+TEST(QueuesDeathTest, DroppedOnesGiveTheirStreamsBackUnlessTheGpuHasBeenReset) {
+  in_child([] {
+    constexpr int count = 100, kept = 32;
+    const auto use_queues = [] {
+      std::vector<rn::Queue> queues;
+      while (queues.size() < count) {
+        stand_in::parallel_for(queues.emplace_back(rn::find_device("cuda:0")), 1, [](rn::Index) {
+        }).wait();
+      }
+      return queues;
+    };
+    const auto streams = [] {
+      return stand_in::count_calls("cuStreamCreateWithPriority") -
+             stand_in::count_calls("cuStreamDestroy");
+    };
+    use_queues();
+    while (streams() > kept) std::this_thread::yield();  // A worker destroys them.
+    std::vector<rn::Queue> again = use_queues();
+    EXPECT_EQ(streams(), count);
+    stand_in::reset(0);
+    again.clear();  // The stand-in aborts if it is given a destroyed handle, at exit at the latest.
+  });
+}
+
 TEST(ArraysDeathTest, PinnedMemoryIsKeptForReuseButNotForEverySize) {
   in_child([] {
     constexpr rn::Index mebibyte = 1 << 20;

@@ -29,7 +29,7 @@ struct runnel::detail::Erased<Payload, stand_in::Compiler> {
     static void* cache = nullptr;
     static const BodyType described = [] {
       BodyType made = Erased<Payload, void>::describe();
-      made.find_kernel = [](void** function) {
+      made.find_kernel = [](const KernelCode& /*code*/, void** function) {
         *function = reinterpret_cast<void*>(stand_in::Kernel{bind});
         return 0;
       };

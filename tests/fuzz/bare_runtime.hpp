@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "array/blocking_copy.hpp"
+#include "array/buffer.hpp"
 #include "check.hpp"
-#include "memory/buffer.hpp"
-#include "schedule/blocking_copy.hpp"
 
 // NOLINTBEGIN(misc-definitions-in-headers)
 namespace runnel {

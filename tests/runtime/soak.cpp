@@ -14,6 +14,7 @@
 #include "runtime/counted_new.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/random_program.hpp"
+#include "support/child.hpp"
 #include "support/effort.hpp"
 #include "support/heap_bytes.hpp"
 
@@ -26,13 +27,24 @@ using Clock = std::chrono::steady_clock;
 using rn::Index;
 
 // TEST_PROGRAMS and TEST_FIRST_SEED say how many to run, and which.
-TEST(RandomPrograms, MatchASerialRun) {
+void run_random_programs() {
   const auto first = static_cast<unsigned>(test_setting("TEST_FIRST_SEED", 0));
   const auto count = static_cast<unsigned>(test_setting("TEST_PROGRAMS", scaled(300)));
   for (unsigned seed = first; seed < first + count; ++seed) {
     run_random_program(seed, seed % 3 == 0);
-    ASSERT_FALSE(HasFailure()) << "with TEST_FIRST_SEED=" << seed;
+    ASSERT_FALSE(testing::Test::HasFailure()) << "with TEST_FIRST_SEED=" << seed;
   }
+}
+
+TEST(RandomPrograms, MatchASerialRun) { run_random_programs(); }
+
+// A program has four arrays, and several programs may share a device.
+TEST(RandomProgramsDeathTest, MatchASerialRunOnDevicesThatHoldTwoArrays) {
+  with_setting("RUNNEL_MEMORY_LIMIT", "10K", [] {
+    alarm(0);  // The run may be made very long.
+    run_random_programs();
+    EXPECT_LE(rn::find_device("emulated:1").counters().peak_bytes_in_use, 10U << 10);
+  });
 }
 
 /// What all the threads of a soak use at once.

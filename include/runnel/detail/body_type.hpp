@@ -24,33 +24,37 @@ constexpr std::size_t reduction_partials_offset = 256;
 constexpr std::size_t largest_reduced_value = 1024;
 constexpr int most_kernel_arguments = 5;
 
+/// What a device needs to run a kernel. The kernel's arguments are a block of memory, the payload,
+/// that only these functions interpret.
+struct KernelCode {
+  /// Runs it on the CPU, with a place for its result. Null if there is only code for a GPU.
+  void (*run)(const void* payload, Index count, void* result);
+
+  // The rest is null or zero if there is no code for a GPU.
+
+  /// Finds the kernel in the current context. Returns the CUDA runtime's error code.
+  int (*find_kernel)(const KernelCode& code, void** function) = nullptr;
+  /// Lists the addresses of the kernel's arguments before the header, and returns their end.
+  void** (*list_arguments)(void* payload, void** arguments) = nullptr;
+  std::size_t reduced_bytes = 0;  ///< The size of a reduction's value.
+  /// Where the backend keeps its notes on the kernel.
+  void** cache = nullptr;
+};
+
 /// What has happened to the bodies of one type so far. The library sets each flag once, atomically.
 struct BodyHistory {
   bool was_submitted = false, has_ended = false;
 };
 
-struct BodyType {
+/// The code of a C++ body, and how to copy the body into a payload.
+struct BodyType : KernelCode {
   std::size_t bytes, alignment;  ///< Of the payload, which holds the body and what goes with it.
   /// Makes a payload from references to its parts, and so copies the body.
   void (*construct)(void* payload, const void* parts);
   void (*destroy)(void* payload) noexcept;
-  /// Runs it on the CPU. `result` is where a reduction's value goes, or a task's context. Null for
-  /// a body that has only device code.
-  void (*run)(const void* payload, Index count, void* result);
   /// A variable of the shared library that has this code. It is set once that cannot be unloaded.
   bool* is_resident;
   BodyHistory* history;
-
-  // The rest is null or zero where nvcc did not compile the body.
-
-  /// Finds the kernel in the current context, through the CUDA runtime of the file that has it.
-  /// Returns that runtime's error code.
-  int (*find_kernel)(void** function) = nullptr;
-  /// Lists the addresses of the kernel's arguments before the header, and returns their end.
-  void** (*list_arguments)(void* payload, void** arguments) = nullptr;
-  std::size_t reduced_bytes = 0;  ///< The size of a reduction's value.
-  /// Where the library keeps its notes on the kernel.
-  void** cache = nullptr;
 };
 
 }  // namespace runnel::detail

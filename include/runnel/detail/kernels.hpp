@@ -48,9 +48,10 @@ __device__ __forceinline__ void announce(std::uint64_t* progress, std::uint64_t 
 
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
 ///
-/// The result is always true, but the compiler cannot know that until after the wait. A body that
-/// runs only if it is true therefore cannot have a load moved above the wait, as the compiler would
-/// otherwise do for __ldg and `const __restrict__`.
+/// The result is false in the first block, which only announces the predecessor's end. That takes
+/// half a microsecond, which the other blocks spend on the body. For those it is true, but the
+/// compiler cannot know that until after the wait. A body that runs only if it is true therefore
+/// cannot have a load moved above the wait, as would otherwise happen to __ldg and `__restrict__`.
 template <class... Arguments>
 __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
                                              [[maybe_unused]] const Arguments&... arguments) {
@@ -71,16 +72,18 @@ __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
       : "r"(is_late)
       : "memory");
 #endif
-  if (threadIdx.x == 0 && blockIdx.x == 0 && header.progress != nullptr) {
-    announce(header.progress, header.predecessor);
-  }
-  return clock != ~0ULL;
+  if (blockIdx.x != 0) return clock != ~0ULL;
+  if (threadIdx.x == 0 && header.progress != nullptr) announce(header.progress, header.predecessor);
+  return false;
 }
 
+// These leave out the first block.
+__device__ __forceinline__ unsigned block_rank() { return blockIdx.x - 1; }
+__device__ __forceinline__ unsigned block_count() { return gridDim.x - 1; }
 __device__ __forceinline__ Index thread_rank() {
-  return Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  return Index{block_rank()} * blockDim.x + threadIdx.x;
 }
-__device__ __forceinline__ Index thread_count() { return Index{gridDim.x} * blockDim.x; }
+__device__ __forceinline__ Index thread_count() { return Index{block_count()} * blockDim.x; }
 
 template <class Body>
 __global__ void single_kernel(const __grid_constant__ Body body, const KernelHeader header) {

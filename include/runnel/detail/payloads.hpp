@@ -155,7 +155,7 @@ struct Erased {
   static void run(const void* payload, Index count, void* result) {
     static_cast<const Payload*>(payload)->run(count, result);
   }
-  static constexpr decltype(BodyType::run) host_code() {
+  static constexpr decltype(KernelCode::run) host_code() {
     if constexpr (Payload::has_host_code) return &run;
     return nullptr;
   }
@@ -163,7 +163,8 @@ struct Erased {
 #ifdef __CUDACC__
   static inline void* cache = nullptr;
 
-  static int find_kernel(void** function) {
+  /// Only the CUDA runtime of the file that has the kernel can find it.
+  static int find_kernel(const KernelCode& /*code*/, void** function) {
     cudaFunction_t found = nullptr;
     const cudaError_t error =
         cudaGetFuncBySymbol(&found, reinterpret_cast<const void*>(Payload::kernel()));
@@ -176,16 +177,18 @@ struct Erased {
   }
 #endif
 
-  static constexpr BodyType describe() {
+  static constexpr KernelCode code() {
 #ifdef __CUDACC__
     if constexpr (Payload::has_kernel) {
-      return {sizeof(Payload), alignof(Payload),       &construct, &destroy,
-              host_code(),     &library_is_resident,   &history,   &find_kernel,
-              &list_arguments, Payload::reduced_bytes, &cache};
+      return {host_code(), &find_kernel, &list_arguments, Payload::reduced_bytes, &cache};
     }
 #endif
-    return {sizeof(Payload), alignof(Payload),     &construct, &destroy,
-            host_code(),     &library_is_resident, &history};
+    return {host_code()};
+  }
+
+  static constexpr BodyType describe() {
+    return {code(),   sizeof(Payload),      alignof(Payload), &construct,
+            &destroy, &library_is_resident, &history};
   }
 
   static const BodyType& type() {

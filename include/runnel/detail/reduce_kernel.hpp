@@ -111,7 +111,7 @@ __device__ void fold_share(Partial<T>& total, Index count, const Combine& combin
 template <class Combine>
 __device__ unsigned blocks_with_ranks(Index count) {
   if constexpr (std::is_base_of_v<Commutative, Combine>) {
-    return gridDim.x;
+    return block_count();
   } else {
     const Index each = (count + thread_count() - 1) / thread_count() * blockDim.x;
     return static_cast<unsigned>((count + each - 1) / each);
@@ -121,7 +121,7 @@ __device__ unsigned blocks_with_ranks(Index count) {
 /// Counts this block, and says whether it is the last, which leaves the count at zero. It releases
 /// this thread's writes, and acquires those of the threads that arrived before.
 __device__ __forceinline__ bool arrive(unsigned* count) {
-  const unsigned others = gridDim.x - 1;
+  const unsigned others = block_count() - 1;
   unsigned before = 0;
   asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                : "=r"(before)
@@ -142,12 +142,12 @@ __global__ void reduce_kernel(const __grid_constant__ Domain domain,
   fold_share(total, header.count, combine,
              [&](Index rank) { return widen_to<T>(body(domain(rank))); });
   fold_warps(total, combine);
-  if (gridDim.x > 1) {
+  if (block_count() > 1) {
     auto* arrived = reinterpret_cast<unsigned*>(header.scratch);
     auto* partials = reinterpret_cast<Words<T>*>(header.scratch + reduction_partials_offset);
     bool is_last = false;
     if (threadIdx.x == 0) {
-      partials[blockIdx.x] = Words<T>::of(total.value);
+      partials[block_rank()] = Words<T>::of(total.value);
       is_last = arrive(arrived);
     }
     if (__syncthreads_or(is_last) == 0) return;

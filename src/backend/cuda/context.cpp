@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "backend/cuda/platform.hpp"
-#include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/process.hpp"
 #include "core/signals.hpp"
@@ -59,7 +58,7 @@ std::optional<int> callers_gpu() {
   return ordinal < 0 ? std::nullopt : std::optional(ordinal);
 }
 
-Context::Context(Device device) : device_(device) {
+Context::Context(Device device, Counters& counters) : device_(device), counters_(counters) {
   CUdevice gpu = 0;
   int can_wait = 0;
   check(api.cuDeviceGet(&gpu, device.ordinal()), "finding the device");
@@ -170,7 +169,7 @@ CUstream Context::make_stream(Priority priority) {
   CUstream stream = nullptr;
   check(api.cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, level),
         "creating a stream");
-  ++counters_of(device_).streams_created;
+  ++counters_.streams_created;
   return stream;
 }
 
@@ -186,7 +185,7 @@ CUevent Context::make_event(unsigned flags) {
   const RelaxedScope scope(*this);
   CUevent event = nullptr;
   check(api.cuEventCreate(&event, flags), "creating an event");
-  ++counters_of(device_).native_events_created;
+  ++counters_.native_events_created;
   return event;
 }
 

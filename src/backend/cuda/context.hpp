@@ -19,7 +19,7 @@ namespace runnel::detail {
 /// `api` within a Scope fail with `device_lost`, and the driver never sees a destroyed handle.
 class Context {
  public:
-  explicit Context(Device device);
+  Context(Device device, Counters& counters);
 
   /// Marks this thread's calls to the driver as Runnel's own, even inside a task's body.
   class OwnCalls {
@@ -62,6 +62,7 @@ class Context {
   Driver api = driver();
 
   [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] Counters& counters() const { return counters_; }
   [[nodiscard]] CUcontext handle() const { return handle_; }
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   [[nodiscard]] bool can_wait_for_values() const { return can_wait_for_values_; }
@@ -109,6 +110,7 @@ class Context {
   };
 
   const Device device_;
+  Counters& counters_;
   CUcontext handle_ = nullptr;
   std::optional<unsigned long long> id_;  // A reset keeps the handle, but changes this.
   int multiprocessors_ = 0;

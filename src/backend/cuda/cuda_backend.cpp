@@ -41,9 +41,8 @@ class CudaSideStream final : public SideStream {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(Device device) : context_(device) {}
-
-  [[nodiscard]] bool runs_on_cpu() const override { return false; }
+  explicit CudaBackend(Device device)
+      : Backend({}, device.memory_bytes()), context_(device, counters()) {}
 
   std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) override {
     return std::make_unique<CudaStream>(context_, poller_, timeline, options);

@@ -1,6 +1,7 @@
 #include "backend/cuda/cuda_stream.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backend/gpu_timing.hpp"
 #include "core/errors.hpp"
@@ -94,7 +95,9 @@ void CudaStream::make_reduction_scratch() {
 }
 
 void CudaStream::equip(KernelLaunch& launch, const Command& command) {
-  if (command.type->reduced_bytes > 0 && reduction_scratch_ == nullptr) make_reduction_scratch();
+  if (command.as<Kernel>().code->reduced_bytes > 0 && reduction_scratch_ == nullptr) {
+make_reduction_scratch();
+}
   launch.header.progress = progress_on_gpu_;
   launch.header.scratch = reduction_scratch_;
 }
@@ -108,7 +111,7 @@ void CudaStream::launch(const Command& command) {
   overlap.value.programmaticStreamSerializationAllowed = 1;
   const unsigned attributes = launch.may_overlap(last_launch_) ? 1 : 0;
   const CUlaunchConfig config{launch.grid, 1, 1,        launch.block, 1,
-                              1,           0, native(), &overlap,     attributes};
+                              1,           launch.shared_bytes, native(), &overlap,     attributes};
   context_.check(
       context_.api.cuLaunchKernelEx(&config, launch.function, launch.arguments.data(), nullptr),
       "launching the kernel");
@@ -118,24 +121,29 @@ void CudaStream::launch(const Command& command) {
 
 void CudaStream::submit(const Command& command) {
   mark_tail();
-  const CUdeviceptr to = device_address(command.to);
-  const auto bytes = static_cast<std::size_t>(command.count);
-  if (command.kind == Command::Kind::copy) {
-    context_.check(context_.api.cuMemcpyAsync(to, device_address(command.from), bytes, native()),
+  if (const auto* copy = std::get_if<Copy>(&command.action)) {
+    context_.check(context_.api.cuMemcpyAsync(device_address(copy->to), device_address(copy->from),
+                                              copy->bytes, native()),
                    "copying");
-  } else if (command.kind == Command::Kind::zero) {
-    context_.check(context_.api.cuMemsetD8Async(to, 0, bytes, native()), "clearing memory");
+  } else if (const auto* fill = std::get_if<Fill>(&command.action)) {
+    context_.check(context_.api.cuMemsetD8Async(device_address(fill->to),
+                                                static_cast<unsigned char>(fill->value),
+                                                fill->bytes, native()),
+                   "filling memory");
   }
 }
 
 void CudaStream::enqueue(Command& command) {
   const Context::Scope scope(context_);
-  if (command.kind == Command::Kind::body) return launch(command);
+  if (command.is<Kernel>()) return launch(command);
+  if (command.is<ForeignCall>()) {
+    return call(*command.as<ForeignCall>().code, number_of(command.event));
+  }
   const std::lock_guard guard(enqueue_mutex_);
   try {
     submit(command);
   } catch (const Error&) {
-    if (command.kind != Command::Kind::none) throw;
+    if (!command.is<NoOperation>()) throw;
     context_.lose(CUDA_ERROR_ILLEGAL_STATE);  // The last command has no marker.
   }
   set_tail(number_of(command.event));
@@ -149,8 +157,7 @@ NativeStream CudaStream::open_to_foreign_work() {
   return native();
 }
 
-void CudaStream::enqueue_foreign(Command& command, ForeignCode& code) {
-  const Context::Scope scope(context_);
+void CudaStream::call(ForeignCode& code, std::uint64_t number) {
   std::optional<CUevent> start;
   {
     const std::lock_guard guard(enqueue_mutex_);
@@ -160,13 +167,30 @@ void CudaStream::enqueue_foreign(Command& command, ForeignCode& code) {
   }
   const bool has_end = fences_.run(code, native(), start);
   const std::lock_guard guard(enqueue_mutex_);
-  set_tail(number_of(command.event));
+  set_tail(number);
   if (has_end && !tail_marked_) add_marker(fences_.trade_end(take_spare_event()));
 }
 
 void CudaStream::forbid_overlap() {
   const std::lock_guard guard(enqueue_mutex_);
   last_launch_ = Footprint::none;
+}
+
+void CudaStream::shrink() noexcept {
+  if (options_.kind == StreamOptions::Kind::borrowed) return;
+  const Context::RelaxedScope scope(context_);
+  if (std::byte* scratch = std::exchange(reduction_scratch_, nullptr)) {
+    context_.api.cuMemFree(device_address(scratch));
+  }
+  const std::lock_guard guard(enqueue_mutex_);
+  const std::lock_guard markers_guard(markers_lock_);
+  collect_markers(timeline_.completed(), 0);
+  for (CUevent event : std::exchange(spare_events_, {})) context_.api.cuEventDestroy(event);
+  tail_marker_ = nullptr;
+  last_launch_ = Footprint::none;
+  // A shared stream is the context's.
+  CUstream stream = progress_ != nullptr ? native_.exchange(nullptr) : nullptr;
+  if (stream != nullptr) context_.api.cuStreamDestroy(stream);
 }
 
 void CudaStream::wait_for_native(NativeEvent event) {
@@ -227,75 +251,6 @@ void CudaStream::rejoin(CudaStream& leader, std::uint64_t last) noexcept {
   }
   const std::lock_guard guard(enqueue_mutex_);
   set_tail(last);
-}
-
-/// Recycles the markers that have passed, asking the driver about those up to `wanted`. Returns the
-/// highest number that is now known to be done.
-std::uint64_t CudaStream::collect_markers(std::uint64_t known, std::uint64_t wanted) {
-  for (; !markers_.empty(); markers_.pop_front()) {
-    const Marker marker = markers_.front();
-    if (marker.number > known) {
-      if (known >= wanted) break;
-      const Context::RelaxedScope scope(context_);
-      const CUresult result = context_.api.cuEventQuery(marker.event);
-      if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
-      if (result != CUDA_SUCCESS) break;
-      known = marker.number;
-    }
-    spare_events_.push_back(marker.event);
-  }
-  collected_ = std::max(collected_, known);
-  return collected_;
-}
-
-/// A query costs half as much as a launch, so one has to serve many markers.
-void CudaStream::recycle_markers() {
-  constexpr std::size_t batch = 128;
-  collect_markers(std::max(progress(), timeline_.completed()), 0);
-  if (!spare_events_.empty() || markers_.empty() || markers_.size() % batch != 0) return;
-  const Marker marker = markers_[markers_.size() / 2];
-  const Context::RelaxedScope scope(context_);
-  if (context_.api.cuEventQuery(marker.event) == CUDA_SUCCESS) collect_markers(marker.number, 0);
-}
-
-bool CudaStream::has_run_dry(std::uint64_t tail) {
-  const std::lock_guard guard(markers_lock_);
-  if (std::max(collected_, timeline_.completed()) >= tail) return true;
-  // Behind a marker, a task's body may be capturing the stream, which a query would spoil.
-  if (!markers_.empty() && markers_.back().number >= tail) return false;
-  const Context::RelaxedScope scope(context_);
-  CUstream stream = native_;
-  const CUresult result = stream == nullptr ? CUDA_SUCCESS : context_.api.cuStreamQuery(stream);
-  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
-  return result == CUDA_SUCCESS;
-}
-
-void CudaStream::poll(std::uint64_t number) noexcept {
-  if (const Failure* loss = context_.loss()) return fail_pending(*loss);
-  std::uint64_t done = progress();
-  if (done < number) {
-    const std::lock_guard guard(markers_lock_);
-    done = collect_markers(done, number);
-  }
-  // Only the stream itself can speak for its last command, or tell of a fault.
-  const std::uint64_t tail = tail_.load(std::memory_order_acquire);
-  if (done < std::min(number, tail) && progress_ != nullptr &&
-      (number == tail || ++polls_ % 64 == 0)) {
-    if (has_run_dry(tail)) done = tail;
-  }
-  timeline_.complete(done);
-  if (const Failure* loss = context_.loss()) fail_pending(*loss);
-}
-
-void CudaStream::fail_pending(const Failure& failure) {
-  const std::uint64_t tail = tail_.load(std::memory_order_acquire);
-  for (std::uint64_t number = std::max(timeline_.completed(), progress()) + 1; number <= tail;
-       ++number) {
-    timeline_.fail(number, failure);
-    // A program that resets a GPU has given up its work there, most of which has ended unobserved.
-    if (!context_.is_lost_to_reset()) failure.note_harm();
-  }
-  timeline_.complete(tail);
 }
 
 }  // namespace runnel::detail

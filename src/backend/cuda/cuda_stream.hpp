@@ -26,12 +26,12 @@ class CudaStream final : public Stream, public ProgressSource {
   void wait(Event event) override;
   void enqueue(Command& command) override;
   NativeStream open_to_foreign_work() override;
-  void enqueue_foreign(Command& command, ForeignCode& code) override;
   void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;
+  void shrink() noexcept override;
 
   void poll(std::uint64_t number) noexcept override;
-  void watch() override { poller_.watch(timeline_); }
+  void poll_while_awaited() override { poller_.add(timeline_); }
 
   // For a graph, whose kernels stand for commands of this stream. The context must be current.
 
@@ -53,6 +53,7 @@ class CudaStream final : public Stream, public ProgressSource {
   CUstream native();
   void submit(const Command& command);
   void launch(const Command& command);
+  void call(ForeignCode& code, std::uint64_t number);
   void make_reduction_scratch();
   CUevent take_spare_event();
   void add_marker(CUevent event);

@@ -9,7 +9,6 @@
 
 #include "backend/cuda/promise_check.hpp"
 #include "core/checks.hpp"
-#include "core/counters.hpp"
 #include "core/errors.hpp"
 #include "core/known_settings.hpp"
 #include "core/small_vector.hpp"
@@ -150,7 +149,7 @@ void Fences::hold_context_back() {
 
 void Fences::wait_for_context() {
   const Driver& api = context_.api;
-  ++counters_of(context_.device()).device_wide_waits;
+  ++context_.counters().device_wide_waits;
   if (fences_on_host()) {
     const SleepScope sleeping(Event{});
     return context_.check(api.cuCtxSynchronize(), fencing_the_context);

@@ -10,26 +10,26 @@ namespace {
 
 constexpr int default_block = 256;
 
-struct Kernel {
+struct LoadedKernel {
   CUfunction function = nullptr;
   int largest_block = 0;
   int resident_threads = 0;  // On the whole GPU.
   bool waits_for_predecessor = false;
 };
 
-/// What BodyType::cache points to, by device ordinal.
-using KernelTable = std::array<std::atomic<const Kernel*>, max_cuda_devices>;
+/// What KernelCode::cache points to, by device ordinal.
+using KernelTable = std::array<std::atomic<const LoadedKernel*>, max_cuda_devices>;
 
-Kernel load_kernel(Context& context, const BodyType& type) {
+LoadedKernel load_kernel(Context& context, const KernelCode& code) {
   void* function = nullptr;
   const Context::RelaxedScope scope(context);
   // The runtime's error codes are the driver's wherever both have one.
-  context.check(static_cast<CUresult>(type.find_kernel(&function)),
+  context.check(static_cast<CUresult>(code.find_kernel(code, &function)),
                 "loading the kernel (is this GPU among CMAKE_CUDA_ARCHITECTURES?)");
   // That may have started a CUDA runtime, which unloads its kernels in an exit handler.
   finish_work_before_exit_handlers();
 
-  Kernel kernel{static_cast<CUfunction>(function)};
+  LoadedKernel kernel{static_cast<CUfunction>(function)};
   const auto attribute = [&](CUfunction_attribute which) {
     int value = 0;
     context.check(context.api.cuFuncGetAttribute(&value, which, kernel.function),
@@ -55,40 +55,44 @@ auto publish(Atomic& place, std::unique_ptr<T> made) {
   return place.compare_exchange_strong(present, made.get()) ? made.release() : present;
 }
 
-const Kernel& kernel_of(Context& context, const BodyType& type) {
-  std::atomic_ref cache(*type.cache);
+const LoadedKernel& kernel_of(Context& context, const KernelCode& code) {
+  std::atomic_ref cache(*code.cache);
   void* table = cache.load(std::memory_order_acquire);
   if (table == nullptr) table = publish(cache, std::make_unique<KernelTable>());
   auto& entry = (*static_cast<KernelTable*>(table))[context.device().ordinal()];
-  if (const Kernel* kernel = entry.load(std::memory_order_acquire)) return *kernel;
-  return *publish(entry, std::make_unique<Kernel>(load_kernel(context, type)));
+  if (const LoadedKernel* kernel = entry.load(std::memory_order_acquire)) return *kernel;
+  return *publish(entry, std::make_unique<LoadedKernel>(load_kernel(context, code)));
 }
 
 }  // namespace
 
 KernelLaunch::KernelLaunch(Context& context, const Command& command)
-    : header{nullptr, number_of(command.event) - 1, command.count, nullptr, command.to},
+    : KernelLaunch(context, command.as<Kernel>(), number_of(command.event) - 1) {}
+
+KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t predecessor)
+    : shared_bytes(asked.shared_bytes),
+      header{nullptr, predecessor, asked.count, nullptr, asked.result},
       arguments{} {
-  const BodyType& type = *command.type;
-  const Kernel& kernel = kernel_of(context, type);
+  const KernelCode& code = *asked.code;
+  const LoadedKernel& kernel = kernel_of(context, code);
   function = kernel.function;
   waits_for_predecessor = kernel.waits_for_predecessor;
-  *type.list_arguments(command.payload, arguments.data()) = &header;
+  *code.list_arguments(asked.payload, arguments.data()) = &header;
 
-  const Index count = std::max<Index>(command.count, 1);
+  const Index count = std::max<Index>(asked.count, 1);
   Index threads =
-      std::min(command.block_size > 0 ? command.block_size : default_block, kernel.largest_block);
-  if (count < threads) threads = (count + 31) / 32 * 32;
-  Index blocks = count <= threads ? 1 : (count - 1) / threads + 1;
-  if (type.reduced_bytes > 0) {
+      std::min<Index>(asked.block > 0 ? asked.block : default_block, kernel.largest_block);
+  if (asked.grid == 0 && count < threads) threads = (count + 31) / 32 * 32;
+  Index blocks = asked.grid > 0 ? asked.grid : count <= threads ? 1 : (count - 1) / threads + 1;
+  if (code.reduced_bytes > 0) {
     const auto room = static_cast<Index>((reduction_scratch_bytes - reduction_partials_offset) /
-                                         type.reduced_bytes);
+                                         code.reduced_bytes);
     blocks = std::min({blocks, room, kernel.resident_threads / threads});
   }
-  grid = static_cast<unsigned>(std::min<Index>(blocks, std::numeric_limits<int>::max()));
+  // One more block announces the predecessor's end; see begin_kernel().
+  grid = static_cast<unsigned>(std::min<Index>(blocks + 1, std::numeric_limits<int>::max()));
   block = static_cast<unsigned>(threads);
-  footprint =
-      2 * Index{grid} * threads <= kernel.resident_threads ? Footprint::small : Footprint::large;
+  footprint = 2 * blocks * threads <= kernel.resident_threads ? Footprint::small : Footprint::large;
 }
 
 bool KernelLaunch::may_overlap(Footprint previous) const {

@@ -22,11 +22,14 @@ struct KernelLaunch {
   [[nodiscard]] bool may_overlap(Footprint previous) const;
 
   CUfunction function;
-  unsigned grid, block;
+  unsigned grid, block, shared_bytes;
   Footprint footprint;
   bool waits_for_predecessor;
   KernelHeader header;
   std::array<void*, most_kernel_arguments> arguments;
+
+ private:
+  KernelLaunch(Context& context, const Kernel& asked, std::uint64_t predecessor);
 };
 
 }  // namespace runnel::detail

@@ -8,7 +8,7 @@ namespace runnel::detail {
 
 using namespace std::chrono_literals;
 
-void Poller::watch(Timeline& timeline) {
+void Poller::add(Timeline& timeline) {
   std::call_once(started_, [this] { start_helper_thread("runnel-poller", [this] { run(); }); });
   {
     const std::lock_guard guard(lock_);
@@ -17,18 +17,18 @@ void Poller::watch(Timeline& timeline) {
   if (asleep_) bell_.wake_one();
 }
 
-bool Poller::poll(std::vector<Timeline*>& watched) {
+bool Poller::poll(std::vector<Timeline*>& awaited_timelines) {
   bool changed = false;
   if (const std::lock_guard guard(lock_); !arrivals_.empty()) {
-    watched.insert(watched.end(), arrivals_.begin(), arrivals_.end());
+    awaited_timelines.insert(awaited_timelines.end(), arrivals_.begin(), arrivals_.end());
     arrivals_.clear();
     changed = true;
   }
   if (changed) {
-    std::sort(watched.begin(), watched.end());
-    watched.erase(std::unique(watched.begin(), watched.end()), watched.end());
+    std::sort(awaited_timelines.begin(), awaited_timelines.end());
+    awaited_timelines.erase(std::unique(awaited_timelines.begin(), awaited_timelines.end()), awaited_timelines.end());
   }
-  std::erase_if(watched, [&](Timeline* timeline) {
+  std::erase_if(awaited_timelines, [&](Timeline* timeline) {
     const std::uint64_t awaited = timeline->first_awaited();
     if (awaited == Timeline::never) return true;
     changed |= timeline->poll_done(awaited);
@@ -38,19 +38,19 @@ bool Poller::poll(std::vector<Timeline*>& watched) {
 }
 
 void Poller::run() {
-  std::vector<Timeline*> watched;
+  std::vector<Timeline*> awaited_timelines;
   Clock::time_point last_change = Clock::now();
   while (true) {
     const Clock::duration quiet = Clock::now() - last_change;
     const bool drowsy = quiet > 200us;
     const std::uint32_t epoch = bell_.epoch();
     asleep_ = drowsy;
-    if (poll(watched)) {
+    if (poll(awaited_timelines)) {
       last_change = Clock::now();
     } else if (!drowsy) {
       // Each query takes a lock in the driver that launching threads need too.
       for (int spin = 0; spin < 16; ++spin) cpu_relax();
-    } else if (watched.empty()) {
+    } else if (awaited_timelines.empty()) {
       bell_.sleep(epoch);
     } else {
       // Waking to ask the driver is costly in a virtual machine, so a long wait does it seldom.

@@ -11,12 +11,12 @@ namespace runnel::detail {
 /// callbacks would do without it, but they cost more and never come after a device fault.
 class Poller {
  public:
-  void watch(Timeline& timeline);
+  void add(Timeline& timeline);
 
  private:
   [[noreturn]] void run();
   /// Returns whether anything has changed.
-  bool poll(std::vector<Timeline*>& watched);
+  bool poll(std::vector<Timeline*>& awaited_timelines);
 
   std::once_flag started_;
   Bell bell_;

@@ -2,7 +2,6 @@
 
 #include "backend/emulated/emulated_stream.hpp"
 #include "backend/emulated/faults.hpp"
-#include "core/counters.hpp"
 #include "core/known_settings.hpp"
 
 namespace runnel::detail {
@@ -41,15 +40,13 @@ class EmulatedSideStream final : public SideStream {
 }  // namespace
 
 EmulatedBackend::EmulatedBackend(Device device)
-    : CpuBackend(capacity),
+    : CpuBackend({.runs_on_cpu = true, .poisons_overwrites = true}, capacity),
       next_seed_(setting::emulated_seed().value_or(0) * 1000003 +
                  static_cast<std::uint64_t>(device.ordinal()) * 1009) {}
 
 std::unique_ptr<Stream> EmulatedBackend::make_stream(Timeline& timeline, StreamOptions options) {
   count_call("creating a stream");
-  if (options.kind == StreamOptions::Kind::exclusive) {
-    ++counters_of(timeline.device()).streams_created;
-  }
+  if (options.kind == StreamOptions::Kind::exclusive) ++counters().streams_created;
   return std::make_unique<EmulatedStream>(timeline, next_seed_++);
 }
 

@@ -15,7 +15,7 @@ void EmulatedStream::wait(Event event) {
 }
 
 void EmulatedStream::enqueue(Command& command) {
-  if (command.kind != Command::Kind::none) count_call("enqueueing");
+  if (!command.is<NoOperation>()) count_call("enqueueing");
   push({&command, {}});
 }
 
@@ -53,7 +53,7 @@ void EmulatedStream::run() noexcept {
       execute(*step.command);
       continue;
     }
-    timeline_.set_hindrance(Hindrance::running, {timeline_.completed() + 1, step.awaited});
+    timeline_.status().set_stall(Stall::running, {timeline_.completed() + 1, step.awaited});
     if (timeline_of(step.awaited)->listen(Stage::done, number_of(step.awaited), *this)) return;
   }
 }

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "backend/backend.hpp"
-#include "backend/host/runnable.hpp"
+#include "core/runnable.hpp"
 #include "core/recycler.hpp"
 
 namespace runnel::detail {

@@ -16,13 +16,13 @@ class CpuGraph final : public Graph {
  public:
   explicit CpuGraph(std::span<const GraphNode> nodes) {
     for (const GraphNode& node : nodes) {
-      nodes_.push_back({node.command->type, {node.after.begin(), node.after.end()}});
+      nodes_.push_back({node.command->as<Kernel>().code, {node.after.begin(), node.after.end()}});
     }
   }
 
   void enqueue(std::span<const GraphNode> nodes) override {
     const auto same_kernel = [](const GraphNode& node, const Node& made) {
-      return node.command->type == made.type;
+      return node.command->as<Kernel>().code == made.code;
     };
     if (!std::equal(nodes.begin(), nodes.end(), nodes_.begin(), nodes_.end(), same_kernel)) {
       throw_error(ErrorCode::invalid_argument, "the graph was made for other kernels");
@@ -39,7 +39,7 @@ class CpuGraph final : public Graph {
 
  private:
   struct Node {
-    const BodyType* type;
+    const KernelCode* code;
     std::vector<std::uint32_t> after;
     Event event = {};  // A copy, since an enqueued command may be gone at any moment.
   };
@@ -100,6 +100,6 @@ bool CpuBackend::holds(const void* address) {
   return next != mappings_.begin() && place - std::prev(next)->first < std::prev(next)->second;
 }
 
-std::size_t CpuBackend::free_bytes() { return capacity_ - std::min(allocated_.load(), capacity_); }
+std::size_t CpuBackend::free_bytes() { return memory_bytes() - std::min(allocated_.load(), memory_bytes()); }
 
 }  // namespace runnel::detail

@@ -10,9 +10,8 @@ namespace runnel::detail {
 /// What the host and the emulated devices share: memory that the CPU can address.
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(std::size_t capacity) : capacity_(capacity) {}
+  using Backend::Backend;
 
-  [[nodiscard]] bool runs_on_cpu() const override { return true; }
   bool adopt(Stream& /*stream*/, NativeStream /*native*/) override { return false; }
   void check_borrowed(NativeStream native) override;
   std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override;
@@ -24,7 +23,6 @@ class CpuBackend : public Backend {
   [[nodiscard]] bool holds(const void* address) override;
 
  private:
-  const std::size_t capacity_;
   std::atomic<std::size_t> allocated_ = 0;
   std::mutex mutex_;                                // Guards the next.
   std::map<std::uintptr_t, std::size_t> mappings_;  // Each allocation's size, by its address.

@@ -20,30 +20,27 @@ void for_each_stretch(Index bytes, const Work& work) {
   });
 }
 
-void run(const Command& command) {
-  auto* to = static_cast<std::byte*>(command.to);
-  const auto* from = static_cast<const std::byte*>(command.from);
-  switch (command.kind) {
-    case Command::Kind::none:
-      break;
-    case Command::Kind::body:
-      command.type->run(command.payload, command.count, command.to);
-      break;
-    case Command::Kind::copy:
-      for_each_stretch(command.count,
-                       [&](Index at, Index bytes) { std::memcpy(to + at, from + at, bytes); });
-      break;
-    case Command::Kind::zero:
-      for_each_stretch(command.count,
-                       [&](Index at, Index bytes) { std::memset(to + at, 0, bytes); });
-      break;
-  }
+void run(NoOperation /*nothing*/) {}
+void run(const Kernel& kernel) { kernel.code->run(kernel.payload, kernel.count, kernel.result); }
+void run(const ForeignCall& call) { call.code->run(nullptr); }
+
+void run(const Copy& copy) {
+  for_each_stretch(static_cast<Index>(copy.bytes), [&](Index at, Index bytes) {
+    std::memcpy(static_cast<std::byte*>(copy.to) + at,
+                static_cast<const std::byte*>(copy.from) + at, bytes);
+  });
+}
+
+void run(const Fill& fill) {
+  for_each_stretch(static_cast<Index>(fill.bytes), [&](Index at, Index bytes) {
+    std::memset(static_cast<std::byte*>(fill.to) + at, static_cast<int>(fill.value), bytes);
+  });
 }
 
 void start_and_run(Command& command) noexcept {
   if (!command.start()) return;
   try {
-    run(command);
+    std::visit([](const auto& action) { run(action); }, command.action);
   } catch (...) {
     command.fail(std::current_exception());
   }
@@ -54,23 +51,24 @@ void start_and_run(Command& command) noexcept {
 void execute(Command& command) noexcept {
   const Event event = command.event;
   Timeline& timeline = *timeline_of(event);
+  TimelineStatus& status = timeline.status();
   ThreadState& thread = this_thread_state();
   const Event outer = std::exchange(thread.running, event);
   const Event outer_on_cpu = std::exchange(thread.running_on_cpu, event);
   TaskOrder* const outer_task = std::exchange(thread.task, nullptr);
   const FloatModeScope float_mode;
-  timeline.set_holder(thread.identity());
-  timeline.begin_running(command);
-  if (command.watched) [[unlikely]] {
-    command.run_watched(start_and_run);
+  status.set_thread(thread.identity());
+  status.begin_running(command);
+  if (command.observed) [[unlikely]] {
+    command.run_observed(start_and_run);
   } else {
     start_and_run(command);
   }
-  timeline.end_running();
+  status.end_running();
   thread.task = outer_task;
   // Whoever waits for the event may count on the body's captures being gone.
   command.retire();
-  timeline.set_holder(nullptr);
+  status.set_thread(nullptr);
   thread.running = outer;
   thread.running_on_cpu = outer_on_cpu;
   timeline.complete(number_of(event));

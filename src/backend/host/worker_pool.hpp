@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/host/loop_board.hpp"
-#include "backend/host/runnable.hpp"
+#include "core/runnable.hpp"
 #include "backend/host/starvation_monitor.hpp"
 #include "core/waiting.hpp"
 

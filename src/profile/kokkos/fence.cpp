@@ -20,7 +20,7 @@ bool Fence::has_overdue_task() {
   const Clock::time_point now = Clock::now();
   return std::any_of(tasks_.begin(), tasks_.end(), [&](const Tasks& tasks) {
     return now > tasks.due && !has_reached(Stage::done, tasks.last) &&
-           root_of(tasks.last) == Root::running;
+           !root_of(tasks.last).needs_program();
   });
 }
 

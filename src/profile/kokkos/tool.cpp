@@ -192,8 +192,6 @@ const std::shared_ptr<Tool>& tool() { return immortal<LoadedTool>().instance; }
 }  // namespace
 }  // namespace kokkos
 
-std::shared_ptr<Plugin> tool_for_launches() { return kokkos::tool(); }
-
 void finalize_kokkos_tool() noexcept {
   kokkos::MpiFinalizeHook::note_finalize();
   // The connector may wait for other ranks, which must not be left waiting for this one's messages.
@@ -209,10 +207,18 @@ void finalize_kokkos_tool() noexcept {
   }
 }
 
-MoveListener tool_for_moves() {
-  if (!kokkos::tool()) return nullptr;
-  return [](const Move& move) { kokkos::tool()->report(move); };
+namespace {
+
+/// It runs ahead of any constructor that could use Runnel, and loads nothing yet.
+[[gnu::constructor(101)]] void offer_kokkos_tool() {
+  set_tool_loader([]() -> std::shared_ptr<Plugin> { return kokkos::tool(); });
+  set_move_listener_loader([]() -> MoveListener {
+    if (!kokkos::tool()) return nullptr;
+    return [](const Move& move) { kokkos::tool()->report(move); };
+  });
 }
+
+}  // namespace
 
 }  // namespace detail
 

@@ -1,0 +1,77 @@
+// Finding out how far a CudaStream has got, from its progress word, its markers or the stream.
+#include <algorithm>
+
+#include "backend/cuda/cuda_stream.hpp"
+
+namespace runnel::detail {
+
+/// Recycles the markers that have passed, asking the driver about those up to `wanted`. Returns the
+/// highest number that is now known to be done.
+std::uint64_t CudaStream::collect_markers(std::uint64_t known, std::uint64_t wanted) {
+  for (; !markers_.empty(); markers_.pop_front()) {
+    const Marker marker = markers_.front();
+    if (marker.number > known) {
+      if (known >= wanted) break;
+      const Context::RelaxedScope scope(context_);
+      const CUresult result = context_.api.cuEventQuery(marker.event);
+      if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
+      if (result != CUDA_SUCCESS) break;
+      known = marker.number;
+    }
+    spare_events_.push_back(marker.event);
+  }
+  collected_ = std::max(collected_, known);
+  return collected_;
+}
+
+/// A query costs half as much as a launch, so one has to serve many markers.
+void CudaStream::recycle_markers() {
+  constexpr std::size_t batch = 128;
+  collect_markers(std::max(progress(), timeline_.completed()), 0);
+  if (!spare_events_.empty() || markers_.empty() || markers_.size() % batch != 0) return;
+  const Marker marker = markers_[markers_.size() / 2];
+  const Context::RelaxedScope scope(context_);
+  if (context_.api.cuEventQuery(marker.event) == CUDA_SUCCESS) collect_markers(marker.number, 0);
+}
+
+bool CudaStream::has_run_dry(std::uint64_t tail) {
+  const std::lock_guard guard(markers_lock_);
+  if (std::max(collected_, timeline_.completed()) >= tail) return true;
+  // Behind a marker, a task's body may be capturing the stream, which a query would spoil.
+  if (!markers_.empty() && markers_.back().number >= tail) return false;
+  const Context::RelaxedScope scope(context_);
+  CUstream stream = native_;
+  const CUresult result = stream == nullptr ? CUDA_SUCCESS : context_.api.cuStreamQuery(stream);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) context_.lose(result);
+  return result == CUDA_SUCCESS;
+}
+
+void CudaStream::poll(std::uint64_t number) noexcept {
+  if (const Failure* loss = context_.loss()) return fail_pending(*loss);
+  std::uint64_t done = progress();
+  if (done < number) {
+    const std::lock_guard guard(markers_lock_);
+    done = collect_markers(done, number);
+  }
+  // Only the stream itself can speak for its last command, or tell of a fault.
+  const std::uint64_t tail = tail_.load(std::memory_order_acquire);
+  if (done < std::min(number, tail) && progress_ != nullptr &&
+      (number == tail || ++polls_ % 64 == 0)) {
+    if (has_run_dry(tail)) done = tail;
+  }
+  timeline_.complete(done);
+  if (const Failure* loss = context_.loss()) fail_pending(*loss);
+}
+
+void CudaStream::fail_pending(const Failure& failure) {
+  const std::uint64_t tail = tail_.load(std::memory_order_acquire);
+  for (std::uint64_t number = std::max(timeline_.completed(), progress()) + 1; number <= tail;
+       ++number) {
+    timeline_.failures().record(number, failure);
+    // A program that resets a GPU has given up its work there, most of which has ended unobserved.
+    if (!context_.is_lost_to_reset()) failure.note_harm();
+  }
+  timeline_.complete(tail);
+}
+
+}  // namespace runnel::detail

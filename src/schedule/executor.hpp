@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/runnable.hpp"
+#include "core/timeline.hpp"
+
+namespace runnel::detail {
+
+/// The helper threads of one device's scheduler. Posting never runs the runnable, nor waits.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// The runnable may block, and may run the user's code.
+  virtual void post_to_worker(Runnable& runnable) = 0;
+  /// The runnable only enqueues commands.
+  virtual void post_to_launch_thread(Runnable& runnable) = 0;
+
+  /// Says that the calling thread will feed the launch thread, which should then run near it.
+  virtual void keep_launch_thread_near() {}
+  /// Whether the launch thread would find a core that nothing else needs.
+  [[nodiscard]] virtual bool has_spare_core() const { return false; }
+  /// Called by a worker that has run all that it fetched from a busy timeline, up to `done`. Each
+  /// fetch takes a cache line from the submitter, so the worker may pause to get more at a time.
+  virtual void pause_before_fetch(const Timeline& /*timeline*/, std::uint64_t /*done*/) const {}
+};
+
+}  // namespace runnel::detail
