@@ -71,7 +71,8 @@ Device cuda_device(std::string_view id, int ordinal) {
   return Internal::device(DeviceKind::cuda, ordinal);
 }
 
-/// The launcher may show each rank all the GPUs, some, or only its own.
+/// The GPU that "cuda" and "auto" mean in this process. An MPI launcher may show each rank all the
+/// GPUs, some, or only its own.
 Device own_gpu(std::string_view id) {
   if (const auto ordinal = callers_gpu()) return cuda_device(id, *ordinal);
   const auto visible = static_cast<int>(cuda_platform().devices.size());

@@ -9,7 +9,8 @@
 
 namespace runnel::detail {
 
-/// Hears the times, some while later and on any thread. A tag is its own name for an operation.
+/// Receives the times at which operations ran on a GPU, some while later and on any thread. A tag
+/// is the number by which the sink knows an operation.
 class TimingSink {
  public:
   /// Once for each kernel, copy or fill of the operation.
@@ -33,7 +34,7 @@ class Stopwatch {
 
 // The GPUs' own records of what they ran. One thread at a time starts, flushes and stops them.
 
-/// Why the library that has them cannot be loaded; empty if it can.
+/// Why CUPTI, which provides those records, cannot be loaded; empty if it can.
 std::string why_no_activity_library();
 /// The sink must last for ever. Returns why there will be no records, if there will be none.
 std::optional<std::string> start_activity_trace(TimingSink& sink);

@@ -20,7 +20,8 @@ void say_what_exit_waits_for(Clock::duration waited) {
   if (timeline_of(busy) == nullptr) return;
   Timeline& timeline = *timeline_of(busy);
   std::fprintf(stderr, "runnel: exit has waited %.0f s for %s on %s\n",
-               std::chrono::duration<double>(waited).count(), timeline.status().running_label().c_str(),
+               std::chrono::duration<double>(waited).count(),
+               timeline.status().running_label().c_str(),
                std::string(timeline.device().id()).c_str());
 }
 
@@ -43,13 +44,13 @@ void finish_runnable_work() {
 /// all of them. exit() destroys its thread's thread-locals first, which is the moment to add one. A
 /// thread that merely ends does the same, but then destroys its keys too, and takes the handler
 /// away again.
-struct ExitWatch {
-  ~ExitWatch() {
+struct ExitHook {
+  ~ExitHook() {
     static const pthread_key_t key = [] {
       pthread_key_t made{};
-      pthread_key_create(&made, [](void* watch) {
+      pthread_key_create(&made, [](void* hook) {
         is_ending = true;
-        abi::__cxa_finalize(watch);
+        abi::__cxa_finalize(hook);
       });
       return made;
     }();
@@ -83,6 +84,6 @@ bool is_exiting() { return exit_has_begun; }
 
 void finish_work_before_exit_handlers() { std::atexit(finish_runnable_work); }
 
-void finish_work_if_this_thread_exits() { thread_local const ExitWatch watch; }
+void finish_work_if_this_thread_exits() { thread_local const ExitHook hook; }
 
 }  // namespace runnel::detail

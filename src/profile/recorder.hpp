@@ -25,7 +25,8 @@ struct Session {
   std::uint64_t evicted = 0, lost = 0;
 };
 
-/// It keeps the latest entries, and none while no session is open. An entry's tag is its number.
+/// Records operations for the open sessions. It keeps the latest entries, and none while no session
+/// is open. An entry's tag is its number.
 class Recorder final : Observer, TimingSink {
  public:
   static Recorder& instance() { return immortal<Recorder>(); }

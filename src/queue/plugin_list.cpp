@@ -14,7 +14,8 @@ namespace runnel {
 namespace detail {
 namespace {
 
-/// It counts while any submission has it, since what that one's hooks submit must be seen too.
+/// One version of the list of plugins. It counts in `reasons_for_hooks` for as long as a submission
+/// uses it, since the work that the hooks of that submission submit must take the slow path too.
 struct List {
   explicit List(Plugins members) : plugins(std::move(members)) {
     if (!plugins.empty()) ++reasons_for_hooks;
@@ -49,7 +50,8 @@ std::shared_ptr<Plugin> (*load_tool)() = [] { return std::shared_ptr<Plugin>(); 
 
 thread_local bool is_loading = false;
 
-/// It runs before the destructors of those files' own globals.
+/// An exit handler. It drops the plugins that came from shared libraries before those libraries'
+/// globals are destroyed.
 void drop_plugins_from_files() {
   if (is_forked_child()) return;
   auto& registry = immortal<Registry>();

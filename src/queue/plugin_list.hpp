@@ -11,8 +11,8 @@ namespace runnel::detail {
 
 using Plugins = std::vector<std::shared_ptr<Plugin>>;
 
-/// The lists with plugins that are in use, and one more until the first submission has read the
-/// settings, so that no other pays for that.
+/// Submissions look for plugins only while this is not zero. It counts the non-empty lists that are
+/// in use, plus one until the first submission has loaded the plugins that the environment names.
 extern std::atomic<int> reasons_for_hooks;
 
 /// A list that later changes leave as it is; null while this thread is loading plugins. It first

@@ -53,10 +53,12 @@ void CudaStream::poll(std::uint64_t number) noexcept {
     const std::lock_guard guard(markers_lock_);
     done = collect_markers(done, number);
   }
-  // Only the stream itself can speak for its last command, or tell of a fault.
+  // Only a query of the stream shows that its last command has ended, or that the GPU has faulted.
+  // A query is costly, so a wait for an earlier command makes one only now and then.
+  constexpr unsigned polls_per_fault_check = 64;
   const std::uint64_t tail = tail_.load(std::memory_order_acquire);
   if (done < std::min(number, tail) && progress_ != nullptr &&
-      (number == tail || ++polls_ % 64 == 0)) {
+      (number == tail || ++polls_ % polls_per_fault_check == 0)) {
     if (has_run_dry(tail)) done = tail;
   }
   timeline_.complete(done);

@@ -27,7 +27,7 @@ bool is_wanted(Kind kind, Interests interests) {
   return has(interests, Interest::timing) && may_enqueue(kind);
 }
 
-void show(CallWatcher& watcher, const CallShape& shape, const CUpti_CallbackData& data) {
+void show(CallListener& listener, const CallShape& shape, const CUpti_CallbackData& data) {
   const bool entering = data.callbackSite == CUPTI_API_ENTER;
   if (!entering && *static_cast<const CUresult*>(data.functionReturnValue) != CUDA_SUCCESS) return;
   const Context::OwnCalls own_calls;
@@ -38,9 +38,9 @@ void show(CallWatcher& watcher, const CallShape& shape, const CUpti_CallbackData
   }
   if (shape.launches_kernel) call.kernel = data.symbolName;
   if (entering) {
-    watcher.before(call);
+    listener.before(call);
   } else {
-    watcher.after(call);
+    listener.after(call);
   }
 }
 
@@ -105,7 +105,7 @@ class Subscription {
         CallGate::instance().leave();
       }
     }
-    if (CallWatcher* watcher = CallWatcher::current()) show(*watcher, shape, data);
+    if (CallListener* listener = CallListener::current()) show(*listener, shape, data);
   }
 
   std::mutex mutex_;               // Guards the rest.

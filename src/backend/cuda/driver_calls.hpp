@@ -1,5 +1,5 @@
-// Watching the calls that foreign code makes to the driver. CUPTI reports them; a build without its
-// headers links cupti_absent.cpp instead.
+// Listening to the calls that foreign code makes to the driver. CUPTI reports them; a build without
+// its headers links cupti_absent.cpp instead.
 #pragma once
 
 #include <optional>
@@ -33,15 +33,16 @@ struct DriverCall {
 
 /// Sees the calls of the thread that made it, other than Runnel's own, for as long as it lives. It
 /// may call the driver itself.
-class CallWatcher {
+class CallListener {
  public:
-  CallWatcher(const CallWatcher&) = delete;
-  CallWatcher& operator=(const CallWatcher&) = delete;
+  CallListener(const CallListener&) = delete;
+  CallListener& operator=(const CallListener&) = delete;
 
-  /// The watcher that a call on this thread concerns now, if any.
-  static CallWatcher* current() {
-    CallWatcher* watcher = innermost;
-    return watcher != nullptr && watcher->depth_ == Context::OwnCalls::depth() ? watcher : nullptr;
+  /// The listener that a call on this thread concerns now, if any.
+  static CallListener* current() {
+    CallListener* listener = innermost;
+    return listener != nullptr && listener->depth_ == Context::OwnCalls::depth() ? listener
+                                                                                 : nullptr;
   }
 
   virtual void before(const DriverCall& /*call*/) noexcept {}
@@ -49,13 +50,13 @@ class CallWatcher {
   virtual void after(const DriverCall& call) noexcept = 0;
 
  protected:
-  CallWatcher() { innermost = this; }
-  ~CallWatcher() { innermost = outer_; }
+  CallListener() { innermost = this; }
+  ~CallListener() { innermost = outer_; }
 
  private:
-  static inline thread_local CallWatcher* innermost = nullptr;
+  static inline thread_local CallListener* innermost = nullptr;
 
-  CallWatcher* const outer_ = innermost;
+  CallListener* const outer_ = innermost;
   const int depth_ = Context::OwnCalls::depth();
 };
 

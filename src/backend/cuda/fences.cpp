@@ -68,7 +68,7 @@ TaskPlan plan_cuda_task(Completion asked) {
 }
 
 /// Makes each stream that the body uses wait for the task's start, and notes the end of its work.
-class Fences::Observation final : public CallWatcher {
+class Fences::Observation final : public CallListener {
  public:
   explicit Observation(Fences& fences) : fences_(fences), api_(fences.context_.api) {}
 

@@ -9,7 +9,7 @@ namespace runnel::detail {
 bool is_capturing(CUstream stream);
 
 /// Follows a task's body, for RUNNEL_CHECK=streams.
-class PromiseCheck final : public CallWatcher {
+class PromiseCheck final : public CallListener {
  public:
   PromiseCheck(CUstream own, bool fenced_at_start);
 

@@ -6,7 +6,7 @@ namespace runnel::detail {
 enum class Fault {
   one_allocation,  ///< The device seems full, once.
   allocations,     ///< It stays full.
-  call,            ///< Something that a GPU's driver would do is refused, once.
+  call,            ///< A call that would go to the CUDA driver on a GPU is refused, once.
 };
 
 /// The n-th allocation or call from now on fails, counting from 1 over all emulated devices.

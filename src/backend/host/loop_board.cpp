@@ -46,13 +46,13 @@ void SharedLoop::run_chunks(std::uint64_t first, std::uint64_t past) noexcept {
 }
 
 Index SharedLoop::run_part(int part, std::uint64_t epoch) {
-  std::atomic<std::uint64_t>& claimed = parts_[part].claimed;
+  std::atomic<std::uint64_t>& taken = parts_[part].taken;
   Index finished = 0;
-  for (std::uint64_t seen = claimed.load(std::memory_order_relaxed); seen / 256 <= epoch;) {
+  for (std::uint64_t seen = taken.load(std::memory_order_relaxed); seen / 256 <= epoch;) {
     const std::uint64_t first = seen / 256 == epoch ? seen % 256 : 0;
     if (first == chunks_per_part) break;
     const std::uint64_t past = first + std::max<std::uint64_t>((chunks_per_part - first) / 2, 1);
-    if (!claimed.compare_exchange_weak(seen, epoch * 256 + past)) continue;
+    if (!taken.compare_exchange_weak(seen, epoch * 256 + past)) continue;
     run_chunks(part * chunks_per_part + first, part * chunks_per_part + past);
     finished += static_cast<Index>(past - first);
     seen = epoch * 256 + past;

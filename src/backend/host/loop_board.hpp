@@ -24,7 +24,8 @@ class SharedLoop {
   /// Takes this object for a loop, if it is free.
   bool try_open(Index count, RangeFunction function, const void* context);
   [[nodiscard]] bool is_open() const { return epoch_.load(std::memory_order_acquire) % 2 == 1; }
-  /// Runs what nobody has claimed of one part, or with `others_too` of all. Safe at any time.
+  /// Runs the chunks that no thread has taken yet: of one part, or with `others_too` of all parts.
+  /// Safe at any time.
   bool help(int part, bool others_too);
   [[nodiscard]] bool is_finished() const { return chunks_left_.load() == 0; }
   /// Frees the object once the loop is finished, and rethrows its first exception.
@@ -34,15 +35,15 @@ class SharedLoop {
   static constexpr std::uint64_t chunks_per_part = 16;
 
   struct alignas(cache_line) Part {
-    /// The epoch of the last claim, times 256, plus the chunks claimed in it. Every loop claims all
-    /// chunks, so a late helper fails and no one has to reset this.
-    std::atomic<std::uint64_t> claimed = 0;
+    /// The epoch in which chunks were last taken, times 256, plus their number. Every loop takes
+    /// all chunks, so a late helper fails and no one has to reset this.
+    std::atomic<std::uint64_t> taken = 0;
   };
 
   Index run_part(int part, std::uint64_t epoch);
   void run_chunks(std::uint64_t first, std::uint64_t past) noexcept;
 
-  // Odd while open. The fields beside it are read only by a thread that holds a claim.
+  // Odd while open. The fields beside it are read only by a thread that has taken a chunk.
   alignas(cache_line) std::atomic<std::uint64_t> epoch_ = 0;
   Index count_ = 0;
   RangeFunction function_ = nullptr;

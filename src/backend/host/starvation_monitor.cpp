@@ -32,13 +32,13 @@ bool is_asleep(int thread_id) {
 
 }  // namespace
 
-StarvationMonitor::Watched::Watched(StarvationMonitor& monitor)
+StarvationMonitor::Worker::Worker(StarvationMonitor& monitor)
     : monitor_(monitor), thread_id_(gettid()) {
   const std::lock_guard guard(monitor_.mutex_);
   monitor_.threads_.push_back(this);
 }
 
-StarvationMonitor::Watched::~Watched() {
+StarvationMonitor::Worker::~Worker() {
   const std::lock_guard guard(monitor_.mutex_);
   std::erase(monitor_.threads_, this);
 }
@@ -56,42 +56,42 @@ void StarvationMonitor::run() {
       bell_.sleep(epoch);
       continue;
     }
-    watch();
+    poll_while_queued();
     armed_ = false;
     if (pool_.has_queued()) armed_ = true;
   }
 }
 
-void StarvationMonitor::watch() {
+void StarvationMonitor::poll_while_queued() {
   Clock::time_point last_move = Clock::now();
   do {
     std::this_thread::sleep_for(
         std::clamp<Clock::duration>((Clock::now() - last_move) / 4, 1ms, 20ms));
-    const Census census = take_census();
-    const int awake = census.threads - census.asleep;
+    const Sample sample = sample_workers();
+    const int awake = sample.threads - sample.asleep;
     const auto patience = 50ms * (1 + std::max(awake - cores_, 0));
-    if (census.moved) last_move = Clock::now();
+    if (sample.moved) last_move = Clock::now();
     if (pool_.has_queued() &&
-        ((census.asleep > 0 && awake < cores_) || Clock::now() - last_move > patience)) {
-      pool_.add_stand_in();
+        ((sample.asleep > 0 && awake < cores_) || Clock::now() - last_move > patience)) {
+      pool_.add_spare_worker();
       last_move = Clock::now();
     }
   } while (pool_.has_queued());
 }
 
-StarvationMonitor::Census StarvationMonitor::take_census() {
+StarvationMonitor::Sample StarvationMonitor::sample_workers() {
   const std::lock_guard guard(mutex_);
-  Census census;
-  for (Watched* thread : threads_) {
-    ++census.threads;
+  Sample sample;
+  for (Worker* thread : threads_) {
+    ++sample.threads;
     const std::uint64_t steps = thread->steps_.load(relaxed);
     if (std::exchange(thread->steps_seen_, steps) != steps) {
-      census.moved = true;
+      sample.moved = true;
     } else if (steps % 2 == 1 && is_asleep(thread->thread_id_)) {
-      ++census.asleep;
+      ++sample.asleep;
     }
   }
-  return census;
+  return sample;
 }
 
 }  // namespace runnel::detail

@@ -10,27 +10,27 @@
 
 namespace runnel::detail {
 
-/// A thread that runs only while tasks are queued and no worker is free. It asks for a stand-in for
-/// each worker that the kernel reports as asleep in one task. A task that spins cannot be told from
-/// one that computes, so when nothing at all moves it also adds one, ever more seldom.
+/// A thread that runs only while tasks are queued and no worker is free. It asks for a spare worker
+/// for each worker that the kernel reports as asleep in one task. A task that spins cannot be told
+/// from one that computes, so when nothing at all moves it also adds one, ever more seldom.
 class StarvationMonitor {
  public:
   class Pool {
    public:
     [[nodiscard]] virtual bool has_queued() const = 0;
-    virtual void add_stand_in() = 0;
+    virtual void add_spare_worker() = 0;
 
    protected:
     ~Pool() = default;
   };
 
-  /// A thread of the pool holds one for its whole life.
-  class alignas(cache_line) Watched {
+  /// The monitor's record of one thread of the pool, which holds it for its whole life.
+  class alignas(cache_line) Worker {
    public:
-    explicit Watched(StarvationMonitor& monitor);
-    Watched(const Watched&) = delete;
-    Watched& operator=(const Watched&) = delete;
-    ~Watched();
+    explicit Worker(StarvationMonitor& monitor);
+    Worker(const Worker&) = delete;
+    Worker& operator=(const Worker&) = delete;
+    ~Worker();
 
     void begin_task() { step(); }
     void end_task() { step(); }
@@ -42,25 +42,25 @@ class StarvationMonitor {
     StarvationMonitor& monitor_;
     const int thread_id_;
     std::atomic<std::uint64_t> steps_ = 0;  // Odd while in a task.
-    std::uint64_t steps_seen_ = 0;          // The monitor's.
+    std::uint64_t steps_seen_ = 0;          // `steps_` at the monitor's last sample.
   };
 
   StarvationMonitor(Pool& pool, int cores) : pool_(pool), cores_(cores) {}
 
-  /// Watches until the queues are empty.
+  /// Has the monitor's thread poll the workers until the queues are empty.
   void arm();
 
  private:
   static constexpr auto relaxed = std::memory_order_relaxed;
 
-  struct Census {
+  struct Sample {
     int threads = 0, asleep = 0;
     bool moved = false;
   };
 
   [[noreturn]] void run();
-  void watch();
-  Census take_census();
+  void poll_while_queued();
+  Sample sample_workers();
 
   Pool& pool_;
   const int cores_;
@@ -68,7 +68,7 @@ class StarvationMonitor {
   std::atomic<bool> armed_ = false;  // Whoever sets it wakes the thread.
   Bell bell_;
   std::mutex mutex_;  // Guards threads_.
-  std::vector<Watched*> threads_;
+  std::vector<Worker*> threads_;
 };
 
 }  // namespace runnel::detail

@@ -21,6 +21,9 @@ constexpr auto gathering_time = 8us;
 /// How long a thread waits before it takes over part of another's share of a loop.
 constexpr Clock::duration longest_patience = 25us;
 
+/// A busy worker looks at the other queues once in this many tasks.
+constexpr unsigned runs_between_steals = 64;
+
 thread_local int home_queue = -1;
 
 }  // namespace
@@ -54,8 +57,8 @@ void WorkerPool::call_for_help() {
     if (!waking_.exchange(true)) bell_.wake_one();
   } else if (start_worker()) {
     return;
-  } else if (waiting_ > stand_ins_) {
-    add_stand_in();
+  } else if (waiting_ > spare_workers_) {
+    add_spare_worker();
   } else {
     monitor_.arm();
   }
@@ -76,14 +79,14 @@ bool WorkerPool::start_worker() {
   return false;
 }
 
-void WorkerPool::add_stand_in() {
-  const int home = stand_ins_++ % size_;
+void WorkerPool::add_spare_worker() {
+  const int home = spare_workers_++ % size_;
   ++searching_;
   try {
-    start_helper_thread("runnel-stand-in", [this, home] { work(home, true); });
+    start_helper_thread("runnel-spare", [this, home] { work(home, true); });
   } catch (const std::system_error&) {
     --searching_;
-    --stand_ins_;
+    --spare_workers_;
     monitor_.arm();
   }
 }
@@ -166,31 +169,31 @@ void WorkerPool::sleep(std::uint64_t edition) {
   waking_ = false;
 }
 
-void WorkerPool::work(int home, bool stand_in) {
+void WorkerPool::work(int home, bool is_spare) {
   home_queue = home;
   this_thread_state().observer = this;
-  StarvationMonitor::Watched watched(monitor_);
+  StarvationMonitor::Worker monitored(monitor_);
   std::uint64_t edition = 0;  // Of the loop board, when this thread last looked.
   while (true) {
     Runnable* runnable = search(home, edition);
     if (runnable == nullptr) {
-      if (stand_in) break;
+      if (is_spare) break;
       sleep(edition);
       continue;
     }
     for (unsigned runs = 1; runnable != nullptr; ++runs) {
-      watched.begin_task();
+      monitored.begin_task();
       runnable->run();
-      watched.end_task();
+      monitored.end_task();
       // Tasks that keep posting tasks must not starve those in other queues.
-      runnable = runs % 64 == 0 ? find_elsewhere(home) : nullptr;
+      runnable = runs % runs_between_steals == 0 ? find_elsewhere(home) : nullptr;
       // While it was moving a batch, the workers that could share it may have gone to sleep.
       if (runnable != nullptr && has_queued()) call_for_help();
       if (runnable == nullptr) runnable = queues_[home].pop();
     }
     ++searching_;
   }
-  --stand_ins_;
+  --spare_workers_;
   if (has_queued()) call_for_help();
 }
 

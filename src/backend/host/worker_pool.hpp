@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "backend/host/loop_board.hpp"
-#include "core/runnable.hpp"
 #include "backend/host/starvation_monitor.hpp"
+#include "core/runnable.hpp"
 #include "core/waiting.hpp"
 
 namespace runnel::detail {
 
 /// One worker for each permitted core, started when first needed. Each has a queue, and steals when
 /// that is empty. Idle workers spin briefly and then sleep. While workers are blocked in tasks and
-/// others are queued, stand-in threads take their place.
+/// others are queued, spare workers take their place.
 class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
  public:
   WorkerPool();
@@ -29,9 +29,9 @@ class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
   void on_sleep() override;
   void on_wake() override { --waiting_; }
   [[nodiscard]] bool has_queued() const override;
-  void add_stand_in() override;
+  void add_spare_worker() override;
 
-  void work(int home, bool stand_in);
+  void work(int home, bool is_spare);
   Runnable* find(int home);
   Runnable* find_elsewhere(int home);
   Runnable* take_posted(int home);
@@ -56,7 +56,7 @@ class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
   std::atomic<bool> waking_ = false;  // A sleeper has been called and is not searching yet.
   std::atomic<int> started_ = 0;
   std::atomic<int> waiting_ = 0;  // Threads of the pool that sleep in one of Runnel's waits.
-  std::atomic<int> stand_ins_ = 0;
+  std::atomic<int> spare_workers_ = 0;
   Bell bell_;
 };
 

@@ -119,9 +119,9 @@ cudaError_t launch(cudaStream_t stream, const void* kernel, Count count) {
 template <class... Kernels>
 cudaError_t launch_from(KernelList<Kernels...> /*list*/, cudaStream_t stream, std::size_t number,
                         const void* kernel, Count count) {
-  static constexpr cudaError_t (*launchers[])(cudaStream_t, const void*,
+  static constexpr cudaError_t (*by_number[])(cudaStream_t, const void*,
                                               Count) = {&launch<Kernels>...};
-  return launchers[number](stream, kernel, count);
+  return by_number[number](stream, kernel, count);
 }
 
 }  // namespace

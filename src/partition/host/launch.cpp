@@ -128,8 +128,8 @@ void launch(const void* kernel, Count count) {
 template <class... Kernels>
 void launch_from(KernelList<Kernels...> /*list*/, std::size_t number, const void* kernel,
                  Count count) {
-  static constexpr void (*launchers[])(const void*, Count) = {&launch<Kernels>...};
-  launchers[number](kernel, count);
+  static constexpr void (*by_number[])(const void*, Count) = {&launch<Kernels>...};
+  by_number[number](kernel, count);
 }
 
 }  // namespace

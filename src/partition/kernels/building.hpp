@@ -94,7 +94,7 @@ struct MeasureLight {
       sums.record(i, {chunk_keys, 1}, cell.full_chunks << chunk_bits);
     } else if (cell.heavy) {
       if (sums.heavy != nullptr)
-        sums.heavy[claim(sums.heavy_count)] = static_cast<std::uint32_t>(i);
+        sums.heavy[take_next(sums.heavy_count)] = static_cast<std::uint32_t>(i);
     } else {
       const Tally tally = tally_runs([&](const auto& visit) { cells.each_run(cell, visit); });
       sums.record(i, tally, tally.points);

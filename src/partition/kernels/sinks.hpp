@@ -114,7 +114,7 @@ struct RunList {
   /// Fills a place with a run that is dropped later.
   RUNNEL_FN void skip(Count i) const { store(i, ignored_piece, {firsts.base, firsts.base}); }
 
-  /// Claims a block of places at a time, since all writers queue for one counter.
+  /// Takes a block of places at a time, since all writers queue for one counter.
   template <unsigned Width>
   class Writer {
    public:
@@ -124,7 +124,7 @@ struct RunList {
       if (piece == piece_ && run.first == run_.first && run.last == run_.last) return;
       piece_ = piece;
       run_ = run;
-      if (next_ % block == 0) next_ = claim<block>(list_.size);
+      if (next_ % block == 0) next_ = take_next<block>(list_.size);
       list_.store(next_++, piece, run);
     }
 

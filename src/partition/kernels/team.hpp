@@ -99,7 +99,7 @@ RUNNEL_FN inline void shared_min(Count* least, Count value) {
 /// Takes the next `Amount` numbers from a counter. The lanes that call it together share one
 /// atomic.
 template <unsigned Amount = 1>
-RUNNEL_FN Count claim(Count* counter) {
+RUNNEL_FN Count take_next(Count* counter) {
 #ifdef __CUDA_ARCH__
   const unsigned callers = __activemask();
   const unsigned before = __popc(callers & ((1U << (threadIdx.x % 32)) - 1));
