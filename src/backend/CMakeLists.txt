@@ -30,8 +30,8 @@ else()
 endif()
 if(RUNNEL_HAS_CUDA_BACKEND AND RUNNEL_CUPTI_INCLUDE_DIR)
   target_sources(runnel_objects PRIVATE
-    cuda/activity_trace.cpp cuda/call_table.cpp cuda/clock_map.cpp cuda/cupti.cpp
-    cuda/driver_calls.cpp)
+    cuda/activity_trace.cpp cuda/call_log.cpp cuda/call_subscription.cpp cuda/call_table.cpp
+    cuda/clock_map.cpp cuda/cupti.cpp cuda/cupti_client.cpp)
   target_include_directories(runnel_objects SYSTEM PRIVATE ${RUNNEL_CUPTI_INCLUDE_DIR})
   set_source_files_properties(cuda/cupti.cpp TARGET_DIRECTORY runnel_objects PROPERTIES
                               COMPILE_DEFINITIONS RUNNEL_TOOLKIT_ROOT="${toolkit_root}")

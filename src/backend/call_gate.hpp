@@ -8,11 +8,10 @@
 namespace runnel::detail {
 
 /// Holds threads back at the start of their calls, so that something can be changed between calls.
-/// There is one in a process. It notes nothing until it is first shut or opened.
+/// It counts no calls until it is first shut or opened. A thread's depth is a thread-local, so a
+/// thread may use only one gate at a time.
 class CallGate {
  public:
-  static CallGate& instance() { return immortal<CallGate>(); }
-
   /// Waits while another thread has the gate shut. Calls may nest.
   void enter();
   /// Does nothing on a thread that has not entered.

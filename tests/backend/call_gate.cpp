@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(CallGate, HasNoCallUnderWayWhileItIsShut) {
-  CallGate& gate = CallGate::instance();
+  CallGate gate;
   gate.open();
   std::atomic<int> inside = 0, calls = 0;
   std::vector<std::jthread> threads(3);
@@ -44,7 +44,7 @@ TEST(CallGate, HasNoCallUnderWayWhileItIsShut) {
 }
 
 TEST(CallGate, LetsAHeldThreadInHoweverSoonItIsShutAgain) {
-  CallGate& gate = CallGate::instance();
+  CallGate gate;
   std::atomic<bool> has_entered = false;
   EXPECT_TRUE(gate.shut(1h));
   const std::jthread held([&] {
@@ -62,7 +62,7 @@ TEST(CallGate, LetsAHeldThreadInHoweverSoonItIsShutAgain) {
 }
 
 TEST(CallGate, GivesUpOnACallThatNeverLeavesAndForgetsItOnceRetired) {
-  CallGate& gate = CallGate::instance();
+  CallGate gate;
   gate.open();
   std::jthread([&] { gate.enter(); }).join();
   EXPECT_FALSE(gate.shut(5ms));

@@ -7,7 +7,6 @@
 
 #include "core/known_settings.hpp"
 #include "core/process.hpp"
-#include "core/sync.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -57,7 +56,5 @@ std::string Cupti::describe(CUptiResult result) const {
   cuptiGetResultString(result, &name);
   return fmt::format("CUPTI reports {}", name == nullptr ? "an unknown error" : name);
 }
-
-const Cupti& cupti() { return immortal<Cupti>(); }
 
 }  // namespace runnel::detail

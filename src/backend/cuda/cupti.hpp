@@ -22,6 +22,7 @@ namespace runnel::detail {
   X(cuptiActivityGetNumDroppedRecords)
 
 struct Cupti {
+  /// Loads the library.
   Cupti();
 
 #define RUNNEL_DECLARE(name) decltype(&::name) name = nullptr;
@@ -32,8 +33,5 @@ struct Cupti {
 
   std::string why_none;  ///< Empty if the functions are there.
 };
-
-/// Loads it on the first call.
-const Cupti& cupti();
 
 }  // namespace runnel::detail

@@ -7,6 +7,6 @@ std::optional<std::string> report_driver_calls(Interest /*interest*/) {
   return "Runnel was built without CUPTI's headers";
 }
 
-void stop_reporting_driver_calls(Interest /*interest*/) {}
+void warn_of_unknown_call(const char* /*function*/) {}
 
 }  // namespace runnel::detail

@@ -66,8 +66,8 @@ enum class Interest { fencing, checking, timing };
 
 /// Loads CUPTI and has it report calls from now on. Returns why it cannot, if it cannot.
 std::optional<std::string> report_driver_calls(Interest interest);
-/// With no interest left, CUPTI is free for other tools.
-void stop_reporting_driver_calls(Interest interest);
+/// Says that an observed task has called a function of unknown effect, once for each function.
+void warn_of_unknown_call(const char* function);
 
 /// Pauses for far longer than a launch takes, since CUPTI cannot say when the calls that began
 /// before a change of interests have ended.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <mutex>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -44,18 +42,6 @@ bool checks_promises() {
   return does;
 }
 
-void note_unknown(const char* function) {
-  struct Noted {
-    std::mutex mutex;  // Guards functions.
-    std::set<std::string> functions;
-  };
-  auto& noted = immortal<Noted>();
-  const std::lock_guard guard(noted.mutex);
-  if (!noted.functions.insert(function).second) return;
-  std::fprintf(stderr, "runnel: an observed task calls %s, and so fences the whole context\n",
-               function);
-}
-
 }  // namespace
 
 TaskPlan plan_cuda_task(Completion asked) {
@@ -74,7 +60,7 @@ class Fences::Observation final : public CallListener {
 
   void before(const DriverCall& call) noexcept override {
     if (call.kind == DriverCall::Kind::unknown) {
-      if (checks().streams) note_unknown(call.function);
+      if (checks().streams) warn_of_unknown_call(call.function);
       return fall_back();
     }
     if (!concerns(call) || fell_back_ || find(call.stream) != used_.end()) return;
