@@ -1,5 +1,5 @@
 target_sources(runnel_objects PRIVATE
-  call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp
+  call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp cuda/platform.cpp
   emulated/emulated_backend.cpp emulated/emulated_stream.cpp emulated/faults.cpp
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
   host/starvation_monitor.cpp host/worker_pool.cpp)

@@ -2,15 +2,9 @@
 #include "core/errors.hpp"
 
 namespace runnel::detail {
-namespace {
 
-struct NoCuda : CudaPlatform {
-  NoCuda() { why_none = "Runnel was built without CUDA; install the toolkit and build it again"; }
-};
-
-}  // namespace
-
-const CudaPlatform& cuda_platform() { return immortal<NoCuda>(); }
+CudaPlatform::CudaPlatform()
+    : why_none("Runnel was built without CUDA; install the toolkit and build it again") {}
 
 std::optional<int> callers_gpu() { return std::nullopt; }
 

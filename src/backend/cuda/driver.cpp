@@ -8,28 +8,13 @@
 #include <string_view>
 
 #include "backend/cuda/platform.hpp"
-#include "core/process.hpp"
 #include "core/signals.hpp"
 
 namespace runnel::detail {
 namespace {
 
-struct LoadedDriver {
-  LoadedDriver() {
-    platform.why_none = load();
-    if (platform.why_none.empty()) platform.why_none = list_devices();
-    if (!platform.why_none.empty()) platform.devices.clear();
-  }
-
-  /// These return what went wrong, if anything.
-  std::string load();
-  std::string list_devices();
-
-  Driver table;
-  CudaPlatform platform;
-};
-
-std::string LoadedDriver::load() {
+/// Fills in the table. Returns what went wrong, if anything.
+std::string load_driver(Driver& table) {
   // The name without a version may be the toolkit's stub.
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
@@ -63,7 +48,8 @@ std::string LoadedDriver::load() {
   return {};
 }
 
-std::string LoadedDriver::list_devices() {
+/// Returns what went wrong, if anything.
+std::string list_gpus(const Driver& table, std::vector<DeviceInfo>& gpus) {
   int count = 0;
   const SignalsBlocked blocked;  // The driver starts threads.
   CUresult result = table.cuInit(0);
@@ -75,7 +61,7 @@ std::string LoadedDriver::list_devices() {
     if (result == CUDA_SUCCESS) result = table.cuDeviceGet(&device, ordinal);
     if (result == CUDA_SUCCESS) result = table.cuDeviceGetName(name.data(), name.size(), device);
     if (result == CUDA_SUCCESS) result = table.cuDeviceTotalMem(&bytes, device);
-    platform.devices.push_back({name.data(), bytes});
+    gpus.push_back({name.data(), bytes});
   }
   if (result != CUDA_SUCCESS) return "the NVIDIA driver reports " + table.describe(result);
   return count == 0 ? "the NVIDIA driver finds no GPU" : "";
@@ -140,13 +126,14 @@ CUresult Driver::add_overlapped_edge(CUgraph, CUgraphNode, CUgraphNode) const {
 }
 #endif
 
-const Driver& driver() { return immortal<LoadedDriver>().table; }
-
-const CudaPlatform& cuda_platform() {
-  const CudaPlatform& platform = immortal<LoadedDriver>().platform;
-  // A child that is forked from here on cannot use the GPU.
-  if (!platform.devices.empty() && !is_forked_child()) enter_runtime();
-  return platform;
+CudaPlatform::CudaPlatform() {
+  const auto table = std::make_shared<Driver>();
+  functions = table;
+  why_none = load_driver(*table);
+  if (why_none.empty()) why_none = list_gpus(*table, devices);
+  if (!why_none.empty()) devices.clear();
 }
+
+const Driver& driver() { return *immortal<CudaPlatform>().functions; }
 
 }  // namespace runnel::detail

@@ -10,7 +10,14 @@
 
 namespace runnel::detail {
 
+struct Driver;
+
+/// The CUDA driver and the GPUs that it finds.
 struct CudaPlatform {
+  /// Loads the driver. In a build without CUDA it only sets `why_none`.
+  CudaPlatform();
+
+  std::shared_ptr<const Driver> functions;  ///< Null in a build without CUDA.
   std::vector<DeviceInfo> devices;
   std::string why_none;
 };
