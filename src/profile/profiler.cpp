@@ -63,11 +63,7 @@ namespace {
 
 void start_trace_if_asked() {
   const auto path = setting::trace();
-  if (!path) return;
-  // A plain pointer, since no destructor may end the trace before the handler does.
-  static ProfilerState* trace = nullptr;
-  delete std::exchange(trace, new ProfilerState(TraceFile(*path, "RUNNEL_TRACE")));
-  Recorder::instance().call_at_exit([] { delete std::exchange(trace, nullptr); });
+  if (path) Recorder::instance().trace_until_exit(TraceFile(*path, "RUNNEL_TRACE"));
 }
 
 /// It runs ahead of any constructor that could use Runnel, and starts nothing yet.

@@ -107,15 +107,30 @@ void Recorder::abandon(Session& session) {
   if (gpu_timing_.exchange(GpuTiming::unstarted) == GpuTiming::activities) stop_activity_trace();
 }
 
-void Recorder::call_at_exit(void (*handler)()) {
+void Recorder::trace_until_exit(TraceFile file) {
+  auto trace = std::make_unique<ExitTrace>(std::move(file));
+  open(trace->session);
   const std::lock_guard guard(mode_mutex_);
-  exit_handler_ = handler;
+  exit_trace_.swap(trace);  // The former one is destroyed after the mutex is released.
   register_exit_handler();
 }
 
+/// The exit handler may be registered more than once, and only its first call finds the trace.
+void Recorder::write_exit_trace() noexcept try {
+  if (is_forked_child()) return;
+  std::unique_ptr<ExitTrace> trace;
+  {
+    const std::lock_guard guard(mode_mutex_);
+    trace.swap(exit_trace_);
+  }
+  if (trace) trace->file.write(close(trace->session, Clock::now()));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "runnel: %s\n", error.what());
+}
+
 void Recorder::register_exit_handler() const {
-  if (exit_handler_ == nullptr) return;
-  std::atexit(exit_handler_);
+  if (!exit_trace_) return;
+  std::atexit([] { instance().write_exit_trace(); });
   finish_work_before_exit_handlers();
 }
 

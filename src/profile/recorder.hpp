@@ -2,11 +2,13 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "profile/profile.hpp"
+#include "profile/trace_file.hpp"
 #include "schedule/observer.hpp"
 
 namespace runnel::detail {
@@ -36,12 +38,17 @@ class Recorder final : Observer, TimingSink {
   Profile close(Session& session, Clock::time_point end);
   void abandon(Session& session);
 
-  /// Has `handler` called at exit, after pending work and while the GPUs' records are still there.
-  /// It may be called more than once.
-  void call_at_exit(void (*handler)());
+  /// Records from now on, and writes the file at exit: after pending work, and while the GPUs'
+  /// records are still there. A second call replaces the first.
+  void trace_until_exit(TraceFile file);
 
  private:
   enum class GpuTiming { unstarted, activities, events };
+  struct ExitTrace {
+    explicit ExitTrace(TraceFile where) : file(std::move(where)) {}
+    const TraceFile file;
+    Session session;
+  };
 
   void begin(Observation& observation) noexcept override;
   void end(Observation& observation) noexcept override;
@@ -52,6 +59,7 @@ class Recorder final : Observer, TimingSink {
   GpuTiming gpu_timing();
   void flush_gpus();
   void await_handovers(const Session& session);
+  void write_exit_trace() noexcept;
   void register_exit_handler() const;
   // These need the lock.
   ProfileEntry* find(std::uint64_t tag);
@@ -60,7 +68,7 @@ class Recorder final : Observer, TimingSink {
   std::mutex mode_mutex_;  // Guards this group, and is taken before the lock to change sessions_.
   std::atomic<GpuTiming> gpu_timing_ = GpuTiming::unstarted;
   std::string why_not_tight_;
-  void (*exit_handler_)() = nullptr;
+  std::unique_ptr<ExitTrace> exit_trace_;
 
   SpinLock lock_;  // Guards the rest.
   std::vector<Session*> sessions_;
