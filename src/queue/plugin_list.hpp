@@ -22,5 +22,8 @@ std::shared_ptr<const Plugins> current_plugins();
 /// Sets the function that loads a tool as the last of those plugins. It gives null if no tool is
 /// asked for.
 void set_tool_loader(std::shared_ptr<Plugin> (*load)());
+/// That tool, which lasts for ever, or null. The first call loads it, but no other plugin. Each
+/// call throws for as long as loading fails.
+Plugin* loaded_tool();
 
 }  // namespace runnel::detail

@@ -167,27 +167,22 @@ class Tool final : public Plugin {
 };
 
 /// Null if none is asked for.
-const std::shared_ptr<Tool>& tool();
+Tool* tool() { return static_cast<Tool*>(loaded_tool()); }
 
-struct LoadedTool {
-  LoadedTool() {
-    const auto connector = load_connector([](std::uint32_t /*device*/) {
-      if (may_fence) tool()->fence();
-    });
-    if (!connector) return;
-    enter_runtime();
-    instance = std::make_shared<Tool>(*connector);
-    // This runs before the destructors of the connector's globals, and after pending work.
-    std::atexit([] {
-      if (!is_forked_child()) tool()->finalize();
-    });
-    finish_work_before_exit_handlers();
-  }
-
-  std::shared_ptr<Tool> instance;
-};
-
-const std::shared_ptr<Tool>& tool() { return immortal<LoadedTool>().instance; }
+std::shared_ptr<Plugin> make_tool() {
+  const auto connector = load_connector([](std::uint32_t /*device*/) {
+    if (may_fence) tool()->fence();
+  });
+  if (!connector) return nullptr;
+  enter_runtime();
+  auto made = std::make_shared<Tool>(*connector);
+  // This runs before the destructors of the connector's globals, and after pending work.
+  std::atexit([] {
+    if (!is_forked_child()) tool()->finalize();
+  });
+  finish_work_before_exit_handlers();
+  return made;
+}
 
 }  // namespace
 }  // namespace kokkos
@@ -198,7 +193,7 @@ void finalize_kokkos_tool() noexcept {
   finish_outside_work();
   try {
     // For the same reason, a rank that has launched nothing loads the connector now.
-    const auto& tool = kokkos::tool();
+    auto* const tool = kokkos::tool();
     if (!tool || tool->is_finalized()) return;
     tool->fence();
     tool->finalize();
@@ -211,7 +206,7 @@ namespace {
 
 /// It runs ahead of any constructor that could use Runnel, and loads nothing yet.
 [[gnu::constructor(101)]] void offer_kokkos_tool() {
-  set_tool_loader([]() -> std::shared_ptr<Plugin> { return kokkos::tool(); });
+  set_tool_loader(kokkos::make_tool);
   set_move_listener_loader([]() -> MoveListener {
     if (!kokkos::tool()) return nullptr;
     return [](const Move& move) { kokkos::tool()->report(move); };
@@ -223,12 +218,12 @@ namespace {
 }  // namespace detail
 
 ProfileRegion::ProfileRegion(std::string_view name) {
-  const auto& tool = detail::kokkos::tool();
+  auto* const tool = detail::kokkos::tool();
   if (tool && !detail::is_forked_child()) tool->push_region(name);
 }
 
 ProfileRegion::~ProfileRegion() {
-  const auto& tool = detail::kokkos::tool();
+  auto* const tool = detail::kokkos::tool();
   if (tool && !detail::is_forked_child()) tool->pop_region();
 }
 
