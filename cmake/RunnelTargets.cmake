@@ -18,6 +18,8 @@ function(runnel_target_defaults target)
     list(APPEND host_flags -Werror)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
   endif()
+  # Checks the annotations of src/core/locks.hpp. nvcc's host compiler may be another one.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety>)
   string(REPLACE "," ";" sanitizers "${RUNNEL_SANITIZE}")
   foreach(sanitizer IN LISTS sanitizers)
     list(APPEND host_flags -fsanitize=${sanitizer} -fno-sanitize-recover=all)

@@ -2,10 +2,10 @@
 
 #include <bit>
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "core/errors.hpp"
+#include "core/locks.hpp"
 #include "core/timeline.hpp"
 #include "memory/moves.hpp"
 
@@ -26,8 +26,8 @@ struct ListedLoan {
 };
 
 struct LoanList {
-  std::mutex mutex;  // Guards loans. No other lock is taken under it.
-  std::map<LoanKey, ListedLoan> loans;
+  Mutex mutex;
+  std::map<LoanKey, ListedLoan> loans RUNNEL_GUARDED_BY(mutex);
 };
 
 LoanKey key_of(const LentMemory& memory, const std::string_view& name) {
@@ -40,13 +40,14 @@ LoanKey key_of(const LentMemory& memory, const std::string_view& name) {
 SmallVector<Event, 2> list_loan(const LentMemory& memory, const std::string_view& name) {
   const LoanKey own = key_of(memory, name);
   SmallVector<Event, 2> ending;
-  auto& [mutex, loans] = immortal<LoanList>();
-  const std::lock_guard guard(mutex);
-  for (auto group = loans.begin(); group != loans.end();) {
+  auto& list = immortal<LoanList>();
+  const Guard guard(list.mutex);
+  for (auto group = list.loans.begin(); group != list.loans.end();) {
     const int size_class = group->first.size_class;
     const std::uintptr_t reach = std::min(own.begin, std::uintptr_t{1} << size_class);
-    const auto past = loans.lower_bound({size_class, own.begin + memory.bytes, nullptr});
-    for (auto at = loans.lower_bound({size_class, own.begin - reach, nullptr}); at != past; ++at) {
+    const auto past = list.loans.lower_bound({size_class, own.begin + memory.bytes, nullptr});
+    for (auto at = list.loans.lower_bound({size_class, own.begin - reach, nullptr}); at != past;
+         ++at) {
       const auto& [key, other] = *at;
       if (key.begin + other.memory.bytes <= own.begin) continue;
       if (!memory.writable && !other.memory.writable) continue;
@@ -58,22 +59,22 @@ SmallVector<Event, 2> list_loan(const LentMemory& memory, const std::string_view
       }
       if (!has_reached(Stage::done, *other.returned)) ending.push_back(*other.returned);
     }
-    group = loans.lower_bound({size_class + 1, 0, nullptr});
+    group = list.loans.lower_bound({size_class + 1, 0, nullptr});
   }
-  loans.emplace(own, ListedLoan{memory});
+  list.loans.emplace(own, ListedLoan{memory});
   return ending;
 }
 
 void note_loans_end(const LentMemory& memory, const std::string_view& name, Event returned) {
-  auto& [mutex, loans] = immortal<LoanList>();
-  const std::lock_guard guard(mutex);
-  loans.at(key_of(memory, name)).returned = returned;
+  auto& list = immortal<LoanList>();
+  const Guard guard(list.mutex);
+  list.loans.at(key_of(memory, name)).returned = returned;
 }
 
 void unlist_loan(const LentMemory& memory, const std::string_view& name) noexcept {
-  auto& [mutex, loans] = immortal<LoanList>();
-  const std::lock_guard guard(mutex);
-  loans.erase(key_of(memory, name));
+  auto& list = immortal<LoanList>();
+  const Guard guard(list.mutex);
+  list.loans.erase(key_of(memory, name));
 }
 
 }  // namespace runnel::detail

@@ -1,7 +1,5 @@
 #include "backend/call_gate.hpp"
 
-#include <mutex>
-
 #include "core/process.hpp"
 
 namespace runnel::detail {
@@ -22,7 +20,7 @@ thread_local Caller this_caller;
 
 bool CallGate::try_enter() {
   Caller& caller = this_caller;
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   if (state_ == State::retired) return true;
   if (caller.period != period_) caller = {period_, 0};
   if (caller.depth == 0) {
@@ -45,18 +43,18 @@ void CallGate::enter() {
 void CallGate::leave() {
   Caller& caller = this_caller;
   if (caller.depth == 0 || --caller.depth > 0 || is_forked_child()) return;
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   if (caller.period == period_) --callers_;
 }
 
 bool CallGate::is_empty() {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   return callers_ == 0;
 }
 
 bool CallGate::shut(Clock::duration patience) {
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     state_ = State::shut;
     keeper_ = &this_caller;
   }
@@ -77,7 +75,7 @@ void CallGate::open() {
 
 void CallGate::retire() {
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     state_ = State::retired;
     ++period_;
     callers_ = 0;

@@ -36,10 +36,10 @@ class CallGate {
 
   std::atomic<State> state_ = State::retired;
   std::atomic<int> held_ = 0;
-  SpinLock lock_;  // Guards the rest, and is held to shut or retire the gate.
-  const void* keeper_ = nullptr;
-  std::uint64_t period_ = 1;  // Each retirement begins a new one.
-  int callers_ = 0;           // The threads in a call of this period.
+  SpinLock lock_;  // Also held to shut or retire the gate.
+  const void* keeper_ RUNNEL_GUARDED_BY(lock_) = nullptr;
+  std::uint64_t period_ RUNNEL_GUARDED_BY(lock_) = 1;  // Each retirement begins a new one.
+  int callers_ RUNNEL_GUARDED_BY(lock_) = 0;           // The threads in a call of this period.
 };
 
 }  // namespace runnel::detail

@@ -1,12 +1,11 @@
 #include "backend/record_buffers.hpp"
 
 #include <cstdlib>
-#include <mutex>
 
 namespace runnel::detail {
 
 std::span<std::uint8_t> RecordBuffers::take() {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   const std::size_t bytes = has_filled_ ? large_bytes : small_bytes;
   if (bytes_out_ + bytes > most_bytes) return {};
   std::uint8_t* buffer = nullptr;
@@ -22,7 +21,7 @@ std::span<std::uint8_t> RecordBuffers::take() {
 }
 
 void RecordBuffers::give_back(std::span<std::uint8_t> buffer, std::size_t used_bytes) {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   bytes_out_ -= buffer.size();
   has_filled_ |= used_bytes > small_bytes / 2;
   if (has_filled_ && buffer.size() == large_bytes) {
@@ -33,7 +32,7 @@ void RecordBuffers::give_back(std::span<std::uint8_t> buffer, std::size_t used_b
 }
 
 void RecordBuffers::shrink() {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   for (std::uint8_t* buffer : spare_) std::free(buffer);
   spare_.clear();
   has_filled_ = false;

@@ -26,10 +26,11 @@ class RecordBuffers {
   void shrink();
 
  private:
-  SpinLock lock_;                     // Guards the rest.
-  std::vector<std::uint8_t*> spare_;  // Large ones, whose pages are costly to touch anew.
-  std::size_t bytes_out_ = 0;
-  bool has_filled_ = false;
+  SpinLock lock_;
+  std::vector<std::uint8_t*> spare_
+      RUNNEL_GUARDED_BY(lock_);  // Large ones, whose pages are costly to touch anew.
+  std::size_t bytes_out_ RUNNEL_GUARDED_BY(lock_) = 0;
+  bool has_filled_ RUNNEL_GUARDED_BY(lock_) = false;
 };
 
 }  // namespace runnel::detail

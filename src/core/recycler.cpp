@@ -63,7 +63,7 @@ class Depot {
 
   Chain take(int size_class) {
     if (is_forked_child()) return {};
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     if (FreeBlock* first = chains_[size_class]) {
       chains_[size_class] = first->next_chain;
       return {first, first->length};
@@ -86,17 +86,18 @@ class Depot {
   void give(int size_class, Chain chain) {
     if (chain.first == nullptr || is_forked_child()) return;
     chain.first->length = chain.length;
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     chain.first->next_chain = std::exchange(chains_[size_class], chain.first);
   }
 
  private:
   // Its pages cost nothing until they are touched.
   std::byte* const arena_ = static_cast<std::byte*>(::operator new(arena_bytes, alignment));
-  alignas(cache_line) SpinLock lock_;  // Guards the rest.
-  std::size_t used_ = 0, shared_used_ = 0;
-  std::array<std::size_t, classes> own_used_{};
-  std::array<FreeBlock*, classes> chains_{};
+  alignas(cache_line) SpinLock lock_;
+  std::size_t used_ RUNNEL_GUARDED_BY(lock_) = 0;
+  std::size_t shared_used_ RUNNEL_GUARDED_BY(lock_) = 0;
+  std::array<std::size_t, classes> own_used_ RUNNEL_GUARDED_BY(lock_){};
+  std::array<FreeBlock*, classes> chains_ RUNNEL_GUARDED_BY(lock_){};
 };
 
 /// Blocks for when the heap has run out. They are cut off in turn, and reused once all are back.
@@ -109,7 +110,7 @@ class Reserve {
   }
 
   void* take(std::size_t bytes) {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     if (bytes > sizeof bytes_ - used_) {
       std::fputs("runnel: the host's heap has run out, and so has the reserve for that\n", stderr);
       std::abort();
@@ -119,14 +120,14 @@ class Reserve {
   }
   void give() {
     if (is_forked_child()) return;
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     if (--blocks_ == 0) used_ = 0;
   }
 
  private:
-  SpinLock lock_;  // Guards the next two.
-  std::atomic<std::size_t> blocks_ = 0;
-  std::size_t used_ = 0;
+  SpinLock lock_;
+  std::atomic<std::size_t> blocks_ = 0;  // Written under the lock.
+  std::size_t used_ RUNNEL_GUARDED_BY(lock_) = 0;
   alignas(cache_line) std::byte bytes_[std::size_t{8} << 20] = {};  // Untouched, it costs nothing.
 };
 constinit Reserve reserve;

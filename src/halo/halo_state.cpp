@@ -53,7 +53,7 @@ HaloState::~HaloState() {
 HaloState::Call::Call(HaloState& plan, Direction way, std::size_t count)
     : direction(way), quantities(count), plan_(plan) {
   {
-    const std::lock_guard lock(plan.mutex_);
+    const Guard lock(plan.mutex_);
     number = ++plan.calls_;
     std::list<ExchangeBuffers>& idle = plan.idle_buffers_;
     if (!idle.empty()) taken_.splice(taken_.end(), idle, idle.begin());
@@ -63,7 +63,7 @@ HaloState::Call::Call(HaloState& plan, Direction way, std::size_t count)
 }
 
 HaloState::Call::~Call() {
-  const std::lock_guard lock(plan_.mutex_);
+  const Guard lock(plan_.mutex_);
   plan_.idle_buffers_.splice(plan_.idle_buffers_.begin(), taken_);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "halo/exchange_buffers.hpp"
 #include "runnel/halo.hpp"
 
@@ -67,9 +68,9 @@ class HaloState {
   Index first_active_;  ///< The first piece that sends or receives, or else their number.
   std::shared_ptr<HaloTransport> transport_;  ///< Null unless values cross between processes.
 
-  std::mutex mutex_;  ///< Guards the rest. Nothing is submitted or allocated while it is held.
-  std::list<ExchangeBuffers> idle_buffers_;
-  std::uint64_t calls_ = 0;
+  Mutex mutex_;  // Nothing is submitted or allocated while it is held.
+  std::list<ExchangeBuffers> idle_buffers_ RUNNEL_GUARDED_BY(mutex_);
+  std::uint64_t calls_ RUNNEL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace runnel::detail

@@ -34,7 +34,7 @@ Extent Table::measure(Count first, Count pieces) const {
 
 const Buffer* Table::find(Device device) const {
   if (device == memory_.device()) return &memory_;
-  const std::lock_guard lock(listing_);
+  const Guard lock(listing_);
   for (const Buffer& copy : copies_) {
     if (copy.device() == device) return &copy;
   }
@@ -43,11 +43,11 @@ const Buffer* Table::find(Device device) const {
 
 const Buffer& Table::fetch(Device device) const {
   if (const Buffer* found = find(device)) return *found;
-  const std::lock_guard only_copier(copying_);
+  const Guard only_copier(copying_);
   if (const Buffer* found = find(device)) return *found;
   Buffer copy(device, size_.bytes(), "a copy of an index space");
   blocking_copy(device, copy.data(), memory_.device(), memory_.data(), size_.bytes());
-  const std::lock_guard lock(listing_);
+  const Guard lock(listing_);
   return copies_.emplace_back(std::move(copy));
 }
 

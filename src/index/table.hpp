@@ -8,6 +8,7 @@
 #include <span>
 
 #include "array/buffer.hpp"
+#include "core/locks.hpp"
 #include "index/regions.hpp"
 #include "runnel/detail/key_frame.hpp"
 #include "runnel/detail/set_table.hpp"
@@ -71,9 +72,9 @@ class Table {
   Buffer memory_;
   Buffer directory_;  ///< From the host's pool, since fresh pages cost more than filling them does.
   Extent whole_;
-  mutable std::mutex copying_;  ///< Held while a copy is made, so that only one is.
-  mutable std::mutex listing_;  ///< Guards copies_.
-  mutable std::list<Buffer> copies_;
+  mutable Mutex copying_;  ///< Held while a copy is made, so that only one is.
+  mutable Mutex listing_;
+  mutable std::list<Buffer> copies_ RUNNEL_GUARDED_BY(listing_);
 };
 
 using TablePointer = std::shared_ptr<Table>;

@@ -32,13 +32,19 @@ thread_local bool holds_engine_lock = false;
 
 }  // namespace
 
-Engine::Lock::Lock(Engine& engine) : lock_(engine.mutex_) { holds_engine_lock = true; }
-
-Engine::Lock::Lock(Engine& engine, std::try_to_lock_t tag) : lock_(engine.mutex_, tag) {
-  holds_engine_lock = lock_.owns_lock();
+Engine::Lock::Lock(Engine& engine) : held_(engine.mutex_) {
+  engine.mutex_.lock();
+  holds_engine_lock = true;
 }
 
-Engine::Lock::~Lock() { holds_engine_lock = false; }
+Engine::Lock::Lock(Engine& engine, std::adopt_lock_t /*tag*/) : held_(engine.mutex_) {
+  holds_engine_lock = true;
+}
+
+Engine::Lock::~Lock() {
+  holds_engine_lock = false;
+  held_.unlock();
+}
 
 Engine& Engine::instance() {
   static auto* const engine = new Engine();  // Waits may call it until the process ends.
@@ -129,8 +135,9 @@ void Engine::advance_all() {
 
 PollRate Engine::progress() noexcept {
   if (holds_engine_lock || !may_call_mpi()) return PollRate::none;
-  if (busy_ || notice_poll_is_due_) {
-    if (const Lock lock(*this, std::try_to_lock); lock && !finished_) {
+  if ((busy_ || notice_poll_is_due_) && mutex_.try_lock()) {
+    const Lock lock(*this, std::adopt_lock);
+    if (!finished_) {
       advance_all();
       if (!multiple_ && ++polls_ % polls_per_holding_check == 0) report_holding();
     }
@@ -148,9 +155,9 @@ void Engine::help() {
     idle_pauses = busy_ ? 0 : idle_pauses + 1;
     std::this_thread::sleep_for(helper_pause);
     if (idle_pauses < idle_pauses_before_sleep) continue;
-    std::unique_lock lock(mutex_);
+    const Guard guard(mutex_);
     helper_asleep_ = !busy_;
-    wake_helper_.wait(lock, [&] { return !helper_asleep_ || finished_; });
+    while (helper_asleep_ && !finished_) wake_helper_.wait(mutex_);
     idle_pauses = 0;
   }
 }
@@ -188,11 +195,12 @@ void Engine::finish() noexcept {
   }
   wake_helper_.notify_one();
   if (helper_.joinable()) helper_.join();
-  locked([&] { combiners_.free_all(); });
+  const Lock lock(*this);
+  combiners_.free_all();
 }
 
 void Engine::keep_forever(std::shared_ptr<const void> thing) {
-  const std::lock_guard lock(kept_forever_mutex_);
+  const Guard lock(kept_forever_mutex_);
   kept_forever_.push_back(std::move(thing));
 }
 

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "core/outside_work.hpp"
 #include "mpi/channel.hpp"
 #include "mpi/combiners.hpp"
@@ -38,12 +39,13 @@ class Engine {
   /// begun. If `add` throws, it must leave the channel as it was.
   template <class Add>
   void submit(const std::shared_ptr<Channel>& channel, const Add& add) {
-    locked([&] {
+    {
+      const Lock lock(*this);
       require_running();
       prepare_to_activate();
       add();
       activate(channel);
-    });
+    }
     progress();
     pause_for_backlog(*channel);
   }
@@ -63,46 +65,48 @@ class Engine {
   /// Polls the notices of all communicators: now if this thread may call MPI, and otherwise in the
   /// next progress() that may.
   void poll_notices() noexcept;
-  /// Under the lock. They are freed as MPI_Finalize begins.
-  Combiners& combiners() { return combiners_; }
+  /// They are freed as MPI_Finalize begins. Only channels call this, which the engine calls under
+  /// its lock; clang cannot follow that.
+  Combiners& combiners() RUNNEL_UNCHECKED_LOCKING { return combiners_; }
   /// Keeps for ever something that MPI may still be using.
   void keep_forever(std::shared_ptr<const void> thing);
 
  private:
   /// Holds the engine's mutex, and marks the thread so that progress() returns at once. Channels
   /// call Event::done() under the mutex, and that calls progress().
-  class Lock {
+  class RUNNEL_LOCK_ATTRIBUTE(scoped_lockable) Lock {
    public:
-    explicit Lock(Engine& engine);
-    Lock(Engine& engine, std::try_to_lock_t tag);
+    explicit Lock(Engine& engine) RUNNEL_LOCK_ATTRIBUTE(acquire_capability(engine.mutex_));
+    Lock(Engine& engine, std::adopt_lock_t tag) RUNNEL_REQUIRES(engine.mutex_);
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
-    ~Lock();
-
-    explicit operator bool() const { return lock_.owns_lock(); }
+    ~Lock() RUNNEL_LOCK_ATTRIBUTE(release_capability());
 
    private:
-    std::unique_lock<std::mutex> lock_;
+    Mutex& held_;
   };
 
   Engine();
   void require_running() const;
-  void prepare_to_activate();
-  void activate(const std::shared_ptr<Channel>& channel) noexcept;
+  void prepare_to_activate() RUNNEL_REQUIRES(mutex_);
+  void activate(const std::shared_ptr<Channel>& channel) noexcept RUNNEL_REQUIRES(mutex_);
   void pause_for_backlog(Channel& channel);
-  void advance_all();
+  void advance_all() RUNNEL_REQUIRES(mutex_);
   void help();
   void finish() noexcept;
 
   /// What keeps the channel's operations from being posted. `outside_work` stands for other ranks.
-  [[nodiscard]] Blocker::Kind blocker_kind_of(const Channel& channel, Event end = {}) const;
-  [[nodiscard]] bool needs_this_thread(const Channel& channel) const;
+  [[nodiscard]] Blocker::Kind blocker_kind_of(const Channel& channel, Event end = {}) const
+      RUNNEL_REQUIRES(mutex_);
+  [[nodiscard]] bool needs_this_thread(const Channel& channel) const RUNNEL_REQUIRES(mutex_);
   /// Whether the channel is behind a gate or has given way.
-  [[nodiscard]] bool is_held(const Channel& channel) const;
+  [[nodiscard]] bool is_held(const Channel& channel) const RUNNEL_REQUIRES(mutex_);
   /// If a channel is held, tells other ranks which calls this one may be waiting for.
-  void report_holding();
+  void report_holding() RUNNEL_REQUIRES(mutex_);
   bool should_stop_posting(Channel& channel, Event end);
   bool wait_until_posted(Channel& channel, Event end);
+  /// A channel whose post() gave way, or null.
+  std::shared_ptr<Channel> take_postponed();
 
   bool multiple_ = false, forked_ = false;
   std::thread::id main_thread_;
@@ -111,17 +115,18 @@ class Engine {
   std::atomic<bool> notice_poll_is_due_ = false;
   bool has_postponed_ = false;  ///< Only the main thread uses it.
 
-  std::mutex mutex_;  ///< Guards the channels, the communicators, the combiners and the helper.
-  std::vector<std::shared_ptr<Channel>> channels_;
-  std::vector<std::shared_ptr<CommunicatorState>> communicators_;
-  Combiners combiners_;
-  unsigned polls_ = 0;
-  bool helper_asleep_ = false;
-  std::condition_variable wake_helper_;
-  std::thread helper_;
+  /// Also guards the state of every channel and communicator. It is held across calls to MPI.
+  Mutex mutex_;
+  std::vector<std::shared_ptr<Channel>> channels_ RUNNEL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<CommunicatorState>> communicators_ RUNNEL_GUARDED_BY(mutex_);
+  Combiners combiners_ RUNNEL_GUARDED_BY(mutex_);
+  unsigned polls_ RUNNEL_GUARDED_BY(mutex_) = 0;
+  bool helper_asleep_ RUNNEL_GUARDED_BY(mutex_) = false;
+  std::condition_variable_any wake_helper_;
+  std::thread helper_;  ///< Started under the lock, and joined once nothing can be submitted.
 
-  std::mutex kept_forever_mutex_;  ///< Guards the next. It may be taken under `mutex_`.
-  std::vector<std::shared_ptr<const void>> kept_forever_;
+  Mutex kept_forever_mutex_;  // It may be taken under `mutex_`.
+  std::vector<std::shared_ptr<const void>> kept_forever_ RUNNEL_GUARDED_BY(kept_forever_mutex_);
 };
 
 /// Whether all the events are done. It removes done events from the back of the list, and stores a

@@ -122,17 +122,19 @@ void Engine::post(Channel& channel, Event end) noexcept {
   if (wait_until_posted(channel, end)) post_postponed();
 }
 
+std::shared_ptr<Channel> Engine::take_postponed() {
+  const Lock lock(*this);
+  for (const std::shared_ptr<Channel>& channel : channels_) {
+    if (std::exchange(channel->is_postponed_, false)) return channel;
+  }
+  return nullptr;
+}
+
 void Engine::post_postponed() noexcept {
   if (multiple_ || !std::exchange(has_postponed_, false)) return;
-  const auto take_next = [&]() -> std::shared_ptr<Channel> {
-    for (const std::shared_ptr<Channel>& channel : channels_) {
-      if (std::exchange(channel->is_postponed_, false)) return channel;
-    }
-    return nullptr;
-  };
   // If one gives way again, so would the rest.
   while (!has_postponed_) {
-    const std::shared_ptr<Channel> channel = locked(take_next);
+    const std::shared_ptr<Channel> channel = take_postponed();
     if (!channel) return;
     wait_until_posted(*channel, {});
   }

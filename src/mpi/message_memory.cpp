@@ -44,7 +44,7 @@ HaloTransport::MessageBuffers MessageMemory::make() {
   auto* const block = static_cast<std::byte*>(
       on_device_ ? queue_.allocate(2 * buffer_bytes_) : queue_.allocate_pinned(2 * buffer_bytes_));
   {
-    const std::lock_guard lock(mutex_);
+    const Guard lock(mutex_);
     blocks_.push_back(block);
   }
   // Device memory is usable in the order of the queue that took it, so that one is waited for.

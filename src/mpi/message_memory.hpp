@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "halo/remote.hpp"
 
 namespace runnel::detail {
@@ -29,8 +30,8 @@ class MessageMemory {
   bool on_device_;
   std::size_t buffer_bytes_;
 
-  std::mutex mutex_;  ///< Guards the next.
-  std::vector<void*> blocks_;
+  Mutex mutex_;
+  std::vector<void*> blocks_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -1,9 +1,9 @@
 // Brings a set to where it is used: to a loop, to a body's view, or into an array of its points.
 
 #include <cstring>
-#include <mutex>
 
 #include "array/blocking_copy.hpp"
+#include "core/locks.hpp"
 #include "index/state.hpp"
 #include "partition/inputs.hpp"
 #include "runnel/detail/set_domain.hpp"
@@ -41,14 +41,14 @@ class LateSet final : public LateDomain, public std::enable_shared_from_this<Lat
 
  private:
   Sets table() const {
-    const std::lock_guard lock(mutex_);
+    const Guard lock(mutex_);
     if (!table_.table) table_ = tabulate(value_of(set_));
     return table_;
   }
 
   RawSets set_;
-  mutable std::mutex mutex_;  ///< Guards table_.
-  mutable Sets table_;
+  mutable Mutex mutex_;  // It is held while the table is built, so that only one is.
+  mutable Sets table_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 static_assert(sizeof(SetDomain<1>) == sizeof(BoundSet));

@@ -58,9 +58,9 @@ void Recorder::open(Session& session) {
   enter_runtime();
   const std::size_t capacity = setting::profile_records().value_or(default_capacity);
   {
-    const std::lock_guard mode_guard(mode_mutex_);
+    const Guard mode_guard(mode_mutex_);
     {
-      const std::lock_guard guard(lock_);
+      const Guard guard(lock_);
       session.start = Clock::now();
       session.first_tag = oldest_tag_ + entries_.size();
       sessions_.push_back(&session);
@@ -80,7 +80,8 @@ Profile Recorder::close(Session& session, Clock::time_point end) {
   std::vector<ProfileEntry> entries;
   std::string why_not_tight;
   {
-    const std::scoped_lock guard(mode_mutex_, lock_);
+    const Guard mode_guard(mode_mutex_);
+    const Guard guard(lock_);
     const std::uint64_t skipped = std::max(session.first_tag, oldest_tag_) - oldest_tag_;
     entries.assign(entries_.begin() + static_cast<std::ptrdiff_t>(skipped), entries_.end());
     if (gpu_timing_ == GpuTiming::events) why_not_tight = why_not_tight_;
@@ -93,10 +94,10 @@ Profile Recorder::close(Session& session, Clock::time_point end) {
 }
 
 void Recorder::abandon(Session& session) {
-  const std::lock_guard mode_guard(mode_mutex_);
+  const Guard mode_guard(mode_mutex_);
   std::deque<ProfileEntry> unwanted;
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     std::erase(sessions_, &session);
     session.is_open = false;
     if (!sessions_.empty()) return;
@@ -110,7 +111,7 @@ void Recorder::abandon(Session& session) {
 void Recorder::trace_until_exit(TraceFile file) {
   auto trace = std::make_unique<ExitTrace>(std::move(file));
   open(trace->session);
-  const std::lock_guard guard(mode_mutex_);
+  const Guard guard(mode_mutex_);
   exit_trace_.swap(trace);  // The former one is destroyed after the mutex is released.
   register_exit_handler();
 }
@@ -120,7 +121,7 @@ void Recorder::write_exit_trace() noexcept try {
   if (is_forked_child()) return;
   std::unique_ptr<ExitTrace> trace;
   {
-    const std::lock_guard guard(mode_mutex_);
+    const Guard guard(mode_mutex_);
     trace.swap(exit_trace_);
   }
   if (trace) trace->file.write(close(trace->session, Clock::now()));
@@ -136,8 +137,9 @@ void Recorder::register_exit_handler() const {
 
 Recorder::GpuTiming Recorder::gpu_timing() {
   if (const GpuTiming known = gpu_timing_; known != GpuTiming::unstarted) return known;
-  const std::lock_guard guard(mode_mutex_);
-  if (gpu_timing_ != GpuTiming::unstarted || sessions_.empty()) return gpu_timing_;
+  const Guard guard(mode_mutex_);
+  if (gpu_timing_ != GpuTiming::unstarted) return gpu_timing_;
+  if (const Guard sessions_guard(lock_); sessions_.empty()) return GpuTiming::unstarted;
   const std::optional<std::string> why_not = start_activity_trace(*this);
   if (why_not && std::exchange(why_not_tight_, *why_not) != *why_not) {
     std::fprintf(stderr, "runnel: timing GPU work by events, which is less tight: %s\n",
@@ -148,7 +150,7 @@ Recorder::GpuTiming Recorder::gpu_timing() {
 }
 
 void Recorder::flush_gpus() {
-  const std::lock_guard guard(mode_mutex_);
+  const Guard guard(mode_mutex_);
   if (gpu_timing_ == GpuTiming::activities) flush_activity_trace();
   if (gpu_timing_ != GpuTiming::events) return;
   for_each_active_gpu([](Device gpu) { backend_of(gpu).stopwatch()->flush(); });
@@ -156,17 +158,23 @@ void Recorder::flush_gpus() {
 
 /// A short kernel can be over before the thread that launched it has noted as much.
 void Recorder::await_handovers(const Session& session) {
-  std::unique_lock lock(lock_);
-  const std::uint64_t past = oldest_tag_ + entries_.size();
-  for (std::uint64_t tag = std::max(session.first_tag, oldest_tag_); tag < past; ++tag) {
-    for (const ProfileEntry* entry = find(tag);
-         entry != nullptr && entry->in_hand && has_reached(Stage::done, entry->event);
-         entry = find(tag)) {
-      lock.unlock();
-      std::this_thread::yield();
-      lock.lock();
-    }
+  std::uint64_t tag = 0;
+  std::uint64_t past = 0;
+  {
+    const Guard guard(lock_);
+    tag = std::max(session.first_tag, oldest_tag_);
+    past = oldest_tag_ + entries_.size();
   }
+  while ((tag = first_in_hand(tag, past)) < past) std::this_thread::yield();
+}
+
+std::uint64_t Recorder::first_in_hand(std::uint64_t tag, std::uint64_t past) {
+  const Guard guard(lock_);
+  for (; tag < past; ++tag) {
+    const ProfileEntry* entry = find(tag);
+    if (entry != nullptr && entry->in_hand && has_reached(Stage::done, entry->event)) break;
+  }
+  return tag;
 }
 
 ProfileEntry* Recorder::find(std::uint64_t tag) {
@@ -192,7 +200,7 @@ void Recorder::begin(Observation& observation) noexcept {
   bool follows_a_record = false;
   const Clock::time_point now = Clock::now();
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     if (sessions_.empty()) return;
     observation.first_tag = oldest_tag_ + entries_.size();
     for (const Work* work : observation.works) {
@@ -223,7 +231,7 @@ void Recorder::end(Observation& observation) noexcept {
     observation.stopwatch->stop(*observation.stream, *observation.first_tag, first.event);
   }
   const bool threw = std::uncaught_exceptions() > observation.exceptions;
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   for (std::size_t index = 0; index < observation.works.size(); ++index) {
     ProfileEntry* entry = find(*observation.first_tag + index);
     if (entry == nullptr) continue;
@@ -243,7 +251,7 @@ void Recorder::end(Observation& observation) noexcept {
 }
 
 void Recorder::on_interval(std::uint64_t tag, Clock::time_point start, Clock::time_point end) {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   ProfileEntry* entry = find(tag);
   if (entry == nullptr) return;
   const Interval known = entry->on_device.value_or(Interval{start, end});
@@ -251,7 +259,7 @@ void Recorder::on_interval(std::uint64_t tag, Clock::time_point start, Clock::ti
 }
 
 void Recorder::on_lost(std::uint64_t records) {
-  const std::lock_guard guard(lock_);
+  const Guard guard(lock_);
   for (Session* session : sessions_) session->lost += records;
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "profile/profile.hpp"
 #include "profile/trace_file.hpp"
 #include "schedule/observer.hpp"
@@ -60,22 +61,25 @@ class Recorder final : Observer, TimingSink {
   void flush_gpus();
   void await_handovers(const Session& session);
   void write_exit_trace() noexcept;
-  void register_exit_handler() const;
-  // These need the lock.
-  ProfileEntry* find(std::uint64_t tag);
-  void make_room();
+  void register_exit_handler() const RUNNEL_REQUIRES(mode_mutex_);
+  /// The first entry from `tag` on that is done but still in its thread's hands, or else `past`.
+  std::uint64_t first_in_hand(std::uint64_t tag, std::uint64_t past);
+  ProfileEntry* find(std::uint64_t tag) RUNNEL_REQUIRES(lock_);
+  void make_room() RUNNEL_REQUIRES(lock_);
 
-  std::mutex mode_mutex_;  // Guards this group, and is taken before the lock to change sessions_.
-  std::atomic<GpuTiming> gpu_timing_ = GpuTiming::unstarted;
-  std::string why_not_tight_;
-  std::unique_ptr<ExitTrace> exit_trace_;
+  Mutex
+      mode_mutex_;  // Held to open or end a session, and across calls to CUPTI. Taken before lock_.
+  std::atomic<GpuTiming> gpu_timing_ = GpuTiming::unstarted;  // Written under mode_mutex_.
+  std::string why_not_tight_ RUNNEL_GUARDED_BY(mode_mutex_);
+  std::unique_ptr<ExitTrace> exit_trace_ RUNNEL_GUARDED_BY(mode_mutex_);
 
-  SpinLock lock_;  // Guards the rest.
-  std::vector<Session*> sessions_;
-  std::size_t capacity_ = 0;
-  std::deque<ProfileEntry> entries_;
-  std::uint64_t oldest_tag_ = 0;
-  std::unordered_map<const Timeline*, std::uint64_t> last_numbers_;  // Since the last open().
+  SpinLock lock_;
+  std::vector<Session*> sessions_ RUNNEL_GUARDED_BY(lock_);
+  std::size_t capacity_ RUNNEL_GUARDED_BY(lock_) = 0;
+  std::deque<ProfileEntry> entries_ RUNNEL_GUARDED_BY(lock_);
+  std::uint64_t oldest_tag_ RUNNEL_GUARDED_BY(lock_) = 0;
+  std::unordered_map<const Timeline*, std::uint64_t> last_numbers_
+      RUNNEL_GUARDED_BY(lock_);  // Since the last open().
 };
 
 }  // namespace runnel::detail

@@ -20,7 +20,7 @@ void ClockMap::sample(const std::function<std::uint64_t()>& read_other) {
   }
   if (best.other == 0) return;
 
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   if (!samples_.empty() && samples_.back().own >= best.own) return;  // Another thread was quicker.
   // The other clock may have been set back.
   while (!samples_.empty() && samples_.back().other >= best.other) samples_.pop_back();
@@ -29,12 +29,12 @@ void ClockMap::sample(const std::function<std::uint64_t()>& read_other) {
 }
 
 void ClockMap::clear() {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   samples_.clear();
 }
 
 Clock::time_point ClockMap::convert(std::uint64_t timestamp) {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   if (samples_.empty()) return {};
   Sample from = samples_.front();
   double rate = 1;

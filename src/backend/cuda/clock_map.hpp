@@ -25,8 +25,8 @@ class ClockMap {
     Clock::time_point own;
   };
 
-  std::mutex mutex_;            // Guards samples_.
-  std::deque<Sample> samples_;  // Ascending on both clocks.
+  Mutex mutex_;
+  std::deque<Sample> samples_ RUNNEL_GUARDED_BY(mutex_);  // Ascending on both clocks.
 };
 
 }  // namespace runnel::detail

@@ -111,7 +111,7 @@ Context::RelaxedScope::RelaxedScope(Context& context) : Scope(context) {
 Context::RelaxedScope::~RelaxedScope() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
 
 void Context::suspect(const std::string& operation) {
-  const std::lock_guard guard(suspect_lock_);
+  const Guard guard(suspect_lock_);
   suspect_ = operation;
 }
 
@@ -141,7 +141,7 @@ bool Context::was_reset() {
 void Context::lose(CUresult result) {
   if (loss() != nullptr || was_reset()) return;
   std::string culprit = "some earlier kernel, which RUNNEL_CHECK=sync can name";
-  if (const std::lock_guard guard(suspect_lock_); !suspect_.empty()) culprit = suspect_;
+  if (const Guard guard(suspect_lock_); !suspect_.empty()) culprit = suspect_;
   const Error error(ErrorCode::device_lost,
                     fmt::format("{}. The device is lost until the process ends; the culprit is {}",
                                 api.describe(result), culprit));
@@ -174,7 +174,7 @@ CUstream Context::make_stream(Priority priority) {
 }
 
 CUstream Context::shared_stream(Priority priority) {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   SharedStreams& shared = shared_[static_cast<int>(priority)];
   CUstream& stream = shared.streams[shared.turn++ % shared.streams.size()];
   if (stream == nullptr) stream = make_stream(priority);
@@ -190,7 +190,7 @@ CUevent Context::make_event(unsigned flags) {
 }
 
 std::uint64_t* Context::make_progress_word() {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   if (progress_words_.empty()) {
     constexpr std::size_t bytes = 256 * cache_line;
     const RelaxedScope scope(*this);

@@ -9,6 +9,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/cuda/driver.hpp"
+#include "core/locks.hpp"
 
 namespace runnel::detail {
 
@@ -118,12 +119,12 @@ class Context {
   std::atomic<const Failure*> loss_ = nullptr;
   std::atomic<const Failure*> reset_ = nullptr;  // Also the loss, unless a fault came first.
 
-  SpinLock suspect_lock_;  // Guards suspect_.
-  std::string suspect_;
+  SpinLock suspect_lock_;
+  std::string suspect_ RUNNEL_GUARDED_BY(suspect_lock_);
 
-  std::mutex mutex_;                       // Guards the rest.
-  std::array<SharedStreams, 3> shared_{};  // By Priority.
-  std::vector<std::uint64_t*> progress_words_;
+  Mutex mutex_;  // It is held while the driver makes a shared stream or pins a page.
+  std::array<SharedStreams, 3> shared_ RUNNEL_GUARDED_BY(mutex_){};  // By Priority.
+  std::vector<std::uint64_t*> progress_words_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -40,7 +40,7 @@ std::uint64_t CudaStream::progress() const {
 
 /// Null if there is none.
 CUevent CudaStream::take_spare_event() {
-  const std::lock_guard guard(markers_lock_);
+  const Guard guard(markers_lock_);
   if (spare_events_.empty()) recycle_markers();
   if (spare_events_.empty()) return nullptr;
   CUevent event = spare_events_.back();
@@ -49,7 +49,7 @@ CUevent CudaStream::take_spare_event() {
 }
 
 void CudaStream::add_marker(CUevent event) {
-  const std::lock_guard guard(markers_lock_);
+  const Guard guard(markers_lock_);
   markers_.push_back({tail_.load(std::memory_order_relaxed), event});
   tail_marked_ = true;
   tail_marker_ = event;
@@ -96,8 +96,8 @@ void CudaStream::make_reduction_scratch() {
 
 void CudaStream::equip(KernelLaunch& launch, const Command& command) {
   if (command.as<Kernel>().code->reduced_bytes > 0 && reduction_scratch_ == nullptr) {
-make_reduction_scratch();
-}
+    make_reduction_scratch();
+  }
   launch.header.progress = progress_on_gpu_;
   launch.header.scratch = reduction_scratch_;
 }
@@ -105,13 +105,13 @@ make_reduction_scratch();
 void CudaStream::launch(const Command& command) {
   KernelLaunch launch(context_, command);
   equip(launch, command);
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
   const unsigned attributes = launch.may_overlap(last_launch_) ? 1 : 0;
-  const CUlaunchConfig config{launch.grid, 1, 1,        launch.block, 1,
-                              1,           launch.shared_bytes, native(), &overlap,     attributes};
+  const CUlaunchConfig config{launch.grid,         1,        1,        launch.block, 1, 1,
+                              launch.shared_bytes, native(), &overlap, attributes};
   context_.check(
       context_.api.cuLaunchKernelEx(&config, launch.function, launch.arguments.data(), nullptr),
       "launching the kernel");
@@ -139,7 +139,7 @@ void CudaStream::enqueue(Command& command) {
   if (command.is<ForeignCall>()) {
     return call(*command.as<ForeignCall>().code, number_of(command.event));
   }
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   try {
     submit(command);
   } catch (const Error&) {
@@ -151,7 +151,7 @@ void CudaStream::enqueue(Command& command) {
 
 NativeStream CudaStream::open_to_foreign_work() {
   const Context::Scope scope(context_);
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   mark_tail();
   opened_ = true;
   return native();
@@ -160,19 +160,19 @@ NativeStream CudaStream::open_to_foreign_work() {
 void CudaStream::call(ForeignCode& code, std::uint64_t number) {
   std::optional<CUevent> start;
   {
-    const std::lock_guard guard(enqueue_mutex_);
+    const Guard guard(enqueue_mutex_);
     mark_tail();
     if (progress_ != nullptr && !opened_) start = tail_marked_ ? tail_marker_ : nullptr;
     opened_ = true;
   }
   const bool has_end = fences_.run(code, native(), start);
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   set_tail(number);
   if (has_end && !tail_marked_) add_marker(fences_.trade_end(take_spare_event()));
 }
 
 void CudaStream::forbid_overlap() {
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   last_launch_ = Footprint::none;
 }
 
@@ -182,8 +182,8 @@ void CudaStream::shrink() noexcept {
   if (std::byte* scratch = std::exchange(reduction_scratch_, nullptr)) {
     context_.api.cuMemFree(device_address(scratch));
   }
-  const std::lock_guard guard(enqueue_mutex_);
-  const std::lock_guard markers_guard(markers_lock_);
+  const Guard guard(enqueue_mutex_);
+  const Guard markers_guard(markers_lock_);
   collect_markers(timeline_.completed(), 0);
   for (CUevent event : std::exchange(spare_events_, {})) context_.api.cuEventDestroy(event);
   tail_marker_ = nullptr;
@@ -208,11 +208,11 @@ void CudaStream::wait(Event event) {
 
 void CudaStream::make_wait(CUstream waiter, std::uint64_t number) {
   // This also keeps a marker's event from being recorded again before the wait is enqueued.
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   if (tail_ == number || !context_.can_wait_for_values()) mark_tail();
   Marker marker{};
   {
-    const std::lock_guard markers_guard(markers_lock_);
+    const Guard markers_guard(markers_lock_);
     if (std::max(collected_, timeline_.completed()) >= number) return;
     const auto found = std::partition_point(markers_.begin(), markers_.end(),
                                             [&](const Marker& m) { return m.number < number; });
@@ -237,7 +237,7 @@ void CudaStream::follow(CudaStream& other) {
 }
 
 void CudaStream::launch_graph(CUgraphExec graph, std::uint64_t last) {
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   context_.check(context_.api.cuGraphLaunch(graph, native()), "launching a graph");
   last_launch_ = Footprint::none;
   set_tail(last);
@@ -249,7 +249,7 @@ void CudaStream::rejoin(CudaStream& leader, std::uint64_t last) noexcept {
   } catch (const Error&) {
     context_.lose(CUDA_ERROR_ILLEGAL_STATE);  // The graph is running, and cannot be ordered.
   }
-  const std::lock_guard guard(enqueue_mutex_);
+  const Guard guard(enqueue_mutex_);
   set_tail(last);
 }
 

@@ -7,6 +7,7 @@
 #include "backend/cuda/fences.hpp"
 #include "backend/cuda/kernel.hpp"
 #include "backend/cuda/poller.hpp"
+#include "core/locks.hpp"
 #include "core/recycler.hpp"
 
 namespace runnel::detail {
@@ -51,18 +52,19 @@ class CudaStream final : public Stream, public ProgressSource {
   };
 
   CUstream native();
-  void submit(const Command& command);
+  void submit(const Command& command) RUNNEL_REQUIRES(enqueue_mutex_);
   void launch(const Command& command);
   void call(ForeignCode& code, std::uint64_t number);
   void make_reduction_scratch();
   CUevent take_spare_event();
-  void add_marker(CUevent event);
-  void mark_tail();
-  void set_tail(std::uint64_t number);
+  void add_marker(CUevent event) RUNNEL_REQUIRES(enqueue_mutex_);
+  void mark_tail() RUNNEL_REQUIRES(enqueue_mutex_);
+  void set_tail(std::uint64_t number) RUNNEL_REQUIRES(enqueue_mutex_);
   void make_wait(CUstream waiter, std::uint64_t number);
   [[nodiscard]] std::uint64_t progress() const;
-  std::uint64_t collect_markers(std::uint64_t known, std::uint64_t wanted);
-  void recycle_markers();
+  std::uint64_t collect_markers(std::uint64_t known, std::uint64_t wanted)
+      RUNNEL_REQUIRES(markers_lock_);
+  void recycle_markers() RUNNEL_REQUIRES(markers_lock_);
   bool has_run_dry(std::uint64_t tail);
   void fail_pending(const Failure& failure);
 
@@ -73,12 +75,14 @@ class CudaStream final : public Stream, public ProgressSource {
   std::uint64_t* const progress_;  // Null if every command gets a marker.
   std::uint64_t* const progress_on_gpu_;
 
-  // Held while the native stream is given anything, and so perhaps for long. Guards this group.
-  std::mutex enqueue_mutex_;
-  bool tail_marked_ = true;
-  CUevent tail_marker_ = nullptr;
-  bool opened_ = false;  // The native stream may have more than the commands up to the tail.
-  KernelLaunch::Footprint last_launch_ = KernelLaunch::Footprint::none;
+  // Held while the native stream is given anything, and so perhaps for long.
+  Mutex enqueue_mutex_;
+  bool tail_marked_ RUNNEL_GUARDED_BY(enqueue_mutex_) = true;
+  CUevent tail_marker_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
+  bool opened_ RUNNEL_GUARDED_BY(enqueue_mutex_) =
+      false;  // The native stream may have more than the commands up to the tail.
+  KernelLaunch::Footprint last_launch_ RUNNEL_GUARDED_BY(enqueue_mutex_) =
+      KernelLaunch::Footprint::none;
 
   // These belong to the thread that is using the stream.
   std::byte* reduction_scratch_ = nullptr;
@@ -89,10 +93,12 @@ class CudaStream final : public Stream, public ProgressSource {
   std::atomic<std::uint64_t> tail_ = 0;  // The last number on the native stream.
   std::atomic<unsigned> polls_ = 0;
 
-  SpinLock markers_lock_;  // Guards the rest. Pollers take this one alone.
-  std::deque<Marker, RecyclingAllocator<Marker>> markers_;
-  std::vector<CUevent> spare_events_;
-  std::uint64_t collected_ = 0;  // No marker up to this number is pending.
+  SpinLock
+      markers_lock_;  // Taken after enqueue_mutex_, or alone to poll. Held across driver queries.
+  std::deque<Marker, RecyclingAllocator<Marker>> markers_ RUNNEL_GUARDED_BY(markers_lock_);
+  std::vector<CUevent> spare_events_ RUNNEL_GUARDED_BY(markers_lock_);
+  std::uint64_t collected_ RUNNEL_GUARDED_BY(markers_lock_) =
+      0;  // No marker up to this number is pending.
 };
 
 }  // namespace runnel::detail

@@ -35,7 +35,7 @@ void CudaStream::recycle_markers() {
 }
 
 bool CudaStream::has_run_dry(std::uint64_t tail) {
-  const std::lock_guard guard(markers_lock_);
+  const Guard guard(markers_lock_);
   if (std::max(collected_, timeline_.completed()) >= tail) return true;
   // Behind a marker, a task's body may be capturing the stream, which a query would spoil.
   if (!markers_.empty() && markers_.back().number >= tail) return false;
@@ -50,7 +50,7 @@ void CudaStream::poll(std::uint64_t number) noexcept {
   if (const Failure* loss = context_.loss()) return fail_pending(*loss);
   std::uint64_t done = progress();
   if (done < number) {
-    const std::lock_guard guard(markers_lock_);
+    const Guard guard(markers_lock_);
     done = collect_markers(done, number);
   }
   // Only a query of the stream shows that its last command has ended, or that the GPU has faulted.

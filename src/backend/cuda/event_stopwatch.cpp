@@ -23,7 +23,7 @@ EventStopwatch::TimingEvent EventStopwatch::take_event() {
     event = spare_events_.back();
     spare_events_.pop_back();
   }
-  return {event, [this](CUevent used) { spare_events_.push_back(used); }};
+  return {event, [this](CUevent used) RUNNEL_REQUIRES(mutex_) { spare_events_.push_back(used); }};
 }
 
 void EventStopwatch::renew_origin() {
@@ -70,34 +70,40 @@ bool EventStopwatch::deliver(std::uint64_t tag, const Lap& lap) {
 
 void EventStopwatch::start(Stream& stream, std::uint64_t tag, TimingSink& sink) noexcept try {
   const Context::RelaxedScope scope(context_);
-  std::unique_lock lock(mutex_);
-  renew_origin();
-  while (laps_.size() > laps_before_collecting &&
-         deliver(laps_.begin()->first, laps_.begin()->second)) {
-    laps_.erase(laps_.begin());
+  CUevent event = nullptr;
+  {
+    const Guard guard(mutex_);
+    renew_origin();
+    while (laps_.size() > laps_before_collecting &&
+           deliver(laps_.begin()->first, laps_.begin()->second)) {
+      laps_.erase(laps_.begin());
+    }
+    if (laps_.size() >= most_laps) return sink.on_lost(1);
+    event = laps_.emplace(tag, Lap{&sink, origin_, take_event(), take_event()})
+                .first->second.start.get();
   }
-  if (laps_.size() >= most_laps) return sink.on_lost(1);
-  const Lap& lap =
-      laps_.emplace(tag, Lap{&sink, origin_, take_event(), take_event()}).first->second;
-  lock.unlock();  // The stream may be full, and nobody removes a lap that has not been stopped.
-  context_.api.cuEventRecord(lap.start.get(), stream.open_to_foreign_work());
+  // The stream may be full, so the mutex is not held. Nobody removes a lap that has not been
+  // stopped.
+  context_.api.cuEventRecord(event, stream.open_to_foreign_work());
 } catch (const Error&) {
   sink.on_lost(1);
 }
 
 void EventStopwatch::stop(Stream& stream, std::uint64_t tag, Event operation) noexcept {
   const Context::RelaxedScope scope(context_);
-  std::unique_lock lock(mutex_);
-  const auto lap = laps_.find(tag);
-  if (lap == laps_.end()) return;
-  lock.unlock();
+  decltype(laps_)::iterator lap;
+  {
+    const Guard guard(mutex_);
+    lap = laps_.find(tag);
+    if (lap == laps_.end()) return;
+  }
   try {
     context_.check(context_.api.cuEventRecord(lap->second.end.get(), stream.open_to_foreign_work()),
                    "recording an event");
-    lock.lock();
+    const Guard guard(mutex_);
     lap->second.operation = operation;
   } catch (const Error&) {
-    lock.lock();
+    const Guard guard(mutex_);
     lap->second.sink->on_lost(1);
     laps_.erase(lap);
   }
@@ -105,7 +111,7 @@ void EventStopwatch::stop(Stream& stream, std::uint64_t tag, Event operation) no
 
 void EventStopwatch::flush() noexcept {
   const Context::RelaxedScope scope(context_);
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   if (laps_.empty()) return;
   try {
     next_renewal_ = {};
@@ -113,7 +119,9 @@ void EventStopwatch::flush() noexcept {
   } catch (const Error&) {
     origin_ = {};  // The device is lost, and the laps are about to be counted as lost too.
   }
-  std::erase_if(laps_, [this](const auto& lap) { return deliver(lap.first, lap.second); });
+  for (auto lap = laps_.begin(); lap != laps_.end();) {
+    lap = deliver(lap->first, lap->second) ? laps_.erase(lap) : std::next(lap);
+  }
 }
 
 }  // namespace runnel::detail

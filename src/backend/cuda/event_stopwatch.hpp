@@ -7,6 +7,7 @@
 
 #include "backend/cuda/context.hpp"
 #include "backend/gpu_timing.hpp"
+#include "core/locks.hpp"
 
 namespace runnel::detail {
 
@@ -34,18 +35,18 @@ class EventStopwatch final : public Stopwatch {
     Event operation = {};  ///< Set once `end` is recorded.
   };
 
-  TimingEvent take_event();
-  void renew_origin();
+  TimingEvent take_event() RUNNEL_REQUIRES(mutex_);
+  void renew_origin() RUNNEL_REQUIRES(mutex_);
   /// Returns false if the lap is not over.
-  bool deliver(std::uint64_t tag, const Lap& lap);
+  bool deliver(std::uint64_t tag, const Lap& lap) RUNNEL_REQUIRES(mutex_);
 
   Context& context_;
-  std::mutex mutex_;  // Guards the rest.
-  std::vector<CUevent> spare_events_;
-  std::map<std::uint64_t, Lap> laps_;
-  CUstream idle_stream_ = nullptr;
-  Origin origin_;
-  Clock::time_point next_renewal_;
+  Mutex mutex_;  // It is held across calls to the driver and to the sink.
+  std::vector<CUevent> spare_events_ RUNNEL_GUARDED_BY(mutex_);
+  std::map<std::uint64_t, Lap> laps_ RUNNEL_GUARDED_BY(mutex_);
+  CUstream idle_stream_ RUNNEL_GUARDED_BY(mutex_) = nullptr;
+  Origin origin_ RUNNEL_GUARDED_BY(mutex_);
+  Clock::time_point next_renewal_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 void Poller::add(Timeline& timeline) {
   std::call_once(started_, [this] { start_helper_thread("runnel-poller", [this] { run(); }); });
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     arrivals_.push_back(&timeline);
   }
   if (asleep_) bell_.wake_one();
@@ -19,14 +19,15 @@ void Poller::add(Timeline& timeline) {
 
 bool Poller::poll(std::vector<Timeline*>& awaited_timelines) {
   bool changed = false;
-  if (const std::lock_guard guard(lock_); !arrivals_.empty()) {
+  if (const Guard guard(lock_); !arrivals_.empty()) {
     awaited_timelines.insert(awaited_timelines.end(), arrivals_.begin(), arrivals_.end());
     arrivals_.clear();
     changed = true;
   }
   if (changed) {
     std::sort(awaited_timelines.begin(), awaited_timelines.end());
-    awaited_timelines.erase(std::unique(awaited_timelines.begin(), awaited_timelines.end()), awaited_timelines.end());
+    awaited_timelines.erase(std::unique(awaited_timelines.begin(), awaited_timelines.end()),
+                            awaited_timelines.end());
   }
   std::erase_if(awaited_timelines, [&](Timeline* timeline) {
     const std::uint64_t awaited = timeline->first_awaited();

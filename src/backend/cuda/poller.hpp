@@ -3,6 +3,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "core/timeline.hpp"
 
 namespace runnel::detail {
@@ -20,8 +21,9 @@ class Poller {
 
   std::once_flag started_;
   Bell bell_;
-  std::atomic<bool> asleep_ = false;  // Set before a last look at arrivals_, so none is missed.
-  SpinLock lock_;                     // Guards arrivals_.
+  std::atomic<bool> asleep_ =
+      false;  // Set before a last look at arrivals_ RUNNEL_GUARDED_BY(lock_), so none is missed.
+  SpinLock lock_;
   std::vector<Timeline*> arrivals_;
 };
 

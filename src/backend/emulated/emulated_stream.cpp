@@ -21,7 +21,7 @@ void EmulatedStream::enqueue(Command& command) {
 
 void EmulatedStream::push(Step step) {
   {
-    const std::lock_guard guard(lock_);
+    const Guard guard(lock_);
     steps_.push_back(step);
     if (std::exchange(running_, true)) return;
   }
@@ -40,7 +40,7 @@ void EmulatedStream::run() noexcept {
   for (unsigned one_in = 4;; one_in = 64) {
     Step step{};
     {
-      const std::lock_guard guard(lock_);
+      const Guard guard(lock_);
       if (steps_.empty()) {
         running_ = false;
         return;

@@ -4,8 +4,9 @@
 #include <random>
 
 #include "backend/backend.hpp"
-#include "core/runnable.hpp"
+#include "core/locks.hpp"
 #include "core/recycler.hpp"
+#include "core/runnable.hpp"
 
 namespace runnel::detail {
 
@@ -30,9 +31,9 @@ class EmulatedStream final : public Stream, Runnable, Listener {
   void maybe_dawdle(unsigned one_in);
 
   Timeline& timeline_;
-  SpinLock lock_;  // Guards steps_ and running_.
-  std::deque<Step, RecyclingAllocator<Step>> steps_;
-  bool running_ = false;  // In the pool, or listening for an event.
+  SpinLock lock_;
+  std::deque<Step, RecyclingAllocator<Step>> steps_ RUNNEL_GUARDED_BY(lock_);
+  bool running_ RUNNEL_GUARDED_BY(lock_) = false;  // In the pool, or listening for an event.
   std::minstd_rand random_;
 };
 

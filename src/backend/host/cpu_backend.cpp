@@ -79,14 +79,14 @@ void* CpuBackend::allocate(std::size_t bytes) {
   if (memory == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
   madvise(memory, bytes, MADV_HUGEPAGE);
   allocated_ += bytes;
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   mappings_[reinterpret_cast<std::uintptr_t>(memory)] = bytes;
   return memory;
 }
 
 void CpuBackend::free(void* memory, std::size_t bytes) noexcept {
   {
-    const std::lock_guard guard(mutex_);
+    const Guard guard(mutex_);
     mappings_.erase(reinterpret_cast<std::uintptr_t>(memory));
   }
   munmap(memory, bytes);
@@ -95,11 +95,13 @@ void CpuBackend::free(void* memory, std::size_t bytes) noexcept {
 
 bool CpuBackend::holds(const void* address) {
   const auto place = reinterpret_cast<std::uintptr_t>(address);
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   const auto next = mappings_.upper_bound(place);
   return next != mappings_.begin() && place - std::prev(next)->first < std::prev(next)->second;
 }
 
-std::size_t CpuBackend::free_bytes() { return memory_bytes() - std::min(allocated_.load(), memory_bytes()); }
+std::size_t CpuBackend::free_bytes() {
+  return memory_bytes() - std::min(allocated_.load(), memory_bytes());
+}
 
 }  // namespace runnel::detail

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backend/backend.hpp"
+#include "core/locks.hpp"
 
 namespace runnel::detail {
 
@@ -24,8 +25,9 @@ class CpuBackend : public Backend {
 
  private:
   std::atomic<std::size_t> allocated_ = 0;
-  std::mutex mutex_;                                // Guards the next.
-  std::map<std::uintptr_t, std::size_t> mappings_;  // Each allocation's size, by its address.
+  Mutex mutex_;
+  std::map<std::uintptr_t, std::size_t> mappings_
+      RUNNEL_GUARDED_BY(mutex_);  // Each allocation's size, by its address.
 };
 
 }  // namespace runnel::detail

@@ -34,12 +34,12 @@ bool is_asleep(int thread_id) {
 
 StarvationMonitor::Worker::Worker(StarvationMonitor& monitor)
     : monitor_(monitor), thread_id_(gettid()) {
-  const std::lock_guard guard(monitor_.mutex_);
+  const Guard guard(monitor_.mutex_);
   monitor_.threads_.push_back(this);
 }
 
 StarvationMonitor::Worker::~Worker() {
-  const std::lock_guard guard(monitor_.mutex_);
+  const Guard guard(monitor_.mutex_);
   std::erase(monitor_.threads_, this);
 }
 
@@ -80,7 +80,7 @@ void StarvationMonitor::poll_while_queued() {
 }
 
 StarvationMonitor::Sample StarvationMonitor::sample_workers() {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   Sample sample;
   for (Worker* thread : threads_) {
     ++sample.threads;

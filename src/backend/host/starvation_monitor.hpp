@@ -67,8 +67,8 @@ class StarvationMonitor {
   std::once_flag started_;
   std::atomic<bool> armed_ = false;  // Whoever sets it wakes the thread.
   Bell bell_;
-  std::mutex mutex_;  // Guards threads_.
-  std::vector<Worker*> threads_;
+  Mutex mutex_;
+  std::vector<Worker*> threads_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -5,7 +5,7 @@
 namespace runnel::detail::kokkos {
 
 void Fence::note_task(Event done) {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   std::erase_if(tasks_, [](const Tasks& tasks) { return has_reached(Stage::done, tasks.last); });
   for (Tasks& tasks : tasks_) {
     if (timeline_of(tasks.last) != timeline_of(done)) continue;
@@ -16,7 +16,7 @@ void Fence::note_task(Event done) {
 }
 
 bool Fence::has_overdue_task() {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   const Clock::time_point now = Clock::now();
   return std::any_of(tasks_.begin(), tasks_.end(), [&](const Tasks& tasks) {
     return now > tasks.due && !has_reached(Stage::done, tasks.last) &&

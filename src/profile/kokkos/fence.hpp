@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/locks.hpp"
 #include "core/timeline.hpp"
 
 namespace runnel::detail::kokkos {
@@ -27,8 +28,9 @@ class Fence {
 
   bool has_overdue_task();
 
-  std::mutex mutex_;          // Guards the list.
-  std::vector<Tasks> tasks_;  // The unfinished ones, with one entry for each timeline.
+  Mutex mutex_;
+  std::vector<Tasks> tasks_
+      RUNNEL_GUARDED_BY(mutex_);  // The unfinished ones, with one entry for each timeline.
 };
 
 }  // namespace runnel::detail::kokkos

@@ -160,7 +160,8 @@ class Tool final : public Plugin {
   const Connector connector_;
   Fence fence_;
   std::atomic<bool> is_finalized_ = false;
-  Turns turns_;  // Guards the rest, and the connector.
+  Turns
+      turns_;  // Only the thread that has the turn may call the connector or use the members below.
   std::optional<Kernel> open_kernel_;
   int open_regions_ = 0;
   MpiFinalizeHook mpi_hook_;

@@ -6,7 +6,7 @@ namespace runnel::detail::kokkos {
 
 bool Turns::take(Clock::duration patience) {
   for (Backoff backoff(std::chrono::microseconds(100));; backoff.pause()) {
-    const std::lock_guard guard(mutex_);
+    const Guard guard(mutex_);
     if (!std::exchange(taken_, true)) return true;
     if (closed_ || backoff.elapsed() >= patience) return false;
   }
@@ -16,7 +16,7 @@ void Turns::give_up() {
   while (true) {
     std::vector<Call> calls;
     {
-      const std::lock_guard guard(mutex_);
+      const Guard guard(mutex_);
       calls.swap(left_);
       taken_ = !calls.empty();
     }
@@ -27,7 +27,7 @@ void Turns::give_up() {
 
 void Turns::post(Call call) {
   {
-    const std::lock_guard guard(mutex_);
+    const Guard guard(mutex_);
     if (closed_) return;
     left_.push_back(std::move(call));
     if (std::exchange(taken_, true)) return;
@@ -36,7 +36,7 @@ void Turns::post(Call call) {
 }
 
 void Turns::close() {
-  const std::lock_guard guard(mutex_);
+  const Guard guard(mutex_);
   closed_ = true;
   left_.clear();
 }

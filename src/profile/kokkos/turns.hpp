@@ -25,9 +25,10 @@ class Turns {
   void close();
 
  private:
-  std::mutex mutex_;  // Guards the rest.
-  bool taken_ = false, closed_ = false;
-  std::vector<Call> left_;
+  Mutex mutex_;
+  bool taken_ RUNNEL_GUARDED_BY(mutex_) = false;
+  bool closed_ RUNNEL_GUARDED_BY(mutex_) = false;
+  std::vector<Call> left_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail::kokkos
