@@ -4,7 +4,7 @@ add_library(Runnel::mpi ALIAS runnel_mpi)
 runnel_library_defaults(runnel_mpi)
 target_sources(runnel_mpi PRIVATE communicator_state.cpp engine.cpp engine_posting.cpp
                                   gpu_awareness.cpp halo_plan.cpp halo_transport.cpp
-                                  message_memory.cpp notices.cpp reductions.cpp
+                                  message_memory.cpp notices.cpp reductions.cpp round_messages.cpp
                                   serialized_error.cpp signatures.cpp summary.cpp)
 target_include_directories(runnel_mpi PRIVATE ..)
 target_link_libraries(runnel_mpi PUBLIC Runnel::runnel MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
