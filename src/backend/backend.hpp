@@ -93,6 +93,9 @@ struct Capabilities {
   bool runs_on_cpu = false;
   /// It spoils data that a body has promised to overwrite, so that a broken promise shows.
   bool poisons_overwrites = false;
+  /// The name of the function by which an MPI library says whether it takes pointers to the
+  /// device's memory. Null if there is none.
+  const char* mpi_support_query = nullptr;
 };
 
 /// An active device. Any thread may call it, and finds its current context unchanged afterwards.

@@ -7,6 +7,10 @@ namespace runnel::detail {
 
 bool kernels_run_on_cpu(Device device) { return backend_of(device).runs_on_cpu(); }
 
+const char* mpi_support_query_of(Device device) {
+  return backend_of(device).capabilities().mpi_support_query;
+}
+
 void require_pinned_access(Device device) {
   if (backend_of(device).can_address_pinned()) return;
   throw_error(ErrorCode::unsupported,

@@ -42,7 +42,8 @@ class CudaSideStream final : public SideStream {
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(Device device)
-      : Backend({}, device.memory_bytes()), context_(device, counters()) {}
+      : Backend({.mpi_support_query = "MPIX_Query_cuda_support"}, device.memory_bytes()),
+        context_(device, counters()) {}
 
   std::unique_ptr<Stream> make_stream(Timeline& timeline, StreamOptions options) override {
     return std::make_unique<CudaStream>(context_, poller_, timeline, options);
