@@ -1,4 +1,4 @@
-# The rules of who may include what.
+# The rules of who may include and name what.
 
 set(layers core backend memory schedule array index queue partition halo profile mpi)
 
@@ -13,6 +13,10 @@ set(public_partition partition relation field)
 set(public_halo halo)
 set(public_profile profiler profile_region)
 set(public_mpi mpi mpi/communicator)
+
+# Code above the backend asks what a device can do, not what it is. These files give devices their
+# names and numbers.
+set(may_name_device_kinds "^src/(backend/|core/internal\\.hpp$|core/device_id\\.cpp$)")
 
 set(driver_headers "^(cuda\\.h|cudaTypedefs\\.h|cupti.*\\.h)$")
 
@@ -85,7 +89,19 @@ function(check_order root file)
   set(violations ${violations} PARENT_SCOPE)
 endfunction()
 
-# Sets `violations` to a list of sentences, one for each include under ROOT that breaks a rule.
+# Appends to `violations` if FILE is under src/ and names a kind of device that it may not.
+function(check_device_kinds root file)
+  if(NOT file MATCHES "^src/" OR file MATCHES "${may_name_device_kinds}")
+    return()
+  endif()
+  file(READ ${root}/${file} text)
+  if(text MATCHES "DeviceKind::(cuda|emulated)|using enum [a-z:]*DeviceKind")
+    set(violations ${violations} "${file} names ${CMAKE_MATCH_0}: ask the backend's Capabilities"
+        PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets `violations` to a list of sentences, one for each breach of a rule under ROOT.
 function(find_violations root)
   set(violations)
   file(GLOB_RECURSE files RELATIVE ${root} ${root}/include/* ${root}/src/* ${root}/apps/*)
@@ -95,6 +111,7 @@ function(find_violations root)
   endif()
   foreach(file IN LISTS files)
     check_order(${root} ${file})
+    check_device_kinds(${root} ${file})
     included_by(${root} ${file} headers)
     foreach(header IN LISTS headers)
       if(header MATCHES ${driver_headers} AND NOT file MATCHES "^src/backend/cuda/")
