@@ -15,7 +15,7 @@ TEST(Borrow, HostMemoryIsUpToDateOnceGivenBack) {
   const Numbers numbers = Numbers::borrow(mine.data(), 100, host, ready.event());
   add(rn::Queue(), numbers.write(), 1);
   const rn::Event returned = numbers.slice(0, 1).give_back();
-  EXPECT_TRUE(is_held(returned));
+  EXPECT_TRUE(waits_for_user_event(returned));
   std::iota(mine.begin(), mine.end(), 0);
   ready.trigger();
   numbers.give_back().wait();
@@ -121,7 +121,7 @@ TEST(Borrow, ConstMemoryIsNeverWritten) {
   add(queue, copy.write(), 1);
   rn::UserEvent gate;
   const auto total = sum(queue, numbers.read(), {.after = gate.event()});
-  EXPECT_TRUE(is_held(numbers.give_back()));
+  EXPECT_TRUE(waits_for_user_event(numbers.give_back()));
   gate.trigger();
   EXPECT_EQ(total.get(), 4950);
   EXPECT_EQ(values_of(copy), counting(100, 1));
@@ -171,7 +171,7 @@ TEST(Borrow, ANewLoanFollowsOneThatIsBeingGivenBack) {
   first.give_back();
   const Numbers second = Numbers::borrow(mine.data(), 10, host, {});
   const auto total = sum(rn::Queue(), second.read());
-  EXPECT_TRUE(is_held(total.event()));
+  EXPECT_TRUE(waits_for_user_event(total.event()));
   gate.trigger();
   EXPECT_EQ(total.get(), 10);
 }

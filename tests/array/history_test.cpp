@@ -6,6 +6,7 @@
 #include <runnel/queue.hpp>
 
 #include "array/transaction.hpp"
+#include "support/blocked.hpp"
 
 namespace {
 
@@ -246,7 +247,7 @@ TEST_F(Pending, AWriterFollowsARepeatedWideRead) {
   const rn::Future<int> repeat = total(queue, array, late.event());
   const rn::Event written = queue.fill(element(array, 5), 1000);
   open();
-  EXPECT_FALSE(written.wait_for(std::chrono::milliseconds(100)));
+  EXPECT_TRUE(waits_for_user_event(written));
   late.trigger();
   EXPECT_EQ(repeat.get(), many);
 }

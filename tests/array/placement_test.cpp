@@ -22,7 +22,7 @@ TEST(Prefetch, MovesASliceAfterItsWriterAndAheadOfItsUse) {
   count_up(rn::Queue(host), numbers.overwrite(), 0, {.after = gate.event()});
   const Traffic traffic(remote());
   const rn::Event arrived = numbers.slice(0, 60).prefetch(remote());
-  EXPECT_TRUE(is_held(arrived));
+  EXPECT_TRUE(waits_for_user_event(arrived));
   gate.trigger();
   arrived.wait();
   EXPECT_EQ(traffic.in(), 60);
@@ -40,7 +40,7 @@ TEST(Evict, SavesWhatOnlyTheDeviceHoldsAndFreesItsMemory) {
   rn::UserEvent gate;
   count_up(queue, numbers.slice(0, 100).overwrite(), 500, {.after = gate.event()});
   const rn::Event evicted = numbers.evict(remote());
-  EXPECT_TRUE(is_held(evicted));
+  EXPECT_TRUE(waits_for_user_event(evicted));
   gate.trigger();
   evicted.wait();
   EXPECT_EQ(remote().counters().bytes_in_use, in_use - 4096);
@@ -54,7 +54,7 @@ TEST(Evict, WaitsForReaders) {
   const Numbers numbers(counting(100));
   rn::UserEvent gate;
   const auto total = sum(rn::Queue(remote()), numbers.read(), {.after = gate.event()});
-  EXPECT_TRUE(is_held(numbers.evict(remote())));
+  EXPECT_TRUE(waits_for_user_event(numbers.evict(remote())));
   gate.trigger();
   EXPECT_EQ(total.get(), 4950);
 }
@@ -130,7 +130,7 @@ TEST(Resize, FollowsAPendingWriterAndSparesAPendingReader) {
   const auto total = sum(rn::Queue(), numbers.read(), {.after = reader.event()});
   numbers.resize(50);
   const rn::Event later = add(rn::Queue(), numbers.write(), 1);
-  EXPECT_TRUE(is_held(later));
+  EXPECT_TRUE(waits_for_user_event(later));
   writer.trigger();
   (void)later.wait_for(10ms);  // It has the chance to spoil what the reader is to see.
   reader.trigger();

@@ -10,6 +10,7 @@
 
 #include "array/kernels.hpp"
 #include "runnel/error.hpp"
+#include "support/blocked.hpp"
 
 namespace array_test {
 
@@ -77,7 +78,7 @@ inline rn::Event failed_event() {
   return event.event();
 }
 
-/// Whether the event stays unfinished for long enough that work which was free to run would have.
+/// Whether the event stays unfinished for 10 ms. Prefer support/blocked.hpp, which needs no time.
 inline bool is_held(rn::Event event) { return !event.wait_for(10ms); }
 inline bool finishes(rn::Event event) { return event.wait_for(30s); }
 

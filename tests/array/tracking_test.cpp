@@ -32,7 +32,7 @@ TEST(Array, TakesMemoryOnlyOnceItsWorkIsReleased) {
   const auto allocations = device().counters().allocations;
   rn::UserEvent gate;
   const rn::Event held = count_up(rn::Queue(), numbers.overwrite(), 0, {.after = gate.event()});
-  EXPECT_TRUE(is_held(held));
+  EXPECT_TRUE(waits_for_user_event(held));
   EXPECT_EQ(device().counters().allocations, allocations);
   gate.trigger();
   held.wait();
@@ -166,7 +166,7 @@ bool waits(MakeView first, MakeView second, Index second_begin = 0) {
   use(nullptr, 100, {}).wait();
   use(first, 0, gate.event());
   const rn::Event later = use(second, second_begin, {});
-  const bool held = !later.wait_for(50ms);
+  const bool held = waits_for_user_event(later);
   gate.trigger();
   queue.wait();
   return held;
@@ -211,7 +211,7 @@ TEST(Order, AnArrayCapturedForReadingAndWritingCountsAsWritten) {
   rn::UserEvent gate;
   mix(rn::Queue(), numbers.write(), numbers.read(), {.after = gate.event()});
   const auto total = sum(rn::Queue(), numbers.read());
-  EXPECT_TRUE(is_held(total.event()));
+  EXPECT_TRUE(waits_for_user_event(total.event()));
   gate.trigger();
   EXPECT_EQ(total.get(), 40);
 }
@@ -224,7 +224,7 @@ TEST(Order, AnArrayCapturedForReadingAndThenOverwritingIsBothReadAndWritten) {
   copy_pairs(queue, {{{numbers.read(), copy.overwrite()},
                       {Numbers(Values(10, 7)).read(), numbers.overwrite()}}});
   const auto total = sum(rn::Queue(), numbers.read());
-  EXPECT_TRUE(is_held(total.event()));
+  EXPECT_TRUE(waits_for_user_event(total.event()));
   gate.trigger();
   EXPECT_EQ(total.get(), 70);
   EXPECT_EQ(values_of(copy), counting(10));

@@ -1,8 +1,11 @@
 // A context lasts until its process ends, so each scenario has a process of its own.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <atomic>
 #include <optional>
 #include <runnel/runnel.hpp>
+#include <span>
 #include <thread>
 
 #include "stand_in_loop.hpp"
@@ -14,6 +17,15 @@ namespace {
 namespace rn = runnel;
 using namespace std::chrono_literals;
 using Gpus = std::set<int>;
+
+/// Whether another thread has queried a stream or an event, after so many calls to the driver.
+bool another_thread_has_polled(std::size_t earlier_calls) {
+  const std::vector<stand_in::Call> calls = stand_in::calls();
+  return std::ranges::any_of(
+      std::span(calls).subspan(earlier_calls), [](const stand_in::Call& call) {
+        return call.function.ends_with("Query") && call.thread != std::this_thread::get_id();
+      });
+}
 
 template <class Scenario>
 void as_local_rank(int rank, Scenario scenario) {
@@ -74,8 +86,12 @@ void use_everything(rn::Device device) {
   // Host work behind a busy GPU starts the polling thread.
   stand_in::set_busy(true);
   const rn::Event copied = queue.copy(pinned, plain, 64);
-  const rn::Event after = rn::Queue(rn::Device{}).host_task([] {}, {.after = copied});
-  EXPECT_FALSE(after.wait_for(20ms));
+  const std::size_t earlier_calls = stand_in::calls().size();
+  std::atomic<bool> is_busy = true;
+  const rn::Event after =
+      rn::Queue(rn::Device{}).host_task([&] { EXPECT_FALSE(is_busy); }, {.after = copied});
+  while (!another_thread_has_polled(earlier_calls) && !after.done()) std::this_thread::yield();
+  is_busy = false;
   stand_in::set_busy(false);
   after.wait();
 

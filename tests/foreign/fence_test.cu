@@ -108,9 +108,12 @@ TEST_P(Fence, HoldsWhenTheBodyThrows) {
         throw std::runtime_error("half done");
       },
       {.completion = GetParam()});
-  std::this_thread::sleep_for(10ms);
-  EXPECT_FALSE(thrown.done());
-  *open.get() = 1;
+  const std::jthread opener([&] {
+    std::this_thread::sleep_for(10ms);  // An unfenced task has the chance to end first.
+    *open.get() = 1;
+  });
+  while (!thrown.done()) std::this_thread::yield();
+  EXPECT_EQ(*open.get(), 1);
   EXPECT_THROW(queue.wait(), Error);
 }
 
@@ -155,16 +158,22 @@ TEST(Observed, SuccessorPassesAnUnrelatedKernelThatAContextFenceAwaits) {
   const auto unrelated = make_stream(), used = make_stream();
   const auto cell = device_int(0);
   for (const Completion completion : {Completion::observed, Completion::context}) {
-    const Flag open, result;
+    const Flag open, result, was_open;
     queue.task([](Task&) {}, {.completion = completion}).wait();
     hold<<<1, 1, 0, unrelated.get()>>>(open.get());
     queue.task([&](Task&) { by_kernel(used.get(), cell.get()); }, {.completion = completion});
     const Event read = queue.task(
-        [&](Task& task) { load<<<1, 1, 0, task.stream()>>>(cell.get(), result.get()); }, on_stream);
+        [&](Task& task) {
+          load<<<1, 1, 0, task.stream()>>>(cell.get(), result.get());
+          load<<<1, 1, 0, task.stream()>>>(const_cast<int*>(open.get()), was_open.get());
+        },
+        on_stream);
     const bool observed = completion == Completion::observed;
-    EXPECT_EQ(read.wait_for(observed ? 1000ms : 20ms), observed);
+    (void)read.wait_for(observed ? 1000ms : 20ms);  // It has the chance to pass the held kernel.
     *open.get() = 1;
+    read.wait();
     EXPECT_CUDA(cudaDeviceSynchronize());
+    EXPECT_EQ(*was_open.get(), observed ? 0 : 1);
     EXPECT_EQ(*result.get(), 2);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "partition/setting.hpp"
 #include "runnel/atomic.hpp"
+#include "support/blocked.hpp"
 
 namespace runnel::test {
 namespace {
@@ -80,7 +81,7 @@ TEST(SetLoops, OverAnEmptySetKeepTheirPlaceAndGiveTheIdentity) {
     const Future<Index> sum =
         queue.reduce(empty, Index{0}, Sum{}, Itself{}, {.after = gate.event()});
     const Event loop = queue.parallel_for(empty, PlaceByRank<1>{empty.view(), {}, {}});
-    EXPECT_FALSE(loop.wait_for(std::chrono::milliseconds(5)));
+    EXPECT_TRUE(waits_for_user_event(loop));
     gate.trigger();
     loop.wait();
     EXPECT_EQ(sum.get(), 0);

@@ -116,7 +116,7 @@ TEST_F(Hooks, CanHoldALaunchBackAndKeepItsEventForAnyThread) {
     }
   };
   count_up(queue, numbers.overwrite(), 0);
-  EXPECT_TRUE(is_held(probe->done));
+  EXPECT_TRUE(waits_for_user_event(probe->done));
   std::vector<std::jthread> waiters;
   for (int index = 0; index < 4; ++index) {
     waiters.emplace_back([&] { EXPECT_TRUE(finishes(second->done)); });
@@ -152,7 +152,7 @@ TEST_F(Hooks, SubmitAheadOfTheLaunchWithoutCallingHooks) {
   };
   Values seen(100);
   const rn::Event done = dataflow().copy(seen.data(), memory, 400);
-  EXPECT_TRUE(is_held(done));
+  EXPECT_TRUE(waits_for_user_event(done));
   gate.trigger();
   done.wait();
   EXPECT_EQ(seen, values);
@@ -179,7 +179,7 @@ TEST_F(Hooks, SubmitAheadOfTheLaunchThoughTheLastPluginHasGone) {
     launch.queue().host_task([] {}, {.after = gate.event()});
   };
   const rn::Event done = dataflow().host_task([] {});
-  EXPECT_TRUE(is_held(done));
+  EXPECT_TRUE(waits_for_user_event(done));
   gate.trigger();
   done.wait();
 }

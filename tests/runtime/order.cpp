@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "runtime/every_mode.hpp"
+#include "support/blocked.hpp"
 #include "support/effort.hpp"
 #include "support/expect_error.hpp"
 
@@ -27,7 +28,8 @@ TEST_P(Order, WorkBehindAUserEventWaitsAndThenRunsInOrder) {
   append(queue, digits, 1, {.after = gate.event()});
   queue.host_task([view = digits.write()] { view[0] = view[0] * 10 + 2; });
   const rn::Event last = append(make_queue(), digits, 3);
-  EXPECT_FALSE(last.wait_for(10ms));
+  EXPECT_TRUE(waits_for_user_event(last));
+  EXPECT_FALSE(last.wait_for(1ms));  // A wait that times out says so.
   EXPECT_FALSE(last.done());
   gate.trigger();
   EXPECT_EQ(digits.host_read()[0], 123U);
@@ -50,8 +52,8 @@ TEST_P(Order, DependOnHoldsLaterWorkBack) {
   queue.depend_on(gate.event());
   const rn::Event later = append(queue, digits, 1);
   const rn::Event mark = queue.mark();
-  EXPECT_FALSE(later.wait_for(5ms));
-  EXPECT_FALSE(mark.done());
+  EXPECT_TRUE(waits_for_user_event(later));
+  EXPECT_TRUE(waits_for_user_event(mark));
   gate.trigger();
   mark.wait();
   EXPECT_TRUE(later.done());
@@ -65,7 +67,7 @@ TEST_P(Order, WhenAllNeedsEveryEvent) {
   }
   const rn::Event all = rn::when_all(events);
   for (rn::UserEvent& gate : gates) {
-    EXPECT_FALSE(all.wait_for(1ms));
+    EXPECT_TRUE(waits_for_user_event(all));
     gate.trigger();
   }
   all.wait();
@@ -155,7 +157,8 @@ TEST(InOrder, EmptyOperationsKeepTheirPlace) {
     submit({.after = gate.event()});
     const rn::Event empty = submit({});
     const rn::Event next = queue.host_task([] {});
-    EXPECT_FALSE(next.wait_for(5ms) || empty.done());
+    EXPECT_TRUE(waits_for_user_event(next));
+    EXPECT_TRUE(waits_for_user_event(empty));
     gate.trigger();
     next.wait();
   }

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "runtime/kernels.hpp"
+#include "support/blocked.hpp"
 #include "support/child.hpp"
 
 namespace threads_test {
@@ -85,7 +86,9 @@ TEST(Threads, AnAccessOfAThreadThatHasEndedIsNotANewThreads) {
   std::thread([&] { open = digits.host_write(); }).join();
   // This one gets the same stack, and so the same addresses for its thread-locals.
   std::thread([&] {
-    EXPECT_NO_THROW(EXPECT_FALSE(kernels::append(rn::Queue(), digits, 2).wait_for(10ms)));
+    const rn::Event appended = kernels::append(rn::Queue(), digits, 2);
+    EXPECT_TRUE(is_blocked_by(BlockerKind::other_thread, appended));
+    EXPECT_NO_THROW((void)appended.wait_for(10ms));  // It would throw for this thread's own access.
   }).join();
   (*open)[0] = 1;
   open.reset();
