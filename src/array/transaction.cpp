@@ -78,7 +78,8 @@ Transaction::~Transaction() {
   for (const Placement& transfer : transfers_) dispatch(transfer);
 }
 
-void Transaction::unlock() {
+// clang cannot follow a set of locks that is chosen at run time.
+void Transaction::unlock() RUNNEL_UNCHECKED_LOCKING {
   const ArrayState* last = nullptr;
   for (const Use& use : uses_) {
     if (std::exchange(last, use.array) != use.array) use.array->lock.unlock();
