@@ -27,8 +27,8 @@ class RecordBuffers {
 
  private:
   SpinLock lock_;
-  std::vector<std::uint8_t*> spare_
-      RUNNEL_GUARDED_BY(lock_);  // Large ones, whose pages are costly to touch anew.
+  // Large ones, whose pages are costly to touch anew.
+  std::vector<std::uint8_t*> spare_ RUNNEL_GUARDED_BY(lock_);
   std::size_t bytes_out_ RUNNEL_GUARDED_BY(lock_) = 0;
   bool has_filled_ RUNNEL_GUARDED_BY(lock_) = false;
 };

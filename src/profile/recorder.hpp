@@ -67,8 +67,8 @@ class Recorder final : Observer, TimingSink {
   ProfileEntry* find(std::uint64_t tag) RUNNEL_REQUIRES(lock_);
   void make_room() RUNNEL_REQUIRES(lock_);
 
-  Mutex
-      mode_mutex_;  // Held to open or end a session, and across calls to CUPTI. Taken before lock_.
+  // Held to open or end a session, and across calls to CUPTI. Taken before lock_.
+  Mutex mode_mutex_;
   std::atomic<GpuTiming> gpu_timing_ = GpuTiming::unstarted;  // Written under mode_mutex_.
   std::string why_not_tight_ RUNNEL_GUARDED_BY(mode_mutex_);
   std::unique_ptr<ExitTrace> exit_trace_ RUNNEL_GUARDED_BY(mode_mutex_);
@@ -78,8 +78,8 @@ class Recorder final : Observer, TimingSink {
   std::size_t capacity_ RUNNEL_GUARDED_BY(lock_) = 0;
   std::deque<ProfileEntry> entries_ RUNNEL_GUARDED_BY(lock_);
   std::uint64_t oldest_tag_ RUNNEL_GUARDED_BY(lock_) = 0;
-  std::unordered_map<const Timeline*, std::uint64_t> last_numbers_
-      RUNNEL_GUARDED_BY(lock_);  // Since the last open().
+  // Since the last open().
+  std::unordered_map<const Timeline*, std::uint64_t> last_numbers_ RUNNEL_GUARDED_BY(lock_);
 };
 
 }  // namespace runnel::detail

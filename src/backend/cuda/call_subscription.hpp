@@ -38,7 +38,7 @@ class CallSubscription {
   const Cupti& api_;
   CallGate& gate_;
   CallLog& log_;
-  /// By callback id. It is filled before the first callback, which can so read it without a lock.
+  /// By callback id. It is filled before the first callback, so callbacks read it without a lock.
   std::vector<CallShape> shapes_;
 
   Mutex mutex_;  // It is held across calls to CUPTI, so no callback may take it.

@@ -79,8 +79,8 @@ class CudaStream final : public Stream, public ProgressSource {
   Mutex enqueue_mutex_;
   bool tail_marked_ RUNNEL_GUARDED_BY(enqueue_mutex_) = true;
   CUevent tail_marker_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
-  bool opened_ RUNNEL_GUARDED_BY(enqueue_mutex_) =
-      false;  // The native stream may have more than the commands up to the tail.
+  // The native stream may have more than the commands up to the tail.
+  bool opened_ RUNNEL_GUARDED_BY(enqueue_mutex_) = false;
   KernelLaunch::Footprint last_launch_ RUNNEL_GUARDED_BY(enqueue_mutex_) =
       KernelLaunch::Footprint::none;
 
@@ -93,12 +93,12 @@ class CudaStream final : public Stream, public ProgressSource {
   std::atomic<std::uint64_t> tail_ = 0;  // The last number on the native stream.
   std::atomic<unsigned> polls_ = 0;
 
-  SpinLock
-      markers_lock_;  // Taken after enqueue_mutex_, or alone to poll. Held across driver queries.
+  // Taken after enqueue_mutex_, or alone to poll. Held across driver queries.
+  SpinLock markers_lock_;
   std::deque<Marker, RecyclingAllocator<Marker>> markers_ RUNNEL_GUARDED_BY(markers_lock_);
   std::vector<CUevent> spare_events_ RUNNEL_GUARDED_BY(markers_lock_);
-  std::uint64_t collected_ RUNNEL_GUARDED_BY(markers_lock_) =
-      0;  // No marker up to this number is pending.
+  // No marker up to this number is pending.
+  std::uint64_t collected_ RUNNEL_GUARDED_BY(markers_lock_) = 0;
 };
 
 }  // namespace runnel::detail

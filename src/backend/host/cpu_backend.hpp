@@ -26,8 +26,8 @@ class CpuBackend : public Backend {
  private:
   std::atomic<std::size_t> allocated_ = 0;
   Mutex mutex_;
-  std::map<std::uintptr_t, std::size_t> mappings_
-      RUNNEL_GUARDED_BY(mutex_);  // Each allocation's size, by its address.
+  // Each allocation's size, by its address.
+  std::map<std::uintptr_t, std::size_t> mappings_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

@@ -29,8 +29,8 @@ class Fence {
   bool has_overdue_task();
 
   Mutex mutex_;
-  std::vector<Tasks> tasks_
-      RUNNEL_GUARDED_BY(mutex_);  // The unfinished ones, with one entry for each timeline.
+  // The unfinished ones, with one entry for each timeline.
+  std::vector<Tasks> tasks_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail::kokkos
