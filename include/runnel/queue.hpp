@@ -29,7 +29,7 @@ namespace detail {
 class QueueState;
 
 /// A body to submit, without its type.
-struct Request {
+struct ErasedBody {
   Operation operation;
   const BodyType& type;
   const void* parts;
@@ -222,8 +222,8 @@ class RUNNEL_API Queue {
                   options);
   }
 
-  Event submit(const detail::Request& request, const LaunchOptions& options) const;
-  Event submit_task(const detail::Request& request, const TaskOptions& options) const;
+  Event submit(const detail::ErasedBody& erased, const LaunchOptions& options) const;
+  Event submit_task(const detail::ErasedBody& erased, const TaskOptions& options) const;
   template <class Body>
   Event for_each_chunk(Operation operation, const Body& body, const LaunchOptions& options) const;
   static void require_same_extent(Index to, Index from);

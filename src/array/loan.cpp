@@ -31,7 +31,7 @@ void ArrayState::borrow(const void* data, bool writable, Device where, Event rea
 Event ArrayState::give_back() {
   if (count_ == 0) return {};
   enter_runtime();
-  const std::lock_guard guard(loan_->giving_back);
+  const Guard guard(loan_->giving_back);
   if (loan_->returned) return *loan_->returned;
   Uses uses;
   uses.push_back({this, 0, count_, Access::write, nullptr});
@@ -75,7 +75,7 @@ void ArrayState::end_loan() noexcept {
     report_lost_writes(error.what());
     Failure::make("giving borrowed memory back", std::current_exception()).note_harm();
     // The caller may free it next, so nothing may go on using it.
-    const std::lock_guard giving_back(loan_->giving_back);
+    const Guard giving_back(loan_->giving_back);
     std::unique_lock guard(lock);
     loan_->returned.emplace();
     const SmallVector<Event, 8> uses = last_uses();

@@ -111,7 +111,7 @@ Memory RawArray::memory() const { return state_ == nullptr ? Memory::mirrored : 
 
 Device RawArray::home() const {
   if (count_ == 0) return {};
-  const std::lock_guard guard(state_->lock);
+  const Guard guard(state_->lock);
   return state_->ranges.at(first_).home;
 }
 

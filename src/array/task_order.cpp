@@ -83,7 +83,7 @@ TaskOrder::~TaskOrder() {
   while (held_ != nullptr) {
     const std::unique_ptr<HeldArray> held(std::exchange(held_, held_->next_of_task));
     {
-      const std::lock_guard guard(held->array.lock);
+      const Guard guard(held->array.lock);
       held->unlink();
     }
     held->array.release();
@@ -95,7 +95,7 @@ void TaskOrder::hold(const RawArray& array, const Work& work) {
   auto* held = new HeldArray(*this, work, array);
   held->next_of_task = std::exchange(held_, held);
   held->array.retain();
-  const std::lock_guard guard(held->array.lock);
+  const Guard guard(held->array.lock);
   HeldArray* before = held->array.last_held;
   while (before != nullptr && before->task.position_.root_time() > position_.root_time()) {
     before = before->earlier;

@@ -72,11 +72,12 @@ void UserEvent::fail(std::exception_ptr cause) {  // NOLINT(performance-unnecess
 
 void UserEvent::abandon() noexcept {
   if (is_forked_child() || has_reached(Stage::done, event_)) return;
-  FailureLedger& failures = timeline_of(event_)->failures();
-  failures.record_dropped_event(number_of(event_));
-  // Work that waits for it now is cancelled now, and not by an exit() that begins a moment later.
-  if (timeline_of(event_)->is_awaited()) failure_of(event_);
-  close_manual_event(event_);
+  if (is_exiting()) {
+    close_manual_event(event_, &Failure::of_dropped_event(true));
+  } else {
+    timeline_of(event_)->failures().record_dropped_event(number_of(event_));
+    close_manual_event(event_);
+  }
 }
 
 }  // namespace runnel

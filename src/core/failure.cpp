@@ -6,8 +6,6 @@
 #include <new>
 #include <utility>
 
-#include "core/process.hpp"
-
 namespace runnel::detail {
 namespace {
 
@@ -59,13 +57,13 @@ const Failure& Failure::out_of_heap() noexcept {
   return failure;
 }
 
-const Failure& Failure::of_dropped_event() noexcept try {
+const Failure& Failure::of_dropped_event(bool by_exit) noexcept try {
   const Error cause(ErrorCode::invalid_state, "it was destroyed before it was triggered");
   std::string message = fmt::format("a user event failed: {}", cause.what());
   auto* failure =
       new Failure(ErrorCode::task_failed, std::move(message), std::make_exception_ptr(cause));
   failure->is_cancellation_ = true;
-  failure->seen_ = is_exiting();
+  failure->seen_ = by_exit;
   return failure->enlist();
 } catch (const std::bad_alloc&) {
   return out_of_heap();

@@ -16,11 +16,11 @@ class Failure {
   /// Without a `code`, a cause that is an Error gives its own, and any other `task_failed`.
   static const Failure& make(std::string_view operation, const std::exception_ptr& cause,
                              std::optional<ErrorCode> code = std::nullopt) noexcept;
-  /// Stands in for any failure that there is no heap to describe.
+  /// Takes the place of any failure that there is no heap to describe.
   static const Failure& out_of_heap() noexcept;
   /// Dropping a user event is a way to cancel work, so this one leaves the exit status alone. It is
   /// not printed either if exit() itself destroyed the event.
-  static const Failure& of_dropped_event() noexcept;
+  static const Failure& of_dropped_event(bool by_exit) noexcept;
 
   /// What raise() would throw. Unlike that, it leaves the failure to be reported.
   [[nodiscard]] Error error() const { return {code_, message_}; }

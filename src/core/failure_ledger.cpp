@@ -55,7 +55,7 @@ bool FailureLedger::clear_dropped_bit(std::uint64_t number) {
 FailedRange FailureLedger::find(std::uint64_t first, std::uint64_t last) {
   if (first > last) return {};
   const Guard guard(lock_);
-  if (clear_dropped_bit(first)) insert(first, Failure::of_dropped_event());
+  if (clear_dropped_bit(first)) insert(first, Failure::of_dropped_event(false));
   const auto found = first_ending_at_or_after(ranges_, first);
   return found != ranges_.end() && found->first <= last ? *found : FailedRange{};
 }

@@ -50,7 +50,6 @@ class Progress {
     }
   }
 
-  [[nodiscard]] bool is_awaited() const { return wanted_[0] != never || wanted_[1] != never; }
   /// The lowest number whose end a listener awaits, or `never`.
   [[nodiscard]] std::uint64_t first_awaited() const { return first_awaited_.load(); }
   /// May return early.

@@ -10,9 +10,4 @@ const void* ThreadState::make_identity() {
   return identity_ = reinterpret_cast<const void*>(next.fetch_add(1, std::memory_order_relaxed));
 }
 
-ThreadState& this_thread_state() {
-  thread_local ThreadState state;
-  return state;
-}
-
 }  // namespace runnel::detail

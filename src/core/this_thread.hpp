@@ -39,6 +39,9 @@ struct ThreadState {
   const void* identity_ = nullptr;
 };
 
-ThreadState& this_thread_state();
+inline ThreadState& this_thread_state() {
+  thread_local ThreadState state;
+  return state;
+}
 
 }  // namespace runnel::detail

@@ -73,6 +73,13 @@ class Pool {
   [[nodiscard]] std::size_t limit() const { return limit_; }
 
  private:
+  static constexpr std::size_t granule = std::size_t{2} << 20;  // A GPU's page, and a huge page.
+  /// The host's pool keeps about so much beyond what is in use.
+  static constexpr std::size_t host_cache = std::size_t{1} << 30;
+  static constexpr auto relaxed = std::memory_order_relaxed;
+  /// Small blocks share slabs of their own.
+  static bool is_small(std::size_t bytes) { return bytes <= granule / 4; }
+
   struct Key {
     bool small;
     std::size_t bytes;

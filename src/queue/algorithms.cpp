@@ -39,8 +39,9 @@ void call_with_device_current(Device device, void (*call)(void*), void* context)
   SideStreamLease(device)->run([=] { call(context); });
 }
 
-Event submit_stream_task(const Queue& queue, const Request& request, const LaunchOptions& options) {
-  return Internal::submit_task(queue, request,
+Event submit_stream_task(const Queue& queue, const ErasedBody& erased,
+                         const LaunchOptions& options) {
+  return Internal::submit_task(queue, erased,
                                TaskOptions{options.name, options.after, Completion::stream});
 }
 

@@ -28,9 +28,9 @@ std::size_t offset_of_order(const BodyType& type) {
   return (type.bytes + alignof(TaskOrder) - 1) / alignof(TaskOrder) * alignof(TaskOrder);
 }
 
-std::size_t bytes_for(const Request& request) {
-  return is_task(request.operation) ? offset_of_order(request.type) + sizeof(TaskOrder)
-                                    : request.type.bytes;
+std::size_t bytes_for(const ErasedBody& erased) {
+  return is_task(erased.operation) ? offset_of_order(erased.type) + sizeof(TaskOrder)
+                                   : erased.type.bytes;
 }
 
 /// A new type of body may use statics that are newer than Runnel's exit handler, and a task's first
@@ -79,11 +79,11 @@ Description NamedWork::describe() const {
           is<Copy>() ? as<Copy>().bytes : 0};
 }
 
-BodyWork::BodyWork(const Request& request, std::string_view name)
-    : NamedWork(request.operation, name, bytes_for(request), request.type.alignment),
-      late_(request.late) {
+BodyWork::BodyWork(const ErasedBody& erased, std::string_view name)
+    : NamedWork(erased.operation, name, bytes_for(erased), erased.type.alignment),
+      late_(erased.late) {
   static_assert(sizeof(BodyWork) <= 512);
-  action = Kernel{&request.type, payload(), request.count};
+  action = Kernel{&erased.type, payload(), erased.count};
   has_own_preparation = late_ != nullptr;
 }
 
@@ -101,17 +101,17 @@ TaskOrder* BodyWork::order() const {
       reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload()) + offset_of_order(*type_)));
 }
 
-void BodyWork::capture(const Request& request, Device location, const Backend& backend,
+void BodyWork::capture(const ErasedBody& erased, Device location, const Backend& backend,
                        Uses& uses) {
-  make_resident(*request.type.is_resident);
-  renew_exit_handler_once(request.type.history->was_submitted);
+  make_resident(*erased.type.is_resident);
+  renew_exit_handler_once(erased.type.history->was_submitted);
   Capture::Views views;
   CapturedArrays arrays;
   {
     const Capture capture(views, arrays);
-    request.type.construct(payload(), request.parts);
+    erased.type.construct(payload(), erased.parts);
   }
-  type_ = &request.type;
+  type_ = &erased.type;
   location_ = location;
   if (is_task(operation())) {
     new (static_cast<std::byte*>(payload()) + offset_of_order(*type_)) TaskOrder(!arrays.empty());
@@ -125,8 +125,8 @@ void BodyWork::capture(const Request& request, Device location, const Backend& b
     if (view->count > 0) uses.push_back(use_of(*view));
     if (takes_references) keep(*ArrayState::of(std::exchange(view->state, nullptr)));
   }
-  if (request.result != nullptr) {
-    uses.push_back(use_of(*request.result, Access::overwrite, &as<Kernel>().result));
+  if (erased.result != nullptr) {
+    uses.push_back(use_of(*erased.result, Access::overwrite, &as<Kernel>().result));
     uses.back().array->retain();
     keep(*uses.back().array);
   }

@@ -40,11 +40,11 @@ class NamedWork : public TrackedWork {
 /// Holds a copy of a body, as the payload of a Kernel unless a subclass changes its action.
 class BodyWork : public NamedWork {
  public:
-  BodyWork(const Request& request, std::string_view name);
+  BodyWork(const ErasedBody& erased, std::string_view name);
   ~BodyWork() override;
 
   /// Copies the body, and lists the uses of its views and of the result.
-  void capture(const Request& request, Device location, const Backend& backend, Uses& uses);
+  void capture(const ErasedBody& erased, Device location, const Backend& backend, Uses& uses);
 
   bool start() noexcept override;
   [[nodiscard]] Description describe() const override;

@@ -35,8 +35,8 @@ struct JobPayload {
 /// A job on a device with memory of its own waits for a slot there before it takes any.
 class JobWork final : public BodyWork {
  public:
-  JobWork(const Request& request, std::string_view name, Scheduler& scheduler)
-      : BodyWork(request, name),
+  JobWork(const ErasedBody& erased, std::string_view name, Scheduler& scheduler)
+      : BodyWork(erased, name),
         slots_(is_host(scheduler.device()) ? nullptr : &scheduler.memory().jobs()) {
     has_own_preparation = true;
   }
@@ -78,10 +78,10 @@ void Job::copy_to_device(void* to, const void* from, std::size_t bytes) const {
 Event submit_job(Device device, const std::function<void(Job&)>& body, const JobOptions& options) {
   check_may_submit(options.operation);
   const JobPayload::Parts parts{device, body};
-  const Request request{options.operation, Erased<JobPayload, void>::type(), &parts, 1};
+  const ErasedBody erased{options.operation, Erased<JobPayload, void>::type(), &parts, 1};
   Scheduler& scheduler = scheduler_of(device);
   const Backend& backend = scheduler.backend();
-  auto work = std::make_unique<JobWork>(request, options.name, scheduler);
+  auto work = std::make_unique<JobWork>(erased, options.name, scheduler);
   work->depend_on(options.after);
   Uses uses;
   const auto submit = [&] {
@@ -94,7 +94,7 @@ Event submit_job(Device device, const std::function<void(Job&)>& body, const Job
     return placement.event;
   };
   return with_hooks(
-      nullptr, device, *work, options.name, [&] { work->capture(request, device, backend, uses); },
+      nullptr, device, *work, options.name, [&] { work->capture(erased, device, backend, uses); },
       submit);
 }
 

@@ -14,21 +14,21 @@
 namespace runnel::detail {
 namespace {
 
-void validate(const Request& request, const LaunchOptions& options) {
-  const auto call = [&] { return name_of(request.operation); };
-  if (request.count < 0) {
+void validate(const ErasedBody& erased, const LaunchOptions& options) {
+  const auto call = [&] { return name_of(erased.operation); };
+  if (erased.count < 0) {
     throw_error(ErrorCode::invalid_argument, "{}: the count is {}, which is negative", call(),
-                request.count);
+                erased.count);
   }
   if (options.block_size < 0 || options.block_size > 1024 || options.block_size % 32 != 0) {
     throw_error(ErrorCode::invalid_argument,
                 "{}: the block size is {}; give a multiple of 32 up to 1024, or 0", call(),
                 options.block_size);
   }
-  if (request.result != nullptr && request.result->size() != 1) {
+  if (erased.result != nullptr && erased.result->size() != 1) {
     throw_error(ErrorCode::invalid_argument,
                 "reduce_into: {} has {} elements; give an array or slice of one",
-                describe_array(request.result->name()), request.result->size());
+                describe_array(erased.result->name()), erased.result->size());
   }
 }
 
@@ -106,25 +106,25 @@ Index box_volume(const Index* begin, const Index* end, int dimensions) {
 
 }  // namespace runnel::detail
 
-runnel::Event runnel::Queue::submit(const detail::Request& request,
+runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
                                     const LaunchOptions& options) const {
   using namespace detail;
-  const bool on_host = request.operation == Operation::host_task;
-  check_may_submit(request.operation);
+  const bool on_host = erased.operation == Operation::host_task;
+  check_may_submit(erased.operation);
   const Device location = on_host ? Device{} : state_->device();
   const Backend& backend = state_->backend_for(location);
-  validate(request, options);
-  check_code(request.operation, location, backend, request.type.run != nullptr,
-             request.type.find_kernel != nullptr);
+  validate(erased, options);
+  check_code(erased.operation, location, backend, erased.type.run != nullptr,
+             erased.type.find_kernel != nullptr);
 
-  auto work = std::make_unique<BodyWork>(request, options.name);
+  auto work = std::make_unique<BodyWork>(erased, options.name);
   if (on_host) work->route = Work::Route::cpu;
   work->as<Kernel>().block = options.block_size;
   work->depend_on(options.after);
   Uses uses;
   const Event event = with_hooks(
       this, state_->device(), *work, options.name,
-      [&] { work->capture(request, location, backend, uses); },
+      [&] { work->capture(erased, location, backend, uses); },
       [&] { return state_->submit(std::move(work), uses, location); });
   if (on_host && outside_work_is_in_use.load(std::memory_order_relaxed)) {
     timeline_of(event)->obstacles().add(event, event);

@@ -45,8 +45,8 @@ class InBody {
 /// other.
 class TaskWork final : public BodyWork, ForeignCode {
  public:
-  TaskWork(const Request& request, const TaskOptions& options, Device device, Backend& backend)
-      : BodyWork(request, options.name),
+  TaskWork(const ErasedBody& erased, const TaskOptions& options, Device device, Backend& backend)
+      : BodyWork(erased, options.name),
         task_(device),
         plan_(backend.plan_task(options.completion)),
         runs_on_cpu_(backend.runs_on_cpu()) {
@@ -98,7 +98,7 @@ void throw_runtime_api_error(const char* name, const char* meaning) {
 
 using namespace detail;
 
-Event Queue::submit_task(const Request& request, const TaskOptions& options) const {
+Event Queue::submit_task(const ErasedBody& erased, const TaskOptions& options) const {
   check_may_submit(Operation::task);
   if (options.completion < Completion::automatic || options.completion > Completion::stream) {
     throw_error(ErrorCode::invalid_argument, "task: {} is not a Completion",
@@ -106,10 +106,10 @@ Event Queue::submit_task(const Request& request, const TaskOptions& options) con
   }
   const Device where = state_->device();
   Backend& backend = state_->scheduler().backend();
-  auto work = std::make_unique<TaskWork>(request, options, where, backend);
+  auto work = std::make_unique<TaskWork>(erased, options, where, backend);
   Uses uses;
   return with_hooks(
-      this, where, *work, options.name, [&] { work->capture(request, where, backend, uses); },
+      this, where, *work, options.name, [&] { work->capture(erased, where, backend, uses); },
       [&] { return state_->submit(std::move(work), uses, where); });
 }
 

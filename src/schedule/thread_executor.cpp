@@ -64,11 +64,18 @@ bool ThreadExecutor::has_spare_core() const {
   return running - (asleep_ ? 0 : 1) < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+bool ThreadExecutor::try_to_start() noexcept try {
+  const Guard guard(starting_);
+  if (!has_started_) start_helper_thread("runnel-launch", [this] { run_launch_thread(); });
+  return has_started_ = true;
+} catch (const std::exception&) {
+  return false;
+}
+
 void ThreadExecutor::post_to_launch_thread(Runnable& runnable) {
+  if (!has_started_ && !try_to_start()) return post_to_worker(runnable);
   posted_.push(runnable, runnable);
-  if (!asleep_ || !asleep_.exchange(false)) return;
-  std::call_once(started_, [this] { start_helper_thread("runnel-launch", [this] { run_launch_thread(); }); });
-  bell_.wake_one();
+  if (asleep_ && asleep_.exchange(false)) bell_.wake_one();
 }
 
 void ThreadExecutor::keep_launch_thread_near() {

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <mutex>
-
 #include "schedule/executor.hpp"
 
 namespace runnel::detail {
 
 /// The process's worker pool, and one device's launch thread. That thread releases work that was
 /// parked, and all work of queues under Submission::worker. It starts when first needed, and sleeps
-/// when idle.
+/// when idle. While the system refuses it, workers do its work.
 class ThreadExecutor final : public Executor {
  public:
   void post_to_worker(Runnable& runnable) override;
@@ -18,13 +16,15 @@ class ThreadExecutor final : public Executor {
   void pause_before_fetch(const Timeline& timeline, std::uint64_t done) const override;
 
  private:
+  bool try_to_start() noexcept;
   [[noreturn]] void run_launch_thread();
 
   RunQueue posted_;
-  // Set before a last look at posted_. The poster that clears it starts or wakes the thread.
+  // Set before a last look at posted_. The poster that clears it wakes the thread.
   alignas(cache_line) std::atomic<bool> asleep_ = true;
-  std::atomic<int> callers_cpu_ = -1;  // Negative until the thread is asked to move.
-  std::once_flag started_;
+  std::atomic<int> callers_cpu_ = -1;      // Negative until the thread is asked to move.
+  std::atomic<bool> has_started_ = false;  // Written under the next.
+  Mutex starting_;
   Bell bell_;
 };
 

@@ -78,8 +78,6 @@ inline rn::Event failed_event() {
   return event.event();
 }
 
-/// Whether the event stays unfinished for 10 ms. Prefer support/blocked.hpp, which needs no time.
-inline bool is_held(rn::Event event) { return !event.wait_for(10ms); }
 inline bool finishes(rn::Event event) { return event.wait_for(30s); }
 
 }  // namespace array_test

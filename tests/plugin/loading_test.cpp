@@ -79,7 +79,7 @@ TEST(KokkosToolDeathTest, SeesKernelsRegionsAllocationsAndCopies) {
                           "for copy 2000000\nend\ncopy Cuda heat from Cuda heat 40\n"
                           "for log 6000000\nend\nscan scan 2020000\nend\npop\n"
                           "copy Host heat from Cuda heat 4\n"
-                          "free Host heat\nfree Cuda heat\nfinalize after 5 kernels\n$");
+                          "free Cuda heat\nfree Host heat\nfinalize after 5 kernels\n$");
 }
 
 auto with_fences(const char* kind) {

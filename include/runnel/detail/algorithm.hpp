@@ -22,7 +22,7 @@ RUNNEL_API void check_sort(const RawArray& keys, const RawArray& values);
 RUNNEL_API void check_algorithm(Operation operation, Device device, bool has_host_code,
                                 bool has_gpu_code);
 RUNNEL_API void call_with_device_current(Device device, void (*call)(void*), void* context);
-RUNNEL_API Event submit_stream_task(const Queue& queue, const Request& request,
+RUNNEL_API Event submit_stream_task(const Queue& queue, const ErasedBody& erased,
                                     const LaunchOptions& options);
 
 /// Calls `body(slice)` for each, on the host's cores.
