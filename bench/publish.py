@@ -20,6 +20,7 @@ class Result:
     unit: str
     target: float | None
     floor: float | None
+    spread: float | None
 
     @property
     def ratio(self) -> float:
@@ -45,6 +46,7 @@ def read_results(path: Path) -> dict[str, Result]:
                 str(entry["unit"]),
                 positive(entry["target"]) if "target" in entry else None,
                 positive(entry["floor"]) if "floor" in entry else None,
+                float(entry["spread"]) if "spread" in entry else None,
             )
             for entry in json.loads(path.read_bytes())
         ]
@@ -74,7 +76,10 @@ def cell_text(heading: str, old: str, result: Result) -> str:
     if heading == "Baseline":
         return amount_text(result.baseline, result.unit)
     if heading == "Ratio":
-        return f"**{ratio_text(result)}**" if result.misses else ratio_text(result)
+        ratio = ratio_text(result)
+        decimals = len(ratio.partition(".")[2])
+        spread = "" if result.spread is None else f" ± {result.spread:.{decimals}f}"
+        return f"**{ratio}**{spread}" if result.misses else ratio + spread
     if heading == "Target":
         return "" if result.target is None else f"{result.target:g}"
     if result.floor is None:

@@ -104,6 +104,8 @@ Measurement measure_oversubscribed() {
   constexpr int rounds = 5;
   const Measurement measured = alternate(rounds, timed(our_sweep, [&] { queue.wait(); }),
                                          timed([&] { by_hand.sweep(); }, [&] { by_hand.wait(); }));
+  require(queue.device().counters().peak_bytes_in_use <= array_count / 2 * array_bytes,
+          "Runnel keeps to the limit");
   for (int array = 0; array < array_count; ++array) {
     const auto ours = arrays[array].host_read();
     require(has_all_sweeps(ours.data(), (rounds + 1) * sweeps), "Runnel's arrays are right");

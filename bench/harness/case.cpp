@@ -30,8 +30,14 @@ Measurement alternate(int rounds, const Round& runnel, const Round& baseline, co
       if (round >= 0) figures[which].push_back(figure);
     }
   }
-  return {median(figures[0]), median(figures[1]),
-          floor ? std::optional(median(figures[2])) : std::nullopt};
+  std::vector<double> ratios(rounds);
+  std::ranges::transform(figures[0], figures[1], ratios.begin(), std::divides<>());
+  std::ranges::sort(ratios);
+  const std::size_t quarter = ratios.size() / 4;
+  return {.runnel = median(figures[0]),
+          .baseline = median(figures[1]),
+          .floor = floor ? std::optional(median(figures[2])) : std::nullopt,
+          .spread = (ratios[ratios.size() - 1 - quarter] - ratios[quarter]) / 2};
 }
 
 void require(bool holds, std::string_view what) {

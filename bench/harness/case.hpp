@@ -15,6 +15,8 @@ struct Measurement {
   double runnel, baseline;
   std::optional<double> floor = {};  ///< A second baseline, tuned by hand.
   std::string note = {};             ///< Anything else that the case found.
+  /// Half the interquartile range of the ratios of the single rounds.
+  std::optional<double> spread = {};
 };
 
 enum class Needs { host, gpu };

@@ -29,6 +29,7 @@ void run_here(const std::string& name) {
               {"baseline", measured.baseline},
               {"unit", found->unit},
               {"ratio", measured.runnel / measured.baseline}};
+  if (measured.spread) result["spread"] = *measured.spread;
   if (found->target) result["target"] = *found->target;
   if (measured.floor) result["floor"] = *measured.floor;
   if (!measured.note.empty()) result["note"] = measured.note;
@@ -63,15 +64,17 @@ Json run_apart(std::string name) {
 void print_row(const Case& one, const Json& result) {
   const double baseline = result["baseline"];
   const double ratio = result["ratio"];
-  std::string verdict;
+  const std::string spread =
+      result.contains("spread") ? fmt::format("{:.3f}", result["spread"].get<double>()) : "";
+  std::string remarks;
   if (one.target)
-    verdict = fmt::format("{:>6} {}", *one.target, ratio <= *one.target ? "met" : "MISSED");
+    remarks = fmt::format("{:>6} {}", *one.target, ratio <= *one.target ? "met" : "MISSED");
   if (result.contains("floor")) {
-    verdict += fmt::format("  (by hand: {:.3f})", result["floor"].get<double>() / baseline);
+    remarks += fmt::format("  (by hand: {:.3f})", result["floor"].get<double>() / baseline);
   }
-  if (result.contains("note")) verdict += fmt::format("  ({})", result["note"].get<std::string>());
-  fmt::print("{:<38} {:>10.4g} {:>10.4g} {:<6} {:>6.3f} {}\n", one.name,
-             result["runnel"].get<double>(), baseline, one.unit, ratio, verdict);
+  if (result.contains("note")) remarks += fmt::format("  ({})", result["note"].get<std::string>());
+  fmt::print("{:<38} {:>10.4g} {:>10.4g} {:<6} {:>6.3f} {:>6} {}\n", one.name,
+             result["runnel"].get<double>(), baseline, one.unit, ratio, spread, remarks);
 }
 
 void note_missing_cases() {
@@ -95,8 +98,8 @@ int run_all(const std::vector<Case>& cases, const std::string& json_file) {
   for (const runnel::Device& device : runnel::devices()) {
     fmt::print("{}: {}\n", device.id(), device.name());
   }
-  fmt::print("{:<38} {:>10} {:>10} {:<6} {:>6} {:>6}\n", "case", "runnel", "baseline", "unit",
-             "ratio", "target");
+  fmt::print("{:<38} {:>10} {:>10} {:<6} {:>6} {:>6} {:>6}\n", "case", "runnel", "baseline", "unit",
+             "ratio", "spread", "target");
   Json results = Json::array();
   int status = 0;
   for (const Case& one : cases) {

@@ -69,7 +69,8 @@ Measurement automatic(bool every_core_busy) {
   return {all.runnel,
           std::min(all.baseline, worker),
           {},
-          worker < all.baseline ? "worker is the better" : "instant is the better"};
+          worker < all.baseline ? "worker is the better" : "instant is the better",
+          all.spread};
 }
 
 const Registration cases({

@@ -89,6 +89,7 @@ class Array {
   }
 
   /// Takes the array's memory on a device now, aligned to 256 bytes, or throws `out_of_memory`.
+  /// It then keeps its address there until evict(). Otherwise a full device may move it.
   void reserve(Device device) const { raw_.reserve(device); }
   /// Starts bringing these elements to a device, after their pending writes.
   Event prefetch(Device device) const { return raw_.prefetch(device); }

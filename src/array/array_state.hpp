@@ -20,7 +20,7 @@ struct Loan {
   const std::string_view name;  ///< The array's.
   /// Arrays and open accesses, but not views, work or a body's copies, which may outlast the loan.
   std::atomic<std::uint32_t> handles = 1;
-  std::mutex giving_back = {};         ///< Taken before the array's lock.
+  Mutex giving_back = {};              ///< Taken before the array's lock.
   std::optional<Event> returned = {};  ///< Written under both locks.
   Dependencies last_uses = {};         ///< What `returned` follows. Set with it.
 };
@@ -100,15 +100,16 @@ class ArrayState : public Recycled, private ReferenceCount {
     bool awaited = false;  ///< Another thread's work may depend on `closed`.
   };
 
-  /// Guards all that follows. Arrays are locked in the order of their addresses, and before lanes.
+  /// Arrays are locked in the order of their addresses, and before lanes. Clang cannot follow a
+  /// Transaction's locks, so code under one calls assume_held().
   SpinLock lock;
-  RangeMap ranges;
-  SmallVector<OpenAccess, 1> open_accesses;
-  HeldArray* first_held = nullptr;  ///< By pending tasks; see TaskOrder.
-  HeldArray* last_held = nullptr;
+  RangeMap ranges RUNNEL_GUARDED_BY(lock);
+  SmallVector<OpenAccess, 1> open_accesses RUNNEL_GUARDED_BY(lock);
+  HeldArray* first_held RUNNEL_GUARDED_BY(lock) = nullptr;  ///< By pending tasks; see TaskOrder.
+  HeldArray* last_held RUNNEL_GUARDED_BY(lock) = nullptr;
 
   /// The replica that uses on `device` have, which is made if need be.
-  Replica& replica_on(Device device) {
+  Replica& replica_on(Device device) RUNNEL_REQUIRES(lock) {
     const Device site = site_for(device);
     for (Replica* replica : replicas_) {
       if (replica->device() == site) return *replica;
@@ -117,9 +118,9 @@ class ArrayState : public Recycled, private ReferenceCount {
   }
   /// Puts it in the place of the one that its device has, and returns that. Dropping a replica
   /// takes a lock that comes before the array's.
-  Replica::Hold replace_replica(Replica::Hold fresh) noexcept;
+  Replica::Hold replace_replica(Replica::Hold fresh) noexcept RUNNEL_REQUIRES(lock);
   /// The unfinished uses that nothing later stands for.
-  SmallVector<Event, 8> last_uses();
+  SmallVector<Event, 8> last_uses() RUNNEL_REQUIRES(lock);
 
  private:
   void destroy() noexcept;
@@ -128,7 +129,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   void report_lost_writes(const char* cause) const noexcept;
   [[noreturn]] void refuse_write() const;
   [[noreturn]] void refuse_stale() const;
-  Replica& add_replica(Replica::Hold replica);
+  Replica& add_replica(Replica::Hold replica) RUNNEL_REQUIRES(lock);
 
   const Memory memory_;
   std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1, body_copies_ = 0;
@@ -136,7 +137,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   const std::size_t element_bytes_;
   const Index count_;
   const std::basic_string<char, std::char_traits<char>, RecyclingAllocator<char>> name_;
-  SmallVector<Replica*, 2> replicas_;
+  SmallVector<Replica*, 2> replicas_ RUNNEL_GUARDED_BY(lock);
 };
 
 }  // namespace runnel::detail

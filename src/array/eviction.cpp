@@ -79,7 +79,7 @@ Block* try_allocate_on_host(std::size_t bytes) {
   return needed <= host_memory_left() ? pool.try_allocate(bytes) : pool.try_allocate_cached(bytes);
 }
 
-bool are_all_uses_released(ArrayState& array) {
+bool are_all_uses_released(ArrayState& array) RUNNEL_REQUIRES(array.lock) {
   const auto is_released = [](Event use) { return has_reached(Stage::released, use); };
   return std::ranges::all_of(array.last_uses(), is_released);
 }
@@ -96,6 +96,7 @@ bool is_settled_on_host(const Range& range) {
 
 /// The array is locked, and has no work that is not released.
 bool Replica::write_back(const Block& block, Dependency contents, EventList& copies) {
+  array_.lock.assume_held();
   const auto is_at_risk = [&](const auto& entry) { return entry.second.depends_on_copy(device_); };
   const RangeMap::Span all = array_.ranges.all();
   for (auto first = all.first; (first = std::find_if(first, all.past, is_at_risk)) != all.past;) {

@@ -27,6 +27,7 @@ void join_if_long(const ArrayState& array, Range& range, List& list, Placements&
   if (list.size() <= longest_event_list) return;
   range.prune();
   const auto is_joinable = [&](const auto& use) {
+    array.lock.assume_held();
     return std::ranges::none_of(array.open_accesses, [&](const ArrayState::OpenAccess& open) {
       return same_event(open.closed, as_dependency(use).event);
     });

@@ -11,7 +11,8 @@ namespace runnel::detail {
 constexpr std::uint32_t longest_event_list = 32;
 
 /// Joins the long lists of the ranges that this use is about to split.
-void join_before_split(ArrayState& array, Index begin, Index end, Access access, Placements& joins);
+void join_before_split(ArrayState& array, Index begin, Index end, Access access, Placements& joins)
+    RUNNEL_REQUIRES(array.lock);
 
 /// Whether a use has to follow a long list of the range, and leaves that list for the next use.
 inline bool keeps_long_list(const Range& range, Access access) {

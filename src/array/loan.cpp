@@ -17,6 +17,7 @@ void ArrayState::borrow(const void* data, bool writable, Device where, Event rea
   }
   if (count_ > 0 && !is_host(where)) backend_of(where).check_lent(data);
   std::unique_ptr<Loan> loan(new Loan{where, {data, bytes_of(count_), writable}, name()});
+  lock.assume_held();  // No other thread knows of the array yet.
   add_replica(Replica::borrow(*this, where, data));
   Range& all = ranges.at(0);
   all.record(Access::overwrite, where, where, ready);
@@ -55,9 +56,8 @@ void ArrayState::end_loan() noexcept {
   if (is_forked_child()) return;
   try {
     // A body's copy of the array is no handle, and may be in give_back() on another thread.
-    std::unique_lock giving_back(loan_->giving_back);
-    const bool was_given_back = loan_->returned.has_value();
-    giving_back.unlock();
+    bool was_given_back = false;
+    if (const Guard guard(loan_->giving_back); loan_->returned) was_given_back = true;
     const Event returned = give_back();
     const Failure* failure = nullptr;
     if (await_quietly(Stage::done, returned)) {
@@ -76,10 +76,12 @@ void ArrayState::end_loan() noexcept {
     Failure::make("giving borrowed memory back", std::current_exception()).note_harm();
     // The caller may free it next, so nothing may go on using it.
     const Guard giving_back(loan_->giving_back);
-    std::unique_lock guard(lock);
-    loan_->returned.emplace();
-    const SmallVector<Event, 8> uses = last_uses();
-    guard.unlock();
+    SmallVector<Event, 8> uses;
+    {
+      const Guard guard(lock);
+      loan_->returned.emplace();
+      uses = last_uses();
+    }
     for (const Event use : uses) outwait(use);
     note_loans_end(loan_->memory, loan_->name, {});
   }

@@ -44,6 +44,7 @@ Replica& Accesses::open(RawAccess& opened, const RawArray& array, Access access,
   uses.push_back(use_of(array, access));
   const Use& use = uses[0];
   Transaction transaction(uses, device);
+  use.array->lock.assume_held();
   Replica& replica = use.array->replica_on(device);
   transaction.plan(turn);
   opened.closed_ = open_manual_event(ManualKind::access);

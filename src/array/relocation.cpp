@@ -34,7 +34,8 @@ class Eviction final : public ArrayWork {
 };
 
 /// Brings to the host each run of ranges that would otherwise be lost with the device's copy.
-void save_to_host(ArrayState& array, Device device, const Work& cause, Placements& transfers) {
+void save_to_host(ArrayState& array, Device device, const Work& cause, Placements& transfers)
+    RUNNEL_REQUIRES(array.lock) {
   const auto is_at_risk = [&](const auto& entry) { return entry.second.depends_on_copy(device); };
   const RangeMap::Span all = array.ranges.all();
   for (auto first = all.first; (first = std::find_if(first, all.past, is_at_risk)) != all.past;) {
@@ -85,6 +86,7 @@ Event RawArray::prefetch(Device device) const {
   Placement placement{};
   {
     Transaction transaction(uses, device);
+    state_->lock.assume_held();
     transaction.plan(*work);
     work->attach(uses, device, scheduler.backend());
     const Pool* pool = state_->replica_on(device).pool();
@@ -112,6 +114,7 @@ Event RawArray::evict(Device device) const {
   Placement placement{};
   {
     Transaction transaction(uses, Device{});
+    state_->lock.assume_held();
     for (auto& [begin, range] : state_->ranges.all()) range.begin_use(Access::read, device);
     save_to_host(*state_, device, *work, transaction.transfers());
     for (const auto& [begin, range] : state_->ranges.all()) {
@@ -151,7 +154,10 @@ void RawArray::duplicate_into(const RawArray& fresh, bool replaces) const {
   uses.push_back(use_of(*this, replaces ? Access::write : Access::read));
   if (count > 0) uses.push_back(use_of(fresh, Access::overwrite));
   Transaction transaction(uses, Device{});
-  if (count > 0) duplicate(*state_, first_, count, *fresh.state_, cause, transaction.transfers());
+  if (count == 0) return;
+  state_->lock.assume_held();
+  fresh.state_->lock.assume_held();
+  duplicate(*state_, first_, count, *fresh.state_, cause, transaction.transfers());
 }
 
 }  // namespace runnel::detail

@@ -26,17 +26,18 @@ struct HeldArray : Recycled {
         array(*Internal::state(handle)),
         elements{Internal::first(handle), Internal::first(handle) + handle.size()} {}
 
-  void link_after(HeldArray* before) {
+  void link_after(HeldArray* before) RUNNEL_REQUIRES(array.lock) {
     earlier = before;
     later = std::exchange(earlier == nullptr ? array.first_held : earlier->later, this);
     (later == nullptr ? array.last_held : later->earlier) = this;
   }
-  void unlink() {
+  void unlink() RUNNEL_REQUIRES(array.lock) {
     if (!std::exchange(is_linked, false)) return;
     (earlier == nullptr ? array.first_held : earlier->later) = later;
     (later == nullptr ? array.last_held : later->earlier) = earlier;
   }
   void overtake(Write write) {
+    array.lock.assume_held();
     Elements& written = write.elements;
     overtaken.erase_if([&](Write other) {
       const Elements known = other.elements;
@@ -114,6 +115,7 @@ bool TaskOrder::running_task_holds(const ArrayState& array) {
 }
 
 void TaskOrder::note_write(const Use& write, const Work& writer) {
+  write.array->lock.assume_held();
   const TaskOrder* const author = this_thread_state().task;
   const HeldArray::Elements written{write.begin, write.end};
   for (HeldArray* next = write.array->first_held; next != nullptr;) {

@@ -17,6 +17,7 @@ class TrackedWork : public Work {
   void attach(const Uses& uses, Device location, const Backend& backend) {
     location_ = location;
     for (const Use& use : uses) {
+      use.array->lock.assume_held();
       Replica& replica = use.array->replica_on(location);
       const bool overwrites = use.access == Access::overwrite;
       memory.add(replica, use.pointer, use.array->bytes_of(use.begin),

@@ -23,13 +23,16 @@ std::strong_ordering compare(const Use& a, const Use& b) {
   return key_of(a) <=> key_of(b);
 }
 
-RangeMap::Span span_of(const Use& use) { return use.array->ranges.cut(use.begin, use.end); }
+RangeMap::Span span_of(const Use& use) {
+  use.array->lock.assume_held();
+  return use.array->ranges.cut(use.begin, use.end);
+}
 
 /// An array that was edited here and there on the host has gaps whose zeros only a device holds.
 /// Idle gaps are zeroed on the host too, so that they can join the edits and lose no copy.
 void zero_idle_gaps_on_host(ArrayState& array, RangeMap::Span span, const Work& cause,
-                            Placements& transfers) {
-  const auto is_edit = [&](const Range& range) {
+                            Placements& transfers) RUNNEL_REQUIRES(array.lock) {
+  const auto is_edit = [&](const Range& range) RUNNEL_REQUIRES(array.lock) {
     return !range.never_written && range.is_valid_on({}) && array.ranges.is_idle(range);
   };
   for (auto gap = std::next(span.first); gap != span.past; ++gap) {
@@ -88,6 +91,7 @@ void Transaction::unlock() RUNNEL_UNCHECKED_LOCKING {
 
 void Transaction::refuse_conflicts() const {
   for (const Use& use : uses_) {
+    use.array->lock.assume_held();
     if (use.is_from_body) TaskOrder::check_turn(use);
     if (const Loan* loan = use.array->loan(); loan != nullptr && loan->returned) {
       throw_error(ErrorCode::invalid_state,
@@ -111,6 +115,7 @@ void Transaction::refuse_conflicts() const {
 
 void Transaction::preview(Work& user) {
   for (const Use& use : uses_) {
+    use.array->lock.assume_held();
     join_before_split(*use.array, use.begin, use.end, use.access, transfers_);
     for (const auto& [begin, range] : span_of(use)) {
       range.collect(use.access, use.array->site_for(device_), user);
@@ -121,6 +126,7 @@ void Transaction::preview(Work& user) {
 
 void Transaction::plan(Work& user) {
   for (const Use& use : uses_) {
+    use.array->lock.assume_held();
     if (use.array->first_held != nullptr && use.access != Access::read) [[unlikely]] {
       TaskOrder::note_write(use, user);
     }
@@ -147,6 +153,7 @@ UsePattern Transaction::pattern_of(const Use& use) const {
 
 void Transaction::plan_ranges(const Use& use, Work& user) {
   ArrayState& array = *use.array;
+  array.lock.assume_held();
   RangeMap& ranges = array.ranges;
   const Device site = array.site_for(device_);
   if (WideUse* const repeated = ranges.find_repeated(pattern_of(use))) {
@@ -175,6 +182,7 @@ void Transaction::plan_ranges(const Use& use, Work& user) {
 
 void Transaction::commit(Event event) noexcept {
   for (const Use& use : uses_) {
+    use.array->lock.assume_held();
     const Device site = use.array->site_for(device_);
     if (Range* const sole = use.array->ranges.sole(use.begin, use.end)) {
       sole->record(use.access, device_, site, event);
@@ -185,6 +193,7 @@ void Transaction::commit(Event event) noexcept {
 }
 
 void Transaction::commit_ranges(const Use& use, Event event) {
+  use.array->lock.assume_held();
   RangeMap& ranges = use.array->ranges;
   const Device site = use.array->site_for(device_);
   const UsePattern pattern = pattern_of(use);
@@ -207,6 +216,7 @@ void Transaction::commit_tentatively(Event event) noexcept {
       commit_ranges(use, event);
       continue;
     }
+    use.array->lock.assume_held();
     const RangeMap::Span span = span_of(use);
     const Device site = use.array->site_for(device_);
     for (auto& [begin, range] : span) {

@@ -176,19 +176,19 @@ void Lane::drive(Owner as, std::uint64_t own, Batch* batch) noexcept {
     assert(owner() == as && work == fetched_);
     Step step = next_step(*work, turn);
     work->dependencies_met = step.dependencies_met;
-    switch (step.action) {
-      case Step::Action::prepare:
+    switch (step.kind) {
+      case Step::Kind::prepare:
         step.event = work->prepare();
         waits_for_memory_.store(timeline_of(step.event) != nullptr, std::memory_order_relaxed);
         if (timeline_of(step.event) == nullptr) break;
         [[fallthrough]];
-      case Step::Action::await:
+      case Step::Kind::await:
         if (!await_or_park(*work, step, turn, batch, sent)) return;
         break;
-      case Step::Action::hand_over:
+      case Step::Kind::hand_over:
         if (batch != nullptr) batch->flush(sent);
         return hand_over(as, helper_for(*work));
-      case Step::Action::release:
+      case Step::Kind::release:
         fetched_ = work->next;
         if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
         // Only the submitter's own work is gathered. Other threads do not expect theirs to be.
@@ -196,7 +196,7 @@ void Lane::drive(Owner as, std::uint64_t own, Batch* batch) noexcept {
         work = release_work(*work, as, std::exchange(batch, nullptr), sent);
         ++turn.released;
         break;
-      case Step::Action::run: {
+      case Step::Kind::run: {
         const std::uint64_t number = number_of(work->event);
         fetched_ = work->next;
         if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);

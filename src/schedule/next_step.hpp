@@ -44,7 +44,7 @@ struct Turn {
 };
 
 struct Step {
-  enum class Action : std::uint8_t {
+  enum class Kind : std::uint8_t {
     await,      ///< The work cannot go on until `event` has reached `stage`.
     hand_over,  ///< To the helper that suits the work.
     prepare,
@@ -52,8 +52,9 @@ struct Step {
     run,      ///< On this thread.
   };
 
-  Action action;
-  std::uint32_t dependencies_met;  ///< So many of the work's first dependencies need no more waiting.
+  Kind kind;
+  std::uint32_t
+      dependencies_met;  ///< So many of the work's first dependencies need no more waiting.
   Stage stage = Stage::done;
   Event event = {};
 };
@@ -65,12 +66,12 @@ inline Owner helper_for(const Work& work) {
 
 /// What to do about the first work of a lane, going by the progress that is known.
 inline Step next_step(const Work& work, const Turn& turn) {
-  using Action = Step::Action;
+  using Kind = Step::Kind;
   using Route = Work::Route;
   const Timeline& lane = *timeline_of(work.event);
   const bool runs_here = work.route == Route::cpu;
   std::uint32_t met = work.dependencies_met;
-  if (!turn.may_block && turn.released >= Turn::longest) return {Action::hand_over, met};
+  if (!turn.may_block && turn.released >= Turn::longest) return {Kind::hand_over, met};
 
   for (; met < work.dependencies.size(); ++met) {
     const Event event = work.dependencies[met].event;
@@ -82,18 +83,18 @@ inline Step next_step(const Work& work, const Turn& turn) {
     const Stage stage = stream_can_wait ? Stage::released : Stage::done;
     if (other.has_reached(stage, number_of(event))) continue;
     if (stream_can_wait && other.is_gathered_by(turn.gatherer, number_of(event))) continue;
-    return {Action::await, met, stage, event};
+    return {Kind::await, met, stage, event};
   }
   if (runs_here && !lane.has_reached(Stage::done, number_of(work.event) - 1)) {
-    return {Action::await, met, Stage::done, predecessor_of(work.event)};
+    return {Kind::await, met, Stage::done, predecessor_of(work.event)};
   }
 
   const bool suits_this_thread =
       turn.may_block || work.route == Route::any_thread ||
       (work.route == Route::submitter_or_worker && number_of(work.event) == turn.own);
-  if (!suits_this_thread) return {Action::hand_over, met};
-  if (!work.is_prepared()) return {Action::prepare, met};
-  return {runs_here ? Action::run : Action::release, met};
+  if (!suits_this_thread) return {Kind::hand_over, met};
+  if (!work.is_prepared()) return {Kind::prepare, met};
+  return {runs_here ? Kind::run : Kind::release, met};
 }
 
 }  // namespace runnel::detail

@@ -15,7 +15,7 @@ left_out=(
   # It may hold a launch until a running kernel ends, and these need the two side by side.
   'Events.DoNotWait*' 'Dataflow.ABranchRuns*' 'Fence.OrdersAStreamThatTheBodyDestroys*'
   # These would measure the tool's own use of the heap and of the CPU.
-  'Heap.*' 'Leaks.*' 'IdleBurn.*' '*LeavesMemoryLevel'
+  'DroppedQueues.*' 'Heap.*' 'Leaks.*' 'IdleBurn.*' '*LeavesMemoryLevel'
   # These use an illegal address on purpose.
   'GuestDeathTest.AFault*' 'CheckSync.*'
   # This takes more than the limit below.

@@ -26,7 +26,7 @@ PAGE = """Prose stays.
 RESULTS = [
     {"case": "a<b", "runnel": 3, "baseline": 4, "unit": "us", "target": 0.95, "floor": 2},
     {"case": "sets.local", "runnel": 1254, "baseline": 5000, "unit": "ms", "target": 0.25},
-    {"case": "sets.scattered", "runnel": 0.5, "baseline": 100, "unit": "ms"},
+    {"case": "sets.scattered", "runnel": 0.5, "baseline": 100, "unit": "ms", "spread": 0.0012},
 ]
 
 
@@ -49,7 +49,9 @@ class Publish(unittest.TestCase):
             self.assertEqual(run.stdout, "Missed: sets.local, 0.251 against 0.25\n")
             expected = PAGE.replace(
                 "0.99 | 9 µs | 9 µs | **9** | 9 |", "0.50 | 3.00 µs | 4.00 µs | 0.75 | 0.95 |"
-            ).replace("| | | | | | |", "| 1,254 ms | **0.251** | 0.25 | 0.500 ms | 0.005 |  |")
+            ).replace(
+                "| | | | | | |", "| 1,254 ms | **0.251** | 0.25 | 0.500 ms | 0.005 ± 0.001 |  |"
+            )
             self.assertEqual(self.page.read_text(encoding="utf-8"), expected)
 
     def test_draws_each_case_that_has_a_target_against_it(self):

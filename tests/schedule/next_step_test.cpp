@@ -21,15 +21,15 @@ class NextStep : public testing::Test {
 TEST_F(NextStep, AStreamNeedsASiblingReleasedAndAnotherDeviceDone) {
   work.depend_on({own.at(4), sibling.at(1), host.at(1)});
   Step step = next_step(work, turn);
-  EXPECT_EQ(std::tuple(step.action, step.stage, step.dependencies_met),
-            std::tuple(Step::Action::await, Stage::released, 1U));
+  EXPECT_EQ(std::tuple(step.kind, step.stage, step.dependencies_met),
+            std::tuple(Step::Kind::await, Stage::released, 1U));
   sibling.release(1);
   host.release(1);
   step = next_step(work, turn);
-  EXPECT_EQ(std::tuple(step.action, step.stage, step.dependencies_met),
-            std::tuple(Step::Action::await, Stage::done, 2U));
+  EXPECT_EQ(std::tuple(step.kind, step.stage, step.dependencies_met),
+            std::tuple(Step::Kind::await, Stage::done, 2U));
   host.complete(1);
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::release);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::release);
 }
 
 TEST_F(NextStep, WorkForTheCpuFollowsTheEndOfItsPredecessorAndNeedsAWorker) {
@@ -37,26 +37,26 @@ TEST_F(NextStep, WorkForTheCpuFollowsTheEndOfItsPredecessorAndNeedsAWorker) {
   own.release(4);
   EXPECT_TRUE(same_event(next_step(work, turn).event, own.at(4)));
   own.complete(4);
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::hand_over);
-  EXPECT_EQ(next_step(work, {Owner::worker, true, true}).action, Step::Action::run);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::hand_over);
+  EXPECT_EQ(next_step(work, {Owner::worker, true, true}).kind, Step::Kind::run);
 }
 
 TEST_F(NextStep, MemoryIsTakenOnlyOnceAllElseIsThere) {
   work.has_own_preparation = true;
   work.depend_on(host.at(1));
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::await);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::await);
   host.complete(1);
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::prepare);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::prepare);
 }
 
 TEST_F(NextStep, ASubmitterRunsNoCodeOfAnothersAndNoLongTurn) {
   work.route = Route::submitter_or_worker;
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::release);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::release);
   turn.own = 4;
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::hand_over);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::hand_over);
   work.route = Route::any_thread;
   turn.released = Turn::longest;
-  EXPECT_EQ(next_step(work, turn).action, Step::Action::hand_over);
+  EXPECT_EQ(next_step(work, turn).kind, Step::Kind::hand_over);
 }
 
 TEST(Owners, OnlyASubmitterTakesAnIdleLaneAndAParkedOneIsNeverDropped) {
