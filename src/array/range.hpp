@@ -39,6 +39,10 @@ struct Range {
     if (!sharers.empty() && (access != Access::write_shared || device != home)) end_sharing();
   }
   void end_sharing();
+  /// Whether a reader has nothing to follow.
+  [[nodiscard]] bool has_no_sources() const {
+    return writers.empty() && sharers.empty() && arrivals.empty();
+  }
   /// Forgets the writers and arrivals that have ended well.
   void forget_sources();
   /// Adds what a use on a device must follow.

@@ -16,6 +16,7 @@ class TrackedWork : public Work {
   /// Asks for the address that each use has on `location`. The arrays must be locked.
   void attach(const Uses& uses, Device location, const Backend& backend) {
     location_ = location;
+    const bool poisons = backend.capabilities().poisons_overwrites;
     for (const Use& use : uses) {
       use.array->lock.assume_held();
       Replica& replica = use.array->replica_on(location);
@@ -23,7 +24,7 @@ class TrackedWork : public Work {
       memory.add(replica, use.pointer, use.array->bytes_of(use.begin),
                  overwrites && use.end - use.begin == use.array->size(), dependencies);
       if (!replica.is_mapped_for(backend)) map_after_binding(replica);
-      if (overwrites && backend.capabilities().poisons_overwrites) poison_at_start(use, uses);
+      if (overwrites && poisons) poison_at_start(use, uses);
     }
   }
   /// Takes over a reference to an array, for as long as the work lives.

@@ -53,13 +53,12 @@ Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
     std::strong_ordering order = std::strong_ordering::greater;
     while (place > 0 && std::is_lt(order = compare(use, uses_[place - 1]))) --place;
     if (std::is_eq(order)) {
-      uses_[place - 1].is_from_body |= use.is_from_body;
+      if (use.is_from_body) uses_[place - 1] = {&use};
       continue;
     }
-    uses_.push_back(use);
-    if (place + 1 == uses_.size()) continue;
-    std::move_backward(&uses_[place], &uses_.back(), uses_.end());
-    uses_[place] = use;
+    UseRef moved{&use};
+    for (; place < uses_.size(); ++place) std::swap(moved, uses_[place]);
+    uses_.push_back(moved);
   }
   const ArrayState* last = nullptr;
   bool may_be_refused = false;
@@ -133,6 +132,7 @@ void Transaction::plan(Work& user) {
     const Device site = use.array->site_for(device_);
     Range* const sole = use.array->ranges.sole(use.begin, use.end);
     if (sole != nullptr && sole->is_valid_on(site)) {
+      if (use.access == Access::read && sole->has_no_sources()) continue;
       sole->begin_use(use.access, device_);
       if (keeps_long_list(*sole, use.access)) [[unlikely]] {
         join_before_use(*use.array, *sole, use.access, transfers_);

@@ -22,8 +22,8 @@ using Uses = SmallVector<Use, 16>;
 /// The use of a handle's whole range, which must not be empty.
 Use use_of(const RawArray& array, Access access, void** pointer = nullptr);
 
-/// Keeps the arrays of some uses locked. The caller keeps those arrays alive. Whatever throws
-/// before the commit leaves their tracking whole, though transfers may have been placed.
+/// Keeps the arrays of some uses locked. The caller keeps the uses and those arrays alive. Whatever
+/// throws before the commit leaves their tracking whole, though transfers may have been placed.
 class Transaction {
  public:
   /// Throws `invalid_state` if a use conflicts with an access that this thread holds open, is of
@@ -54,7 +54,13 @@ class Transaction {
   void plan_ranges(const Use& use, Work& user);
   void commit_ranges(const Use& use, Event event);
 
-  Uses uses_;  // Distinct, by array, and each array's reads first.
+  /// One of the caller's uses. Those are sorted by reference, which is cheaper.
+  struct UseRef {
+    operator const Use&() const { return *use; }  // NOLINT(google-explicit-constructor)
+    const Use* use;
+  };
+
+  SmallVector<UseRef, 16> uses_;  // Distinct, by array, and each array's reads first.
   const Device device_;
   Placements transfers_;
 };

@@ -36,7 +36,8 @@ class Stream {
   virtual void forbid_overlap() {}
   /// Holds later commands back until the work that a native event stands for now.
   virtual void wait_for_native(NativeEvent event);
-  /// Gives back what an idle stream holds on the device. It takes that again if it is used again.
+  /// Gives back the scratch and the events of an idle stream. It takes them again if it is used
+  /// again.
   virtual void shrink() noexcept {}
 };
 

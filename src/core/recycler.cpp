@@ -34,7 +34,7 @@ int class_of(std::size_t bytes) {
 }
 std::size_t bytes_of(int size_class) { return smallest << size_class; }
 /// Blocks move between a thread and the depot this many at a time.
-unsigned batch_of(int size_class) { return size_class <= 4 ? 64 : 2; }
+unsigned batch_of(int size_class) { return size_class <= 5 ? 64 : 2; }
 
 struct FreeBlock {
   FreeBlock* next;

@@ -64,7 +64,7 @@ class MemoryRequest {
  private:
   Event take_memory(Event user, const Labelled& cause, Dependencies& dependencies);
 
-  SmallVector<Binding, 3> bindings_;
+  SmallVector<Binding, 4> bindings_;
   WaitList::Ticket ticket_;
   std::uint32_t overwritten_ = 0;
   bool has_one_pool_ = true;

@@ -17,6 +17,16 @@ void Residents::List::erase(Allocation& allocation) {
   bytes -= pool_bytes_of(allocation.bytes());
 }
 
+void Residents::List::make_newest(Allocation& allocation) {
+  Allocation* const newer = allocation.newer_;
+  if (newer == nullptr) return;
+  newer->older_ = allocation.older_;
+  (allocation.older_ == nullptr ? oldest : allocation.older_->newer_) = newer;
+  allocation.older_ = std::exchange(newest, &allocation);
+  allocation.older_->newer_ = &allocation;
+  allocation.newer_ = nullptr;
+}
+
 void Residents::note_use(Allocation& allocation, Event use) {
   EventList& uses = allocation.uses_;
   // A long list is searched only at its end, and pruned when it has doubled.
@@ -49,21 +59,26 @@ void Residents::follow_restore(Allocation& allocation, const Needs& needs,
 }
 
 bool Residents::try_bind(const Needs& needs, Dependencies& dependencies) {
+  const std::span<const Binding> bindings = needs.bindings;
   const Guard guard(lock_);
-  for (const Binding& binding : needs.bindings) {
+  for (const Binding& binding : bindings) {
     if (binding.allocation->block() == nullptr) return false;
   }
-  for (const Binding& binding : needs.bindings) {
+  for (const Binding& binding : bindings) {
     Allocation& allocation = *binding.allocation;
     if (!allocation.block()->uses.empty()) allocation.follow_former_use(dependencies);
     if (!allocation.evictable_) continue;
-    note_use(allocation, needs.user);
+    EventList& uses = allocation.uses_;
+    if (uses.size() == 1 && timeline_of(uses[0]) == timeline_of(needs.user)) [[likely]] {
+      if (number_of(uses[0]) == number_of(needs.user)) continue;  // It has two views of it.
+      uses[0] = needs.user;                                       // A lane binds its work in order.
+    } else {
+      note_use(allocation, needs.user);
+    }
     if (timeline_of(allocation.restored_) != nullptr) [[unlikely]] {
       follow_restore(allocation, needs, dependencies);
     }
-    if (allocation.reserved_ || evictable_.newest == &allocation) continue;
-    evictable_.erase(allocation);
-    evictable_.insert(allocation, evictable_.newest);
+    if (!allocation.reserved_) evictable_.make_newest(allocation);
   }
   return true;
 }

@@ -8,7 +8,8 @@
 namespace runnel::detail {
 
 /// An allocation is busy from when an operation binds it until that operation is done, and only an
-/// idle one is evicted. Any thread may call any member. Only a failure ledger's lock is taken under this one's.
+/// idle one is evicted. Any thread may call any member. Only a failure ledger's lock is taken under
+/// this one's.
 class Residents {
  public:
   /// If all the allocations have memory, makes them busy until the user is done, adds what it must
@@ -38,8 +39,8 @@ class Residents {
   void spare(Allocation& allocation);
   /// The unfinished uses of the oldest allocations, up to so many bytes.
   EventList uses_of_oldest(std::size_t bytes);
-  /// Removes the oldest idle allocations that are not spared, until they add up to `bytes`. Adds the
-  /// uses of the busy ones that it passes to `holders`.
+  /// Removes the oldest idle allocations that are not spared, until they add up to `bytes`. Adds
+  /// the uses of the busy ones that it passes to `holders`.
   SmallVector<Removed, 4> remove_oldest_idle(std::size_t bytes, Event user, EventList& holders);
 
   struct Totals {
@@ -53,6 +54,7 @@ class Residents {
   struct List {
     void insert(Allocation& allocation, Allocation* older);
     void erase(Allocation& allocation);
+    void make_newest(Allocation& allocation);
 
     Allocation* oldest = nullptr;
     Allocation* newest = nullptr;
@@ -63,7 +65,8 @@ class Residents {
     return allocation.reserved_ ? reserved_ : evictable_;
   }
   static void note_use(Allocation& allocation, Event use);
-  static void follow_restore(Allocation& allocation, const Needs& needs, Dependencies& dependencies);
+  static void follow_restore(Allocation& allocation, const Needs& needs,
+                             Dependencies& dependencies);
   Removed unlist(Allocation& allocation) RUNNEL_REQUIRES(lock_);
 
   alignas(cache_line) SpinLock lock_;

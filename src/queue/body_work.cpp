@@ -19,20 +19,6 @@ bool is_loop(Operation operation) {
          operation == Operation::copy || operation == Operation::fill;
 }
 
-bool is_task(Operation operation) {
-  return operation == Operation::task || operation == Operation::host_task;
-}
-
-/// A task's order lies behind its payload, so that other work needs no room for one.
-std::size_t offset_of_order(const BodyType& type) {
-  return (type.bytes + alignof(TaskOrder) - 1) / alignof(TaskOrder) * alignof(TaskOrder);
-}
-
-std::size_t bytes_for(const ErasedBody& erased) {
-  return is_task(erased.operation) ? offset_of_order(erased.type) + sizeof(TaskOrder)
-                                   : erased.type.bytes;
-}
-
 /// A new type of body may use statics that are newer than Runnel's exit handler, and a task's first
 /// run may make more. exit() on a thread that Runnel has never seen would destroy those first.
 void renew_exit_handler_once(bool& is_renewed) {
@@ -51,40 +37,14 @@ std::string_view name_of(Operation operation) {
   return names[static_cast<std::size_t>(operation)];
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the storage is written before it is read.
-NamedWork::NamedWork(Operation operation, std::string_view name, std::size_t extra_bytes,
-                     std::size_t alignment)
-    : operation_(operation),
-      storage_bytes_(extra_bytes + name.size() + (alignment > 16 ? alignment : 0)) {
-  if (storage_bytes_ > sizeof inline_storage_) [[unlikely]] {
-    storage_ = static_cast<std::byte*>(take_block(storage_bytes_));
-  }
-  payload_offset_ = -reinterpret_cast<std::uintptr_t>(storage_) & (alignment - 1);
-  if (name.empty()) return;
-  char* text = static_cast<char*>(payload()) + extra_bytes;
-  name_ = {text, name.copy(text, name.size())};
-}
-
-NamedWork::~NamedWork() {
-  if (storage_ != inline_storage_) give_block(storage_, storage_bytes_);
-}
-
 std::string NamedWork::label() const {
-  if (name_.empty()) return fmt::format("an unnamed {}", name_of(operation_));
-  return fmt::format("{} '{}'", name_of(operation_), name_);
+  if (name().empty()) return fmt::format("an unnamed {}", name_of(operation_));
+  return fmt::format("{} '{}'", name_of(operation_), name());
 }
 
 Description NamedWork::describe() const {
-  return {timeline_of(event)->device(), operation_, std::string(name_),
+  return {timeline_of(event)->device(), operation_, std::string(name()),
           is<Copy>() ? as<Copy>().bytes : 0};
-}
-
-BodyWork::BodyWork(const ErasedBody& erased, std::string_view name)
-    : NamedWork(erased.operation, name, bytes_for(erased), erased.type.alignment),
-      late_(erased.late) {
-  static_assert(sizeof(BodyWork) <= 512);
-  action = Kernel{&erased.type, payload(), erased.count};
-  has_own_preparation = late_ != nullptr;
 }
 
 BodyWork::~BodyWork() {

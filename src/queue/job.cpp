@@ -35,8 +35,8 @@ struct JobPayload {
 /// A job on a device with memory of its own waits for a slot there before it takes any.
 class JobWork final : public BodyWork {
  public:
-  JobWork(const ErasedBody& erased, std::string_view name, Scheduler& scheduler)
-      : BodyWork(erased, name),
+  JobWork(const Room& room, const ErasedBody& erased, Scheduler& scheduler)
+      : BodyWork(room, erased),
         slots_(is_host(scheduler.device()) ? nullptr : &scheduler.memory().jobs()) {
     has_own_preparation = true;
   }
@@ -81,7 +81,7 @@ Event submit_job(Device device, const std::function<void(Job&)>& body, const Job
   const ErasedBody erased{options.operation, Erased<JobPayload, void>::type(), &parts, 1};
   Scheduler& scheduler = scheduler_of(device);
   const Backend& backend = scheduler.backend();
-  auto work = std::make_unique<JobWork>(erased, options.name, scheduler);
+  auto work = BodyWork::make<JobWork>(erased, options.name, scheduler);
   work->depend_on(options.after);
   Uses uses;
   const auto submit = [&] {

@@ -15,8 +15,7 @@ namespace {
 /// A copy that counts its bytes when it goes out.
 class RawCopy final : public NamedWork {
  public:
-  RawCopy(Device device, std::string_view name)
-      : NamedWork(Operation::copy, name), device_(device) {}
+  RawCopy(const Room& room, Device device) : NamedWork(room, Operation::copy), device_(device) {}
 
  private:
   void after_binding() override {
@@ -111,7 +110,7 @@ Event Queue::copy(void* to, const void* from, std::size_t bytes,
     throw_error(ErrorCode::invalid_argument, "copy: the {} bytes at {} and at {} overlap", bytes,
                 to, from);
   }
-  auto work = std::make_unique<RawCopy>(device(), options.name);
+  auto work = NamedWork::make<RawCopy>(options.name, 0, 1, device());
   if (bytes > 0) {
     work->action = Copy{to, from, bytes};
     work->has_own_preparation = true;

@@ -117,7 +117,7 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   check_code(erased.operation, location, backend, erased.type.run != nullptr,
              erased.type.find_kernel != nullptr);
 
-  auto work = std::make_unique<BodyWork>(erased, options.name);
+  auto work = BodyWork::make(erased, options.name);
   if (on_host) work->route = Work::Route::cpu;
   work->as<Kernel>().block = options.block_size;
   work->depend_on(options.after);

@@ -45,8 +45,9 @@ class InBody {
 /// other.
 class TaskWork final : public BodyWork, ForeignCode {
  public:
-  TaskWork(const ErasedBody& erased, const TaskOptions& options, Device device, Backend& backend)
-      : BodyWork(erased, options.name),
+  TaskWork(const Room& room, const ErasedBody& erased, const TaskOptions& options, Device device,
+           Backend& backend)
+      : BodyWork(room, erased),
         task_(device),
         plan_(backend.plan_task(options.completion)),
         runs_on_cpu_(backend.runs_on_cpu()) {
@@ -106,7 +107,7 @@ Event Queue::submit_task(const ErasedBody& erased, const TaskOptions& options) c
   }
   const Device where = state_->device();
   Backend& backend = state_->scheduler().backend();
-  auto work = std::make_unique<TaskWork>(erased, options, where, backend);
+  auto work = BodyWork::make<TaskWork>(erased, options.name, options, where, backend);
   Uses uses;
   return with_hooks(
       this, where, *work, options.name, [&] { work->capture(erased, where, backend, uses); },

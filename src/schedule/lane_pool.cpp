@@ -48,9 +48,11 @@ Lane* LanePool::find_idle(StreamOptions& options, bool may_share) {
   while (true) {
     Shelf& shelf = shelf_for(options);
     if (Lane* lane = take_idle(shelf.equipped)) return lane;
-    const bool shares = may_share && options.kind == StreamOptions::Kind::exclusive &&
-                        shelf.equipped.size() >= most_equipped;
-    if (!shares) return take_idle(shelf.shrunk);
+    if (Lane* lane = take_idle(shelf.shrunk)) return lane;
+    if (!may_share || options.kind != StreamOptions::Kind::exclusive) return nullptr;
+    if (shelf.equipped.size() < most_equipped && exclusive_made_for_queues_ < most_exclusive) {
+      return nullptr;
+    }
     options.kind = StreamOptions::Kind::shared;
   }
 }
@@ -58,7 +60,10 @@ Lane* LanePool::find_idle(StreamOptions& options, bool may_share) {
 Lane& LanePool::take(StreamOptions options, bool in_order, bool for_queue) {
   if (!scheduler_.backend().capabilities().has_streams) options = {StreamOptions::Kind::shared};
   Lane* lane = find_idle(options, for_queue);
-  if (lane == nullptr) lane = new Lane(scheduler_, options);
+  if (lane == nullptr) {
+    lane = new Lane(scheduler_, options);
+    if (for_queue && options.kind == StreamOptions::Kind::exclusive) ++exclusive_made_for_queues_;
+  }
   lane->reset(in_order, for_queue);
   return *lane;
 }

@@ -28,14 +28,15 @@ TEST(DroppedQueues, GiveTheirMemoryBackAndTheirLanesStillWork) {
   for (int round = 0; round < 2; ++round) {
     std::vector<rn::Queue> queues(2000);
     for (const rn::Queue& queue : queues) reduce_on(queue);
-    const std::ptrdiff_t taken = before - free_mebibytes();
-    ASSERT_GT(taken, 200);
+    ASSERT_GT(before - free_mebibytes(), 200);
     queues.clear();
-    // Workers give it back, and no call waits for that.
-    for (int look = 0; look < 3000 && before - free_mebibytes() > taken / 8; ++look) {
+    // The driver keeps about 70 MiB for the streams. Workers free the rest, and no call waits for
+    // that.
+    constexpr std::ptrdiff_t most_kept = 110;
+    for (int look = 0; look < 1000 && before - free_mebibytes() > most_kept; ++look) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
-    EXPECT_LE(before - free_mebibytes(), taken / 8) << "of " << taken << " MiB";
+    ASSERT_LE(before - free_mebibytes(), most_kept);
   }
 }
 

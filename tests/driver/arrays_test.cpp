@@ -33,27 +33,17 @@ TEST(ArraysDeathTest, DataThatAFaultCatchesOnItsWayOutIsNotReadAsZeros) {
   });
 }
 
-TEST(QueuesDeathTest, DroppedOnesGiveTheirStreamsBackUnlessTheGpuHasBeenReset) {
+TEST(QueuesDeathTest, ManyShareStreamsAndMayBeDroppedAfterAReset) {
   in_child([] {
-    constexpr int count = 100, kept = 32;
-    const auto use_queues = [] {
-      std::vector<rn::Queue> queues;
-      while (queues.size() < count) {
-        stand_in::parallel_for(queues.emplace_back(rn::find_device("cuda:0")), 1, [](rn::Index) {
-        }).wait();
-      }
-      return queues;
-    };
-    const auto streams = [] {
-      return stand_in::count_calls("cuStreamCreateWithPriority") -
-             stand_in::count_calls("cuStreamDestroy");
-    };
-    use_queues();
-    while (streams() > kept) std::this_thread::yield();  // A worker destroys them.
-    std::vector<rn::Queue> again = use_queues();
-    EXPECT_EQ(streams(), count);
+    std::vector<rn::Queue> queues;
+    while (queues.size() < 500) {
+      queues.emplace_back(rn::find_device("cuda:0"));
+      stand_in::parallel_for(queues.back(), 1, [](rn::Index) {}).wait();
+    }
+    EXPECT_EQ(stand_in::count_calls("cuStreamCreateWithPriority"), 128 + 4);
     stand_in::reset(0);
-    again.clear();  // The stand-in aborts if it is given a destroyed handle, at exit at the latest.
+    queues
+        .clear();  // The stand-in aborts if it is given a destroyed handle, at exit at the latest.
   });
 }
 

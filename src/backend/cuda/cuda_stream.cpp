@@ -176,8 +176,8 @@ void CudaStream::forbid_overlap() {
   last_launch_ = Footprint::none;
 }
 
+/// The native stream stays, since destroying it would free nothing.
 void CudaStream::shrink() noexcept {
-  if (options_.kind == StreamOptions::Kind::borrowed) return;
   const Context::RelaxedScope scope(context_);
   if (std::byte* scratch = std::exchange(reduction_scratch_, nullptr)) {
     context_.api.cuMemFree(device_address(scratch));
@@ -187,10 +187,6 @@ void CudaStream::shrink() noexcept {
   collect_markers(timeline_.completed(), 0);
   for (CUevent event : std::exchange(spare_events_, {})) context_.api.cuEventDestroy(event);
   tail_marker_ = nullptr;
-  last_launch_ = Footprint::none;
-  // A shared stream is the context's.
-  CUstream stream = progress_ != nullptr ? native_.exchange(nullptr) : nullptr;
-  if (stream != nullptr) context_.api.cuStreamDestroy(stream);
 }
 
 void CudaStream::wait_for_native(NativeEvent event) {

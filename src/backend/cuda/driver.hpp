@@ -37,7 +37,6 @@ namespace runnel::detail {
   X(cuStreamQuery, 2000)                               \
   X(cuStreamSynchronize, 2000)                         \
   X(cuStreamWaitEvent, 3020)                           \
-  X(cuStreamDestroy, 4000)                             \
   X(cuStreamWaitValue64, 11070)                        \
   X(cuEventCreate, 2000)                               \
   X(cuEventDestroy, 4000)                              \
