@@ -13,6 +13,10 @@
 #if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1204
 #error "Runnel needs nvcc 12.4 or later; older ones garble designated initialisers in templates"
 #endif
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error \
+    "Runnel has no code for a GPU this old; set CMAKE_CUDA_ARCHITECTURES, or -arch, to 75 or later"
+#endif
 
 // By default nvcc only warns of a call to something without device code, and then leaves that call,
 // and what depends on it, out of the kernel. It is silent about an implicit capture of `this`.

@@ -17,17 +17,17 @@ constexpr std::uint64_t numbers_in_block = std::uint64_t{1} << 24;
 alignas(cache_line) std::atomic<std::uint64_t> submission_clock = 2;
 
 /// Unique in the process, and growing on each thread. Threads take them a block at a time.
-std::uint64_t next_task_number() {
+std::uint64_t next_task_number(std::uint64_t& next) {
   static std::atomic<std::uint64_t> next_block = 0;
-  thread_local std::uint64_t next = 0;
   if (next % numbers_in_block == 0) next = next_block.fetch_add(numbers_in_block);
   return next++;
 }
 
 }  // namespace
 
-SerialPosition::SerialPosition(const SerialPosition* parent, bool holds_arrays) {
-  const std::uint64_t number = next_task_number();
+SerialPosition::SerialPosition(const SerialPosition* parent, bool holds_arrays,
+                               ThreadState& thread) {
+  const std::uint64_t number = next_task_number(thread.next_task_number);
   if (parent == nullptr) {
     root_time_ = holds_arrays ? submission_clock.fetch_add(2) + 1 : submission_clock.load();
     root_number_ = number;

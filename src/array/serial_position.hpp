@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/small_vector.hpp"
+#include "core/this_thread.hpp"
 
 namespace runnel::detail {
 
@@ -11,8 +12,8 @@ namespace runnel::detail {
 /// The serial order walks those trees depth first.
 class SerialPosition {
  public:
-  /// For a task that this thread is submitting. `parent` is null for a root.
-  SerialPosition(const SerialPosition* parent, bool holds_arrays);
+  /// For a task that `thread`, the calling one, is submitting. `parent` is null for a root.
+  SerialPosition(const SerialPosition* parent, bool holds_arrays, ThreadState& thread);
 
   /// Never smaller for a later tree. Roots that hold no arrays may share a value.
   [[nodiscard]] std::uint64_t root_time() const { return root_time_; }

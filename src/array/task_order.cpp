@@ -72,14 +72,6 @@ void TaskOrder::for_each_running_hold(const ArrayState& array, Visit visit) {
   }
 }
 
-TaskOrder::TaskOrder(bool holds_arrays)
-    : position_(
-          [] {
-            const TaskOrder* const parent = this_thread_state().task;
-            return parent == nullptr ? nullptr : &parent->position_;
-          }(),
-          holds_arrays) {}
-
 TaskOrder::~TaskOrder() {
   while (held_ != nullptr) {
     const std::unique_ptr<HeldArray> held(std::exchange(held_, held_->next_of_task));

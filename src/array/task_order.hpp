@@ -12,7 +12,9 @@ namespace runnel::detail {
 class TaskOrder {
  public:
   /// For a task that this thread is submitting.
-  explicit TaskOrder(bool holds_arrays);
+  explicit TaskOrder(bool holds_arrays, ThreadState& thread = this_thread_state())
+      : position_(thread.task == nullptr ? nullptr : &thread.task->position_, holds_arrays,
+                  thread) {}
   TaskOrder(const TaskOrder&) = delete;
   TaskOrder& operator=(const TaskOrder&) = delete;
   ~TaskOrder();

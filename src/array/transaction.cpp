@@ -47,7 +47,7 @@ void zero_idle_gaps_on_host(ArrayState& array, RangeMap::Span span, const Work& 
 
 Transaction::Transaction(const Uses& uses, Device device) : device_(device) {
   check_heap();
-  // nvcc's lambdas hold each view twice. There are few, so they are sorted by insertion.
+  // There are few, so they are sorted by insertion.
   for (const Use& use : uses) {
     std::uint32_t place = uses_.size();
     std::strong_ordering order = std::strong_ordering::greater;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cfenv>
+#include <cstring>
 
 namespace runnel::detail {
 
@@ -10,6 +11,13 @@ class FloatMode {
   /// The calling thread's.
   FloatMode() { fegetmode(&mode_); }
   void apply() const { fesetmode(&mode_); }
+  /// The same, but reading the mode costs less than setting it.
+  void restore() const {
+    const FloatMode current;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the type is opaque, and both began as
+    // zeros.
+    if (std::memcmp(&current.mode_, &mode_, sizeof mode_) != 0) apply();
+  }
 
  private:
   femode_t mode_{};
@@ -21,7 +29,7 @@ class FloatModeScope {
   FloatModeScope() = default;
   FloatModeScope(const FloatModeScope&) = delete;
   FloatModeScope& operator=(const FloatModeScope&) = delete;
-  ~FloatModeScope() { before_.apply(); }
+  ~FloatModeScope() { before_.restore(); }
 
  private:
   const FloatMode before_;

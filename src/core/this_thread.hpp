@@ -28,8 +28,9 @@ struct ThreadState {
   /// The innermost operation that this thread is running and that ends when its body returns, which
   /// a task on a GPU does not. Such a body may drop a borrowed array without waiting for itself.
   Event running_on_cpu;
-  TaskOrder* task = nullptr;      ///< Set if `running` is a task or a host task.
-  ReplayState* replay = nullptr;  ///< The Replay whose step this thread is in.
+  TaskOrder* task = nullptr;           ///< Set if `running` is a task or a host task.
+  ReplayState* replay = nullptr;       ///< The Replay whose step this thread is in.
+  std::uint64_t next_task_number = 0;  ///< See SerialPosition.
   bool in_loop_body = false;
   SleepObserver* observer = nullptr;
 

@@ -41,6 +41,9 @@ class Allocation {
   /// Null while it has no memory.
   [[nodiscard]] Block* block() const { return block_.load(std::memory_order_acquire); }
 
+  /// For an operation that has bound it.
+  [[nodiscard]] std::byte* address() const { return evictable_ ? address_ : block()->memory; }
+
   /// Gives an allocation that is not evictable a block, unless another thread has been first.
   bool try_install(Block& block) {
     Block* none = nullptr;
@@ -61,8 +64,8 @@ class Allocation {
 
   // The manager calls these on an evictable allocation, under its mutex.
 
-  /// Starts to copy to the host whatever would be lost with the block, which is idle, and adds those
-  /// copies' events. They must depend on `contents`. Returns false if the host has no room.
+  /// Starts to copy to the host whatever would be lost with the block, which is idle, and adds
+  /// those copies' events. They must depend on `contents`. Returns false if the host has no room.
   virtual bool save(const Block& block, Dependency contents, EventList& copies) noexcept = 0;
   /// Whether save() has kept contents that the next block must get.
   [[nodiscard]] virtual bool has_saved_contents() const = 0;
@@ -85,14 +88,17 @@ class Allocation {
   const bool evictable_ = false;
   std::atomic<Block*> block_ = nullptr;
 
-  // The rest is guarded by the lock of the manager's Residents. The thread that releases work writes
-  // it, so it is kept apart from what a submitter reads.
+  // The rest is guarded by the lock of the manager's Residents. The thread that releases work
+  // writes it, so it is kept apart from what a submitter reads.
   alignas(cache_line) Allocation* older_ = nullptr;
   Allocation* newer_ = nullptr;
+
+  std::byte* address_ = nullptr;  // The block's. With it here, a launch reads only this cache line.
+  bool is_settled_ = false;       // Neither the block's former use nor a restore is left to follow.
+  bool reserved_ = false;
+  std::uint32_t prune_uses_at_ = 0;
   EventList uses_;  // The last operation on each timeline that has bound it.
   Event restored_;  // The copy that fills the block, until that is known to have ended well.
-  std::uint32_t prune_uses_at_ = 2;
-  bool reserved_ = false;
   std::uint64_t spared_in_round_ = 0;
 };
 
@@ -115,7 +121,8 @@ struct Needs {
   }
 
   std::span<const Binding> bindings;
-  std::uint32_t overwritten;  ///< A bit for each of the first 32 bindings that replaces all the data.
+  std::uint32_t
+      overwritten;  ///< A bit for each of the first 32 bindings that replaces all the data.
   Event user;
   const Labelled& cause;
 };

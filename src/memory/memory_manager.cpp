@@ -87,7 +87,12 @@ Event MemoryManager::bind(const Needs& needs, Dependencies& dependencies,
   {
     const Guard guard(mutex_);
     const auto take = [&]() RUNNEL_REQUIRES(mutex_) {
-      return try_allocate_missing(needs) && residents_.try_bind(needs, dependencies);
+      if (!try_allocate_missing(needs)) return false;
+      if (needs.bindings[0].allocation->is_evictable())
+        return residents_.try_bind(needs, dependencies);
+      for (const Binding& binding : needs.bindings)
+        binding.allocation->follow_former_use(dependencies);
+      return true;
     };
     if (take()) return {};
     retry = make_room(shortage_of(needs), ticket, findings, take);

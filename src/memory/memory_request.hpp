@@ -42,7 +42,7 @@ class MemoryRequest {
     for (const Binding& binding : bindings_) {
       if (binding.pointer == nullptr) continue;
       *binding.pointer =
-          binding.allocation->block()->memory + reinterpret_cast<std::uintptr_t>(*binding.pointer);
+          binding.allocation->address() + reinterpret_cast<std::uintptr_t>(*binding.pointer);
     }
     cancel();
     return {};

@@ -31,23 +31,27 @@ void Residents::note_use(Allocation& allocation, Event use) {
   EventList& uses = allocation.uses_;
   // A long list is searched only at its end, and pruned when it has doubled.
   constexpr std::uint32_t most_searched = 8;
+  if (uses.size() <= most_searched) forget_done(uses);
   for (Event* known = uses.end(); known != uses.begin() && uses.end() - known < most_searched;) {
     if (timeline_of(*--known) != timeline_of(use)) continue;
     if (number_of(use) > number_of(*known)) *known = use;
     return;
   }
   if (timeline_of(use) == nullptr) return;
-  if (uses.size() >= allocation.prune_uses_at_) {
+  if (uses.size() > std::max(allocation.prune_uses_at_, most_searched)) {
     EventList latest;
     for (const Event known : uses) keep_latest(latest, known);
     uses = latest;
-    allocation.prune_uses_at_ = std::max(2 * uses.size(), 2U);
+    allocation.prune_uses_at_ = 2 * uses.size();
   }
   uses.push_back(use);
 }
 
-void Residents::follow_restore(Allocation& allocation, const Needs& needs,
-                               Dependencies& dependencies) {
+/// Adds what is still using the block or filling it.
+void Residents::follow_unsettled(Allocation& allocation, const Needs& needs,
+                                 Dependencies& dependencies) {
+  const std::uint32_t known = dependencies.size();
+  allocation.follow_former_use(dependencies);
   const Dependency restore = needs.needs_contents(allocation)
                                  ? Dependency::on(allocation.restored_)
                                  : Dependency::after(allocation.restored_);
@@ -56,27 +60,26 @@ void Residents::follow_restore(Allocation& allocation, const Needs& needs,
   } else {
     dependencies.push_back(restore);
   }
+  allocation.is_settled_ = dependencies.size() == known;
 }
 
 bool Residents::try_bind(const Needs& needs, Dependencies& dependencies) {
   const std::span<const Binding> bindings = needs.bindings;
+  const Event user = needs.user;
   const Guard guard(lock_);
   for (const Binding& binding : bindings) {
-    if (binding.allocation->block() == nullptr) return false;
+    if (binding.allocation->address_ == nullptr) return false;
   }
   for (const Binding& binding : bindings) {
     Allocation& allocation = *binding.allocation;
-    if (!allocation.block()->uses.empty()) allocation.follow_former_use(dependencies);
-    if (!allocation.evictable_) continue;
     EventList& uses = allocation.uses_;
-    if (uses.size() == 1 && timeline_of(uses[0]) == timeline_of(needs.user)) [[likely]] {
-      if (number_of(uses[0]) == number_of(needs.user)) continue;  // It has two views of it.
-      uses[0] = needs.user;                                       // A lane binds its work in order.
+    if (!uses.empty() && timeline_of(uses.back()) == timeline_of(user)) [[likely]] {
+      uses.back() = user;  // A lane binds its work in order.
     } else {
-      note_use(allocation, needs.user);
+      note_use(allocation, user);
     }
-    if (timeline_of(allocation.restored_) != nullptr) [[unlikely]] {
-      follow_restore(allocation, needs, dependencies);
+    if (!allocation.is_settled_) [[unlikely]] {
+      follow_unsettled(allocation, needs, dependencies);
     }
     if (!allocation.reserved_) evictable_.make_newest(allocation);
   }
@@ -100,6 +103,8 @@ void Residents::extend_use(Allocation& allocation, Event use) {
 
 void Residents::add(Allocation& allocation, Block& block, Event restored, bool is_oldest) {
   const Guard guard(lock_);
+  allocation.address_ = block.memory;
+  allocation.is_settled_ = false;
   allocation.restored_ = restored;
   note_use(allocation, restored);
   allocation.block_.store(&block, std::memory_order_release);
@@ -111,6 +116,7 @@ Residents::Removed Residents::unlist(Allocation& allocation) {
   Block* block = allocation.block();
   if (block != nullptr) list_of(allocation).erase(allocation);
   allocation.block_.store(nullptr, std::memory_order_release);
+  allocation.address_ = nullptr;
   allocation.uses_.clear();
   return {&allocation, block, std::exchange(allocation.restored_, {})};
 }

@@ -12,7 +12,7 @@ namespace runnel::detail {
 /// this one's.
 class Residents {
  public:
-  /// If all the allocations have memory, makes them busy until the user is done, adds what it must
+  /// If all the allocations are here, makes them busy until the user is done, adds what it must
   /// follow, and returns true. Otherwise it changes nothing. Every launch with arrays comes here.
   bool try_bind(const Needs& needs, Dependencies& dependencies);
   /// Undoes that for an operation that is not going ahead yet.
@@ -65,8 +65,8 @@ class Residents {
     return allocation.reserved_ ? reserved_ : evictable_;
   }
   static void note_use(Allocation& allocation, Event use);
-  static void follow_restore(Allocation& allocation, const Needs& needs,
-                             Dependencies& dependencies);
+  static void follow_unsettled(Allocation& allocation, const Needs& needs,
+                               Dependencies& dependencies);
   Removed unlist(Allocation& allocation) RUNNEL_REQUIRES(lock_);
 
   alignas(cache_line) SpinLock lock_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <new>
 #include <utility>
@@ -17,6 +18,23 @@ namespace {
 bool is_loop(Operation operation) {
   return operation == Operation::parallel_for || operation == Operation::reduce ||
          operation == Operation::copy || operation == Operation::fill;
+}
+
+/// nvcc's lambdas keep a second copy of each capture on the heap, which a GPU never sees.
+void drop_host_copies(Capture::Views& views, const void* payload, std::size_t bytes) {
+  const auto is_passed = [&](const RawView* view) {
+    return reinterpret_cast<std::uintptr_t>(view) - reinterpret_cast<std::uintptr_t>(payload) <
+           bytes;
+  };
+  if (std::ranges::all_of(views, is_passed)) return;
+  RawView** const others = std::partition(views.begin(), views.end(), is_passed);
+  views.truncate(std::remove_if(others, views.end(), [&](const RawView* copy) {
+    return std::any_of(views.begin(), others, [&](const RawView* passed) {
+      return passed->state == copy->state && passed->first == copy->first &&
+             passed->count == copy->count && passed->access == copy->access &&
+             passed->resizes == copy->resizes;
+    });
+  }));
 }
 
 /// A new type of body may use statics that are newer than Runnel's exit handler, and a task's first
@@ -80,6 +98,8 @@ void BodyWork::capture(const ErasedBody& erased, Device location, const Backend&
   }
   // In a loop on the CPU, threads that copy a view must not fight over its reference count.
   const bool takes_references = is_loop(operation()) && backend.runs_on_cpu();
+  if (!backend.runs_on_cpu() && type_->find_kernel != nullptr)
+    drop_host_copies(views, payload(), type_->bytes);
   for (RawView* view : views) {
     ArrayState::of(view->state)->check_current(view->resizes);
     if (view->count > 0) uses.push_back(use_of(*view));

@@ -111,7 +111,7 @@ class Lane final : public Timeline, public Runnable, Listener {
   void count_as_parked(const Work& work);
   void apply_backpressure(std::uint64_t number);
 
-  Scheduler& scheduler_;
+  alignas(cache_line) Scheduler& scheduler_;
   const StreamOptions options_;
   const bool has_stream_;
 

@@ -53,7 +53,7 @@ void Solver::step() {
 }
 ")
   add_test(NAME refusal.${name}
-           COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --extended-lambda -ptx
+           COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --extended-lambda -arch=sm_75 -ptx
                    -I${PROJECT_SOURCE_DIR}/include ${name}.cu)
   set_tests_properties(refusal.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${words}"
                        FAIL_REGULAR_EXPRESSION "[2-9] errors detected")
