@@ -46,8 +46,10 @@ class Relocation final : public Work {
   }
 
   /// The caller holds locks, so a helper thread releases it.
-  static Event submit(const Move& move, const Block& on_host, Dependency contents) {
+  static Event submit(const Move& move, const Block& on_host, Dependency contents,
+                      Event after = {}) {
     auto work = std::make_unique<Relocation>(move, on_host.slab);
+    work->depend(Dependency::after(after));
     work->depend(contents);
     for (const Event former : on_host.uses) work->depend(Dependency::after(former));
     const Device device = work->device_;
@@ -75,8 +77,11 @@ class Relocation final : public Work {
 Block* try_allocate_on_host(std::size_t bytes) {
   constexpr std::size_t left_for_the_program = std::size_t{64} << 20;
   Pool& pool = host_memory().pool();
+  if (Block* cached = pool.try_allocate_cached(bytes)) return cached;
   const std::size_t needed = bytes + host_memory().untouched_bytes() + left_for_the_program;
-  return needed <= host_memory_left() ? pool.try_allocate(bytes) : pool.try_allocate_cached(bytes);
+  const bool has_room =
+      needed <= host_memory_left() || (pool.trim() > 0 && needed <= host_memory_left());
+  return has_room ? pool.try_allocate(bytes) : nullptr;
 }
 
 bool are_all_uses_released(ArrayState& array) RUNNEL_REQUIRES(array.lock) {
@@ -95,7 +100,7 @@ bool is_settled_on_host(const Range& range) {
 }  // namespace
 
 /// The array is locked, and has no work that is not released.
-bool Replica::write_back(const Block& block, Dependency contents, EventList& copies) {
+bool Replica::write_back(const Block& block, Dependency contents, Event& last_copy) {
   array_.lock.assume_held();
   const auto is_at_risk = [&](const auto& entry) { return entry.second.depends_on_copy(device_); };
   const RangeMap::Span all = array_.ranges.all();
@@ -119,12 +124,12 @@ bool Replica::write_back(const Block& block, Dependency contents, EventList& cop
                     {device_, block.memory + offset, name()},
                     begin,
                     begin + run.elements()};
-    copies.push_back(Relocation::submit(move, *host.block(), contents));
+    last_copy = Relocation::submit(move, *host.block(), contents, last_copy);
     for (auto& [element, range] : run) {
       range.begin_use(Access::read, device_);
-      range.note_arrival(Device{}, copies.back());
+      range.note_arrival(Device{}, last_copy);
       // The copy cannot be tried again, so if it fails, the data has failed.
-      range.writers.push_back(Dependency::on(copies.back()));
+      range.writers.push_back(Dependency::on(last_copy));
     }
     first = run.past;
   }
@@ -132,11 +137,11 @@ bool Replica::write_back(const Block& block, Dependency contents, EventList& cop
   return true;
 }
 
-bool Replica::save(const Block& block, Dependency contents, EventList& copies) noexcept try {
+bool Replica::save(const Block& block, Dependency contents, Event& last_copy) noexcept try {
   {
     const Guard guard(array_.lock);
     if (timeline_of(dropped_by_) == nullptr && are_all_uses_released(array_))
-      return write_back(block, contents, copies);
+      return write_back(block, contents, last_copy);
     const RangeMap::Span all = array_.ranges.all();
     if (std::all_of(all.first, all.past,
                     [](const auto& entry) { return is_settled_on_host(entry.second); })) {
@@ -150,8 +155,7 @@ bool Replica::save(const Block& block, Dependency contents, EventList& copies) n
   const Spot on_host{Device{}, spare->memory, name()};
   if (moves_are_reported()) report({Move::Kind::allocate, bytes(), on_host});
   const Move move{Move::Kind::copy, bytes(), on_host, {device_, block.memory, name()}};
-  saved_.copy = Relocation::submit(move, *spare, contents);
-  copies.push_back(saved_.copy);
+  last_copy = saved_.copy = Relocation::submit(move, *spare, contents, last_copy);
   return true;
 } catch (const std::exception&) {
   discard_saved({});

@@ -58,7 +58,7 @@ class Replica final : public Allocation, public Recycled {
   /// They stay there until the reader is done.
   std::byte* read_saved(Work& reader);
 
-  bool save(const Block& block, Dependency contents, EventList& copies) noexcept override;
+  bool save(const Block& block, Dependency contents, Event& last_copy) noexcept override;
   [[nodiscard]] bool has_saved_contents() const override { return saved_.where != Saved::nowhere; }
   Event restore(const Block* block) override;
   bool is_about_to_be_freed(EventList& holders) override;
@@ -79,7 +79,7 @@ class Replica final : public Allocation, public Recycled {
         device_(device),
         memory_(memory) {}
 
-  bool write_back(const Block& block, Dependency contents, EventList& copies);
+  bool write_back(const Block& block, Dependency contents, Event& last_copy);
   void discard_saved(Event last_use) noexcept;
 
   ArrayState& array_;

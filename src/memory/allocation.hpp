@@ -64,9 +64,10 @@ class Allocation {
 
   // The manager calls these on an evictable allocation, under its mutex.
 
-  /// Starts to copy to the host whatever would be lost with the block, which is idle, and adds
-  /// those copies' events. They must depend on `contents`. Returns false if the host has no room.
-  virtual bool save(const Block& block, Dependency contents, EventList& copies) noexcept = 0;
+  /// Starts to copy to the host whatever would be lost with the block, which is idle. Each copy
+  /// depends on `contents`, and follows `last_copy` and then takes its place, so that all share one
+  /// lane. Returns false if the host has no room.
+  virtual bool save(const Block& block, Dependency contents, Event& last_copy) noexcept = 0;
   /// Whether save() has kept contents that the next block must get.
   [[nodiscard]] virtual bool has_saved_contents() const = 0;
   /// Starts to copy those into the block, or with null discards them. Returns the copy's event.

@@ -90,6 +90,7 @@ class MemoryManager {
   std::atomic<std::size_t> buffer_bytes_ = 0, untouched_bytes_ = 0;
   /// Held while allocations gain or lose their blocks. It is taken before an array's lock.
   alignas(cache_line) Mutex mutex_;
+  Event last_eviction_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail

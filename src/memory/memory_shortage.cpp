@@ -95,15 +95,17 @@ std::size_t MemoryManager::evict(std::size_t bytes, Event user, Findings& findin
     const auto victims = residents_.remove_oldest_idle(bytes - evicted, user, findings.holders);
     if (victims.empty()) break;
     for (const auto& [allocation, block, restored] : victims) {
-      EventList copies;
-      if (allocation->save(*block, Dependency::on(restored), copies)) {
+      const Event before = last_eviction_;
+      const bool is_saved = allocation->save(*block, Dependency::on(restored), last_eviction_);
+      const Event last_copy = same_event(last_eviction_, before) ? Event{} : last_eviction_;
+      if (is_saved) {
         evicted += block->bytes;
         allocation->report_block(Move::Kind::free, *block, nullptr);
-        pool_.free(*block, {copies.begin(), copies.end()}, true);
+        pool_.free(*block, {&last_copy, 1}, true);
       } else {
         findings.host_is_full = true;
         residents_.add(*allocation, *block, restored, true);
-        for (const Event copy : copies) residents_.extend_use(*allocation, copy);
+        residents_.extend_use(*allocation, last_copy);
         residents_.spare(*allocation);
       }
     }

@@ -57,8 +57,11 @@ Block* Pool::try_allocate(std::size_t bytes, Event user) {
 Block* Pool::try_allocate_cached(std::size_t bytes) {
   bytes = round_up(bytes, alignment);
   const Guard guard(mutex_);
-  sweep_pending();
-  Block* block = find_free(bytes, true);
+  Block* block = find_free(bytes, false);
+  if (block == nullptr) {
+    sweep_pending();
+    block = find_free(bytes, false);
+  }
   if (block != nullptr) hand_out(*block, bytes);
   return block;
 }

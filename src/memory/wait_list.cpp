@@ -49,10 +49,12 @@ void WaitList::wait_for(Entry& entry, std::size_t missing, const EventList& hold
   Event next;
   {
     const Guard guard(lock_);
+    partly_met_.erase(&entry);
     entry.missing_ = missing;
-    const auto lacks_less = std::find_if(entries_.upper_bound(&entry), entries_.end(),
+    if (missing < entry.bytes_) partly_met_.insert(&entry);
+    const auto lacks_less = std::find_if(partly_met_.upper_bound(&entry), partly_met_.end(),
                                          [&](const Entry* e) { return e->missing_ < missing; });
-    if (lacks_less != entries_.end()) next = std::exchange((*lacks_less)->retry_, {});
+    if (lacks_less != partly_met_.end()) next = std::exchange((*lacks_less)->retry_, {});
     entry.holders_ = holders;
     forget_done(listened_to_);
     for (const Event holder : holders) {
@@ -81,6 +83,7 @@ void WaitList::leave(Entry& entry) noexcept {
   {
     const Guard guard(lock_);
     entries_.erase(&entry);
+    partly_met_.erase(&entry);
     size_ = entries_.size();
     retry = entry.retry_;
   }

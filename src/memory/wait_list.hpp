@@ -52,6 +52,7 @@ class WaitList final : Listener, MemoryWaits {
   struct SmallestFirst {
     bool operator()(const Entry* a, const Entry* b) const;
   };
+  using Entries = std::set<Entry*, SmallestFirst, RecyclingAllocator<Entry*>>;
 
   void resume() noexcept override { note_freed_memory(); }
   void note_blocked_thread(Event wait, Blocked blocked) noexcept override;
@@ -64,7 +65,9 @@ class WaitList final : Listener, MemoryWaits {
   std::atomic<std::uint64_t> departures_ = 0;
 
   SpinLock lock_;  // Also guards the entries.
-  std::set<Entry*, SmallestFirst, RecyclingAllocator<Entry*>> entries_ RUNNEL_GUARDED_BY(lock_);
+  Entries entries_ RUNNEL_GUARDED_BY(lock_);
+  /// Those that have some of their memory. Only they can be larger than another, and yet lack less.
+  Entries partly_met_ RUNNEL_GUARDED_BY(lock_);
   std::uint64_t arrivals_ RUNNEL_GUARDED_BY(lock_) = 0;
   EventList listened_to_ RUNNEL_GUARDED_BY(lock_);
 };
@@ -90,7 +93,7 @@ class WaitList::Entry : public Recycled {
   const std::size_t bytes_;
   const Clock::time_point since_;
   std::uint64_t arrival_ = 0;
-  std::size_t missing_ = SIZE_MAX;
+  std::size_t missing_ = 0;
   Event retry_;  // A default one once it has been closed.
   EventList holders_;
   bool next_attempt_is_last_ = false;

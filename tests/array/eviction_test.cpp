@@ -89,6 +89,16 @@ TEST_F(Eviction, LeavesWhatAnAccessHoldsOpenAndWaitsForItsEnd) {
   EXPECT_EQ(values_of(open), Values(3 * quarter, mixed(1, 1)));
 }
 
+TEST_F(Eviction, OfThousandsOfArraysAtOnceKeepsEachValue) {
+  std::vector<Numbers> small;
+  for (int value = 0; value < 2000; ++value)
+    count_up(queue, small.emplace_back(1).overwrite(), value);
+  count_up(queue, Numbers(4 * quarter).overwrite(), 0).wait();
+  const Traffic traffic(device());
+  for (int value = 0; value < 2000; ++value) ASSERT_EQ(small[value].host_read()[0], value);
+  EXPECT_EQ(traffic.out(), 0);
+}
+
 TEST_F(Eviction, WritesBackIntoBorrowedMemory) {
   Values mine(3 * quarter, 1);
   const Numbers borrowed = Numbers::borrow(mine.data(), 3 * quarter, host, {});

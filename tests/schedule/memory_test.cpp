@@ -12,9 +12,10 @@ class TestAllocation final : public Allocation {
       : Allocation(scheduler.memory(), scheduler.memory().pool(), bytes, "test"),
         scheduler_(scheduler) {}
 
-  bool save(const Block& /*block*/, Dependency /*contents*/, EventList& copies) noexcept override {
+  bool save(const Block& /*block*/, Dependency /*contents*/,
+            Event& last_eviction) noexcept override {
     if (host_is_full) return false;
-    copies.push_back(last_copy = copy());
+    last_eviction = last_copy = copy();
     ++evictions;
     return is_saved_ = true;
   }
