@@ -46,8 +46,7 @@ class HostAccess {
   T* data() const&& = delete;
   T* begin() const&& = delete;
   T* end() const&& = delete;
-  template <std::size_t Extent>
-  operator std::span<const std::remove_const_t<T>, Extent>() && = delete;
+  operator std::span<const T>() && = delete;
 
  private:
   template <class, int>

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "core/errors.hpp"
 #include "core/locks.hpp"
@@ -17,7 +18,9 @@ struct LoanKey {
   int size_class;
   std::uintptr_t begin;
   const std::string_view* name;
-  auto operator<=>(const LoanKey&) const = default;
+  bool operator<(const LoanKey& other) const {
+    return std::tie(size_class, begin, name) < std::tie(other.size_class, other.begin, other.name);
+  }
 };
 
 struct ListedLoan {

@@ -16,7 +16,7 @@ using rn::Index;
 /// The ranges and events that a submission may have to look at.
 std::size_t remembered(const rn::Array<int>& array) {
   rn::detail::ArrayState& state = *rn::detail::Internal::state(rn::detail::raw(array));
-  const std::lock_guard guard(state.lock);
+  const rn::detail::Guard guard(state.lock);
   std::size_t count = state.ranges.size();
   for (const auto& [begin, range] : state.ranges.all()) {
     range.for_each_event([&](rn::Event /*use*/) { ++count; });
@@ -67,8 +67,9 @@ rn::detail::ArrayState& state_of(const Numbers& array) {
   return *rn::detail::Internal::state(rn::detail::raw(array));
 }
 std::size_t ranges_of(const Numbers& array) {
-  const std::lock_guard guard(state_of(array).lock);
-  return state_of(array).ranges.size();
+  rn::detail::ArrayState& state = state_of(array);
+  const rn::detail::Guard guard(state.lock);
+  return state.ranges.size();
 }
 
 /// How many events a use would have to follow if it were submitted now.
