@@ -57,6 +57,10 @@ void RawArray::reserve(Device device) const {
   Replica::Hold replica;
   {
     const Guard guard(state_->lock);
+    if (state_->loan() != nullptr && state_->loan()->returned) {
+      throw_error(ErrorCode::invalid_state, "reserve: {} was borrowed and has been given back",
+                  describe_array(name()));
+    }
     replica = state_->replica_on(device).hold();
   }
   MemoryManager* const manager = replica->is_evictable() ? replica->manager() : nullptr;

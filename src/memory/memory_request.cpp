@@ -26,8 +26,10 @@ Event MemoryRequest::take_memory(Event user, const Labelled& cause, Dependencies
     // Two copies between two full devices could each hold the memory that the other waits for.
     for (const Binding& bound : std::span(bindings_.begin(), first)) {
       if (!bound.allocation->is_evictable()) continue;
-      bound.allocation->manager()->residents().unbind({&bound, 1}, user);
-      bound.allocation->manager()->waiting().note_freed_memory();
+      MemoryManager& manager = *bound.allocation->manager();
+      manager.residents().unbind({&bound, 1}, user);
+      // On the list that it has just joined, the request would wake itself.
+      if (&manager != first->allocation->manager()) manager.waiting().note_freed_memory();
     }
     dependencies.truncate(dependencies.begin() + known);
     return retry;

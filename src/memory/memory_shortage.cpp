@@ -140,7 +140,7 @@ Event MemoryManager::make_room(const Shortage& shortage, WaitList::Ticket& ticke
                               ? std::ranges::any_of(findings.holders, will_end_by_itself)
                               : !findings.holders.empty() || findings.has_doomed;
     if (may_wait) {
-      waiting_.wait_for(*ticket, missing, findings.holders);
+      waiting_.wait_for(*ticket, missing, residents_.idle_bytes(shortage.own), findings.holders);
       return attempt.retry;
     }
     // What it was waiting for may have ended since take() was tried.

@@ -183,6 +183,18 @@ Residents::Totals Residents::totals() {
   return {evictable_.bytes, reserved_.bytes};
 }
 
+std::size_t Residents::idle_bytes(std::span<const Binding> bindings) {
+  const Guard guard(lock_);
+  std::size_t bytes = 0;
+  for (const Binding& binding : bindings) {
+    Allocation& allocation = *binding.allocation;
+    if (allocation.address_ == nullptr || allocation.reserved_) continue;
+    forget_done(allocation.uses_);
+    if (allocation.uses_.empty()) bytes += pool_bytes_of(allocation.bytes());
+  }
+  return bytes;
+}
+
 bool Residents::is_reserved(const Allocation& allocation) {
   const Guard guard(lock_);
   return allocation.reserved_;

@@ -47,6 +47,8 @@ class Residents {
     std::size_t evictable, reserved;
   };
   [[nodiscard]] Totals totals();
+  /// The bytes of those allocations that another request could evict now. One may count twice.
+  [[nodiscard]] std::size_t idle_bytes(std::span<const Binding> bindings);
   [[nodiscard]] bool is_reserved(const Allocation& allocation);
   [[nodiscard]] SmallVector<Allocation*, 8> reserved();
 

@@ -44,7 +44,8 @@ WaitList::Attempt WaitList::begin_attempt(Ticket& ticket, std::size_t bytes) {
   return attempt;
 }
 
-void WaitList::wait_for(Entry& entry, std::size_t missing, const EventList& holders) {
+void WaitList::wait_for(Entry& entry, std::size_t missing, std::size_t spared,
+                        const EventList& holders) {
   EventList unheard;
   Event next;
   {
@@ -52,8 +53,9 @@ void WaitList::wait_for(Entry& entry, std::size_t missing, const EventList& hold
     partly_met_.erase(&entry);
     entry.missing_ = missing;
     if (missing < entry.bytes_) partly_met_.insert(&entry);
-    const auto lacks_less = std::find_if(partly_met_.upper_bound(&entry), partly_met_.end(),
-                                         [&](const Entry* e) { return e->missing_ < missing; });
+    const auto lacks_less =
+        std::find_if(partly_met_.upper_bound(&entry), partly_met_.end(),
+                     [&](const Entry* e) { return e->missing_ < missing + spared; });
     if (lacks_less != partly_met_.end()) next = std::exchange((*lacks_less)->retry_, {});
     entry.holders_ = holders;
     forget_done(listened_to_);

@@ -15,7 +15,8 @@ namespace runnel::detail {
 /// A request that cannot be met gets an event, and tries again when that is closed. Whenever memory
 /// may have come free, the list closes the event of the smallest request alone. That one passes the
 /// turn on when it leaves the list. If it fails again, the turn goes only to a request that lacks
-/// less, since no other could do better. So a freed block does not wake them all.
+/// less, counting what the first has spared, since no other could do better. So a freed block does
+/// not wake them all.
 ///
 /// Any thread may call any member. No other lock is taken under the list's.
 class WaitList final : Listener, MemoryWaits {
@@ -40,9 +41,9 @@ class WaitList final : Listener, MemoryWaits {
   /// Enters a request that needs so many bytes in all, unless it has a place here. Call it before
   /// each attempt.
   Attempt begin_attempt(Ticket& ticket, std::size_t bytes);
-  /// The attempt has failed for want of `missing` bytes, and is worth repeating when one of these
-  /// events is done.
-  void wait_for(Entry& entry, std::size_t missing, const EventList& holders);
+  /// The attempt has failed for want of `missing` bytes, though it left `spared` bytes of its own
+  /// that another could evict. It is worth repeating when one of these events is done.
+  void wait_for(Entry& entry, std::size_t missing, std::size_t spared, const EventList& holders);
 
   void note_freed_memory() {
     if (!is_empty()) wake_smallest();

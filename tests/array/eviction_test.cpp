@@ -107,6 +107,7 @@ TEST_F(Eviction, WritesBackIntoBorrowedMemory) {
   const Traffic traffic(device());
   borrowed.give_back().wait();
   EXPECT_EQ(mine, Values(3 * quarter, 2));
+  EXPECT_ERROR(invalid_state, "given back", borrowed.reserve(device()));
   EXPECT_EQ(traffic.out(), 0);
 }
 

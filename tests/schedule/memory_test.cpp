@@ -250,6 +250,20 @@ TEST_F(FullDevice, ARequestThatLacksLessIsNotKeptBehindASmallerOne) {
   EXPECT_TRUE(is_on_stream(larger));
 }
 
+TEST_F(FullDevice, NorIsOneThatCouldEvictWhatTheSmallerOneKeeps) {
+  use({&array(29 * mebibyte)});
+  const Event running = use({&array(26 * mebibyte)});
+  const Event smaller = use({&arrays[1], &array(12 * mebibyte)});
+  const Event larger = use({&arrays[0], &array(20 * mebibyte)});
+  finish(running);
+  executor.run_all();
+  ASSERT_EQ(arrays[1].evictions, 1);
+  finish(arrays[1].last_copy);
+  executor.run_all();
+  EXPECT_TRUE(is_parked(smaller));
+  EXPECT_TRUE(is_on_stream(larger));
+}
+
 TEST_F(FullDevice, JobsTakeTurnsWhenThereIsLittleToShare) {
   const Event first = submit(in_order_lane());
   const Event second = submit(in_order_lane());
