@@ -2,15 +2,16 @@
 
 #include <pthread.h>
 
+#include <memory>
 #include <string>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 #include "core/cores.hpp"
 #include "core/errors.hpp"
 #include "core/float_mode.hpp"
 #include "core/known_settings.hpp"
+#include "core/recycler.hpp"
 #include "core/signals.hpp"
 #include "runnel/version.hpp"
 
@@ -38,6 +39,28 @@ void enter_forked_child() {
   if (is_helper_thread) pthread_sigmask(SIG_SETMASK, &first_thread().blocked, nullptr);
 }
 
+struct HelperStart {
+  const char* name;
+  std::function<void()> run;
+};
+
+HelperStart take_over(HelperStart* start) {
+  HelperStart taken = std::move(*start);
+  std::destroy_at(start);
+  give_block(start, sizeof(HelperStart));
+  return taken;
+}
+
+void* run_helper(void* argument) {
+  const HelperStart start = take_over(static_cast<HelperStart*>(argument));
+  is_helper_thread = true;
+  first_thread().float_mode.apply();
+  pthread_setname_np(pthread_self(), start.name);
+  pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
+  start.run();
+  return nullptr;
+}
+
 }  // namespace
 
 std::atomic<ProcessState> process_state = ProcessState::untouched;
@@ -59,20 +82,21 @@ void enter_runtime_slowly() {
   }();
 }
 
+// Helpers start from calls that cannot throw, and std::thread would need the heap.
 void start_helper_thread(const char* name, std::function<void()> run) {
-  try {
-    const SignalsBlocked blocked;
-    std::thread([name, run = std::move(run)] {
-      is_helper_thread = true;
-      first_thread().float_mode.apply();
-      pthread_setname_np(pthread_self(), name);
-      pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &permitted_cpus());
-      run();
-    }).detach();
-  } catch (const std::system_error& error) {
-    throw std::system_error(error.code(), std::string("cannot start the thread ") + name +
-                                              "; raise the limit on threads (ulimit -u, pids.max)");
+  auto* start =
+      new (take_block_without_fail(sizeof(HelperStart))) HelperStart{name, std::move(run)};
+  const SignalsBlocked blocked;
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, run_helper, start);
+  if (error == 0) {
+    pthread_detach(thread);
+    return;
   }
+  take_over(start);
+  throw std::system_error(error, std::generic_category(),
+                          std::string("cannot start the thread ") + name +
+                              "; raise the limit on threads (ulimit -u, pids.max)");
 }
 
 }  // namespace runnel::detail

@@ -65,7 +65,7 @@ void require_out_of_memory(const rn::Error& error) {
 class Program {
  public:
   Program() {
-    // Threads start now; one that cannot is another matter.
+    // The devices are activated now, so that the allocations that fail are those of the work.
     add(device_, 0, size, 1);
     add(host_, 0, size, 1);
     device_.depend_on(host_.mark());

@@ -17,7 +17,7 @@ void Poller::add(Timeline& timeline) {
   if (asleep_) bell_.wake_one();
 }
 
-bool Poller::poll(std::vector<Timeline*>& awaited_timelines) {
+bool Poller::poll(RecycledVector<Timeline*>& awaited_timelines) {
   bool changed = false;
   if (const Guard guard(lock_); !arrivals_.empty()) {
     awaited_timelines.insert(awaited_timelines.end(), arrivals_.begin(), arrivals_.end());
@@ -39,7 +39,7 @@ bool Poller::poll(std::vector<Timeline*>& awaited_timelines) {
 }
 
 void Poller::run() {
-  std::vector<Timeline*> awaited_timelines;
+  RecycledVector<Timeline*> awaited_timelines;
   Clock::time_point last_change = Clock::now();
   while (true) {
     const Clock::duration quiet = Clock::now() - last_change;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <vector>
 
 #include "core/locks.hpp"
 #include "core/timeline.hpp"
@@ -17,14 +16,14 @@ class Poller {
  private:
   [[noreturn]] void run();
   /// Returns whether anything has changed.
-  bool poll(std::vector<Timeline*>& awaited_timelines);
+  bool poll(RecycledVector<Timeline*>& awaited_timelines);
 
   std::once_flag started_;
   Bell bell_;
   std::atomic<bool> asleep_ =
       false;  // Set before a last look at arrivals_ RUNNEL_GUARDED_BY(lock_), so none is missed.
   SpinLock lock_;
-  std::vector<Timeline*> arrivals_;
+  RecycledVector<Timeline*> arrivals_;
 };
 
 }  // namespace runnel::detail

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
+#include "core/recycler.hpp"
 #include "core/sync.hpp"
 
 namespace runnel::detail {
@@ -68,7 +68,7 @@ class StarvationMonitor {
   std::atomic<bool> armed_ = false;  // Whoever sets it wakes the thread.
   Bell bell_;
   Mutex mutex_;
-  std::vector<Worker*> threads_ RUNNEL_GUARDED_BY(mutex_);
+  RecycledVector<Worker*> threads_ RUNNEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace runnel::detail
