@@ -61,7 +61,8 @@ class Notes {
 
  private:
   Mutex mutex_;
-  std::unordered_map<const Timeline*, std::map<std::uint64_t, Note>> notes_ RUNNEL_GUARDED_BY(mutex_);
+  std::unordered_map<const Timeline*, std::map<std::uint64_t, Note>> notes_
+      RUNNEL_GUARDED_BY(mutex_);
 };
 
 struct Reason {

@@ -34,8 +34,8 @@ struct Move {
 };
 
 using MoveListener = void (*)(const Move& move);
-/// Sets the function that loads a tool and gives its listener, or null if no tool is asked for. It is
-/// called when Runnel first needs to know.
+/// Sets the function that loads a tool and gives its listener, or null if no tool is asked for. It
+/// is called when Runnel first needs to know.
 void set_move_listener_loader(MoveListener (*load)());
 
 /// Whether report() would do anything. Until it has returned once, it throws for a bad setting.

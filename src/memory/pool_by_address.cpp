@@ -40,14 +40,14 @@ std::size_t Pool::listed_bytes(const void* memory, Device queue_device) {
 
 bool Pool::free_listed(const void* memory, Device queue_device, std::span<const Event> uses) {
   {
-  const Guard guard(mutex_);
-  Block* block = find_listed(memory, queue_device);
-  if (block == nullptr) return false;
-  count_as_unused(*block, uses);
-  shelve_last_returned();
-  last_returned_ = block;
-  // The host's blocks serve several devices, and may be due to go back to the system.
-  if (is_host(device_)) shelve_last_returned();
+    const Guard guard(mutex_);
+    Block* block = find_listed(memory, queue_device);
+    if (block == nullptr) return false;
+    count_as_unused(*block, uses);
+    shelve_last_returned();
+    last_returned_ = block;
+    // The host's blocks serve several devices, and may be due to go back to the system.
+    if (is_host(device_)) shelve_last_returned();
   }
   waiting_.note_freed_memory();
   return true;

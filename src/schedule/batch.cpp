@@ -96,7 +96,8 @@ bool Batch::enqueue_as_graph() {
     if (graph == nullptr) return false;
     for (const Node& node : nodes_) {
       for (const Dependency& dependency : node.work->dependencies) {
-        if (has_reached(Stage::released, dependency.event)) node.sink->order_after(dependency.event);
+        if (has_reached(Stage::released, dependency.event))
+          node.sink->order_after(dependency.event);
       }
     }
     const auto is_observed = [](const Node& node) { return node.work->observed; };

@@ -29,7 +29,8 @@ class InOrderFailures {
     return timeline_.has_reached(Stage::done, last) ? std::optional(Event{}) : std::nullopt;
   }
 
-  /// The first failure up to `number` that has not been reported, after which later work runs again.
+  /// The first failure up to `number` that has not been reported, after which later work runs
+  /// again.
   const Failure* report(std::uint64_t number) {
     FailedRange range = timeline_.failures().first_in(reported_through_ + 1, number);
     // Other threads' work may have inherited the last failure while that was being reported.
@@ -44,7 +45,8 @@ class InOrderFailures {
   }
 
  private:
-  std::uint64_t inherited_after_ = 0;  // No failure is inherited from this number or an earlier one.
+  std::uint64_t inherited_after_ =
+      0;  // No failure is inherited from this number or an earlier one.
   std::uint64_t reported_through_ = 0;
   const Failure* last_reported_ = nullptr;
   Timeline& timeline_;

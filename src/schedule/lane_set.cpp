@@ -176,7 +176,8 @@ Backlog LaneSet::measure_backlog() {
   sweep(on_device_);
   sweep(on_host_);
   over_limit_ = false;
-  const auto& busy = on_host_.busy.size() > on_device_.busy.size() ? on_host_.busy : on_device_.busy;
+  const auto& busy =
+      on_host_.busy.size() > on_device_.busy.size() ? on_host_.busy : on_device_.busy;
   Backlog backlog{busy.size(), backlog_limit, lanes_swept_, {}, Stage::done};
   if (busy.size() > backlog_limit / 2) {
     Lane& lane = *busy[busy.size() - backlog_limit / 2 - 1];

@@ -39,8 +39,8 @@ class Observer {
 /// Work that is made from now on is shown to this observer, which must last for ever. Null ends it.
 void set_observer(Observer* observer);
 
-/// Sets a function that is called before the first work is made, and again for as long as it throws.
-/// The profiler starts what RUNNEL_TRACE asks for there.
+/// Sets a function that is called before the first work is made, and again for as long as it
+/// throws. The profiler starts what RUNNEL_TRACE asks for there.
 void set_first_work_hook(void (*hook)());
 
 /// The last observed work of each lane that has had any.

@@ -15,8 +15,8 @@ struct ReplayState {
   ReplayState& operator=(const ReplayState&) = delete;
   ~ReplayState();
 
-  /// The batch for work that has been placed on this lane. If the lane cannot gather, it flushes all
-  /// batches, since that work may wait for theirs by other means, and gives null.
+  /// The batch for work that has been placed on this lane. If the lane cannot gather, it flushes
+  /// all batches, since that work may wait for theirs by other means, and gives null.
   Batch* batch_for(const Lane& lane) noexcept;
   void flush() noexcept;
 

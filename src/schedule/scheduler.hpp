@@ -42,8 +42,8 @@ class Scheduler {
   Event run_housekeeping(std::unique_ptr<Work> work);
 
   /// Called after a queue of this device has dispatched work. While the device is short of memory,
-  /// it pauses until that work is released. Otherwise later uploads would run ahead of their kernels,
-  /// and evict one another.
+  /// it pauses until that work is released. Otherwise later uploads would run ahead of their
+  /// kernels, and evict one another.
   void limit_backlog_in_shortage(Event submitted) {
     if (!memory_.waiting().is_empty()) [[unlikely]] {
       apply_backpressure(submitted);

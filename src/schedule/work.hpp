@@ -28,7 +28,8 @@ class Work : public Command, public Recycled {
   /// Which threads may release it, from the least demanding on.
   enum class Route : std::uint8_t {
     any_thread,
-    /// Enqueueing it runs the user's code, which must not stall a launch thread or another submitter.
+    /// Enqueueing it runs the user's code, which must not stall a launch thread or another
+    /// submitter.
     submitter_or_worker,
     worker,  ///< Enqueueing it may block.
     cpu,     ///< It never goes on a stream, but runs on a worker once all before it is done.
@@ -101,8 +102,9 @@ class Work : public Command, public Recycled {
   Route route = Route::any_thread;
   /// Its stream is shared with others that must not be held up, so it waits before it goes there.
   bool waits_on_host = false;
-  bool has_own_preparation = false;  ///< before_binding() and after_binding() are still to be called.
-  bool inherits_failure = false;     ///< From the number before its own.
+  bool has_own_preparation =
+      false;                      ///< before_binding() and after_binding() are still to be called.
+  bool inherits_failure = false;  ///< From the number before its own.
   bool failed = false;
   std::uint32_t dependencies_met = 0;
   Work* next = nullptr;

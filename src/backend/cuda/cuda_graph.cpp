@@ -10,7 +10,8 @@ namespace {
 CudaStream& stream_of(const GraphNode& node) { return static_cast<CudaStream&>(*node.stream); }
 
 CUDA_KERNEL_NODE_PARAMS parameters_of(KernelLaunch& launch) {
-  return {launch.function, launch.grid, 1, 1, launch.block, 1, 1, launch.shared_bytes, launch.arguments.data()};
+  return {launch.function,        launch.grid, 1, 1, launch.block, 1, 1, launch.shared_bytes,
+          launch.arguments.data()};
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ std::string processor_name() {
 
 void HostStream::wait(Event event) { await(Stage::done, event); }
 
-HostBackend::HostBackend() : CpuBackend({.has_streams = false, .runs_on_cpu = true}, physical_memory()) {}
+HostBackend::HostBackend()
+    : CpuBackend({.has_streams = false, .runs_on_cpu = true}, physical_memory()) {}
 
 std::unique_ptr<Stream> HostBackend::make_stream(Timeline& /*timeline*/,
                                                  StreamOptions /*options*/) {
