@@ -11,8 +11,8 @@ endif()
 # Gives a target the project's warnings and sanitizers.
 function(runnel_target_defaults target)
   set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
-  if(NOT CMAKE_UNITY_BUILD)
-    list(APPEND host_flags -Wshadow)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND host_flags -Wshadow=local)  # Files that are compiled as one see each other's names.
   endif()
   if(RUNNEL_WERROR)
     list(APPEND host_flags -Werror)

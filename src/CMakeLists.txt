@@ -28,6 +28,18 @@ add_subdirectory(partition)
 add_subdirectory(halo)
 add_subdirectory(profile)
 
+# Each layer is compiled as one file. That takes a third of the time, and lets the compiler inline
+# along a launch's path. A build that asks for whole targets as one file gets that instead.
+if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE EQUAL 0)
+  set_target_properties(runnel_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources runnel_objects SOURCES)
+  foreach(source IN LISTS sources)
+    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    string(REGEX REPLACE "/.*" "" layer ${path})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${layer})
+  endforeach()
+endif()
+
 add_library(runnel SHARED)
 add_library(Runnel::runnel ALIAS runnel)
 runnel_library_defaults(runnel)

@@ -36,6 +36,8 @@ if(RUNNEL_HAS_CUDA_BACKEND AND RUNNEL_CUPTI_INCLUDE_DIR)
   set_source_files_properties(cuda/cupti.cpp TARGET_DIRECTORY runnel_objects PROPERTIES
                               COMPILE_DEFINITIONS RUNNEL_TOOLKIT_ROOT="${toolkit_root}")
 else()
-  target_sources(runnel_objects PRIVATE cuda/activity_trace_absent.cpp
-                 $<$<BOOL:${RUNNEL_HAS_CUDA_BACKEND}>:${CMAKE_CURRENT_SOURCE_DIR}/cuda/cupti_absent.cpp>)
+  target_sources(runnel_objects PRIVATE cuda/activity_trace_absent.cpp)
+  if(RUNNEL_HAS_CUDA_BACKEND)
+    target_sources(runnel_objects PRIVATE cuda/cupti_absent.cpp)
+  endif()
 endif()

@@ -31,8 +31,9 @@ struct Header {
 
 template <class T>
 void put(std::vector<std::byte>& bytes, const T* values, std::size_t count) {
-  const auto* first = reinterpret_cast<const std::byte*>(values);
-  bytes.insert(bytes.end(), first, first + count * sizeof(T));
+  const std::size_t start = bytes.size();
+  bytes.resize(start + count * sizeof(T));
+  std::ranges::copy(std::as_bytes(std::span(values, count)), bytes.data() + start);
 }
 
 template <class T>

@@ -9,7 +9,8 @@ target_sources(runnel_mpi PRIVATE communicator_state.cpp engine.cpp engine_posti
 target_include_directories(runnel_mpi PRIVATE ..)
 target_link_libraries(runnel_mpi PUBLIC Runnel::runnel MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIGIN"
-                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp
                                   partitioning_metadata.cpp partitioning_shares.cpp)

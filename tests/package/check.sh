@@ -37,8 +37,7 @@ tar -xzf packed/*.tar.gz -C unpacked --strip-components=1
 use_prefix archive "$work/unpacked"
 
 if commit=$(git -C "$root" rev-parse HEAD 2>/dev/null); then
-  use fetched "-DREPOSITORY=file://$root" "-DCOMMIT=$commit" -DRUNNEL_CUDA=OFF -DRUNNEL_MPI=OFF \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=60
+  use fetched "-DREPOSITORY=file://$root" "-DCOMMIT=$commit" -DRUNNEL_CUDA=OFF -DRUNNEL_MPI=OFF
 else
   echo "Skipped for want of a git repository: FetchContent"
 fi
