@@ -21,6 +21,7 @@ else()
   target_compile_definitions(runnel-bench PRIVATE RUNNEL_BENCH_WITHOUT_TBB)
 endif()
 
+add_subdirectory(plain)
 add_subdirectory(submit)
 add_subdirectory(array)
 add_subdirectory(loop)

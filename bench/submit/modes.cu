@@ -63,13 +63,13 @@ Measurement automatic(bool every_core_busy) {
     };
   };
   const Measurement all =
-      alternate(5, round_under(Submission::automatic), round_under(Submission::instant),
+      alternate(5, round_under(Submission::automatic), round_under(Submission::batched),
                 round_under(Submission::worker));
   const double worker = all.floor.value_or(all.baseline);
   return {all.runnel,
           std::min(all.baseline, worker),
           {},
-          worker < all.baseline ? "worker is the better" : "instant is the better",
+          worker < all.baseline ? "worker is the better" : "batched is the better",
           all.spread};
 }
 
@@ -80,7 +80,7 @@ const Registration cases({
     {"submit.worker.end_to_end", "us", 1.0, "submit.chain under Submission::worker", Needs::gpu,
      end_to_end},
     {"submit.automatic.spare", "us", 1.10,
-     "a chain with host work between launches, against the better of instant and worker",
+     "a chain with host work between launches, against the better of batched and worker",
      Needs::gpu, [] { return automatic(false); }},
     {"submit.automatic.busy", "us", 1.10, "the same, with a busy thread on every other core",
      Needs::gpu, [] { return automatic(true); }},

@@ -17,7 +17,7 @@ enum class DeviceKind { host, cuda, emulated };
 struct DeviceCounters {
   std::uint64_t launches;           ///< Operations submitted to this device's queues.
   std::uint64_t deferred_launches;  ///< Those that were parked, which is the slow path.
-  std::uint64_t replayed_launches;  ///< Those that a Replay sent out in a graph.
+  std::uint64_t replayed_launches;  ///< Those that went out in a graph.
   std::uint64_t streams_created, native_events_created;
   std::uint64_t bytes_copied_in, bytes_copied_out;
   std::uint64_t device_wide_waits;

@@ -62,6 +62,7 @@ void RawArray::reserve(Device device) const {
                   describe_array(name()));
     }
     replica = state_->replica_on(device).hold();
+    replica->note_reserved();
   }
   MemoryManager* const manager = replica->is_evictable() ? replica->manager() : nullptr;
   const bool was_reserved = manager == nullptr || manager->set_reserved(*replica, true);

@@ -51,6 +51,15 @@ class Replica final : public Allocation, public Recycled {
   /// Throws `device_lost` if a reset of a GPU has freed the memory.
   void check_not_reset() const;
 
+  // The array must be locked for these three.
+  void note_reserved() { was_reserved_ = true; }
+  /// Code of the program's gets its address on the host.
+  void note_shown() { was_shown_ = true; }
+  /// Whether the program may have an address through which it can watch the memory at any time.
+  [[nodiscard]] bool may_be_watched() const {
+    return !is_evictable() || (was_reserved_ && was_shown_);
+  }
+
   /// Says that the array has left it, and that this work will drop it. The array must be locked.
   void note_dropped_by(Event eviction) { dropped_by_ = eviction; }
 
@@ -85,6 +94,7 @@ class Replica final : public Allocation, public Recycled {
   ArrayState& array_;
   const Device device_;
   const Memory memory_;
+  bool was_reserved_ = false, was_shown_ = false;
   std::atomic<const Backend*> mapped_by_ = nullptr;  // The GPU that keeps the block mapped.
   std::atomic<int> holders_ = 1;                     // The one that brings it to zero deletes this.
   bool is_freed_ = false;

@@ -23,6 +23,8 @@ class TrackedWork : public Work {
       const bool overwrites = use.access == Access::overwrite;
       memory.add(replica, use.pointer, use.array->bytes_of(use.begin),
                  overwrites && use.end - use.begin == use.array->size(), dependencies);
+      if (!is<Kernel>() && use.pointer != nullptr) replica.note_shown();
+      if (replica.may_be_watched()) may_be_held = false;
       if (!replica.is_mapped_for(backend)) map_after_binding(replica);
       if (overwrites && poisons) poison_at_start(use, uses);
     }

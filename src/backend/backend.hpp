@@ -62,8 +62,8 @@ struct GraphNode {
 class Graph {
  public:
   virtual ~Graph() = default;
-  /// As enqueueing each command on its stream. The nodes have the code and the edges that the
-  /// graph was made with; all else may differ. If this throws, none has run.
+  /// As enqueueing each command on its stream. The nodes have the edges that the graph was made
+  /// with. All else may differ, though other kernels cost more. If this throws, none has run.
   virtual void enqueue(std::span<const GraphNode> nodes) = 0;
 };
 

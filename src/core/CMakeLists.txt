@@ -1,5 +1,5 @@
 target_sources(runnel_objects PRIVATE
-  cores.cpp device_id.cpp errors.cpp event.cpp exit.cpp failure.cpp failure_ledger.cpp
+  addresses.cpp cores.cpp device_id.cpp errors.cpp event.cpp exit.cpp failure.cpp failure_ledger.cpp
   host_memory.cpp known_settings.cpp libraries.cpp manual_event.cpp obstacles.cpp
   openmp_binding.cpp outside_work.cpp process.cpp progress.cpp
   ranks.cpp recycler.cpp reference_count.cpp root_cause.cpp settings.cpp sync.cpp this_thread.cpp

@@ -36,9 +36,10 @@ constexpr Setting profile_records{"RUNNEL_PROFILE_RECORDS", [](const char* name)
                                     return number_setting(name, 1, 1'000'000'000);
                                   }};
 
-constexpr Setting submission{"RUNNEL_SUBMISSION", [](const char* name) {
-                               return choice_setting(name, {"instant", "worker", "automatic"});
-                             }};
+constexpr Setting submission{
+    "RUNNEL_SUBMISSION", [](const char* name) {
+      return choice_setting(name, {"instant", "worker", "automatic", "batched"});
+    }};
 constexpr Setting log{"RUNNEL_LOG",
                       [](const char* name) { return choice_setting(name, {"moves"}); }};
 constexpr Setting check{"RUNNEL_CHECK", [](const char* name) {

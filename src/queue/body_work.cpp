@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <new>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "core/libraries.hpp"
 #include "core/process.hpp"
 #include "core/this_thread.hpp"
+#include "queue/plain_pointers.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -79,12 +81,13 @@ TaskOrder* BodyWork::order() const {
       reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload()) + offset_of_order(*type_)));
 }
 
-void BodyWork::capture(const ErasedBody& erased, Device location, const Backend& backend,
-                       Uses& uses) {
+void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses) {
   make_resident(*erased.type.is_resident);
   renew_exit_handler_once(erased.type.history->was_submitted);
   Capture::Views views;
   CapturedArrays arrays;
+  const bool is_scanned = may_be_held && this_thread_state().replay == nullptr;
+  if (is_scanned) std::memset(payload(), 0, erased.type.bytes);  // Padding must not mislead.
   {
     const Capture capture(views, arrays);
     erased.type.construct(payload(), erased.parts);
@@ -100,6 +103,7 @@ void BodyWork::capture(const ErasedBody& erased, Device location, const Backend&
   const bool takes_references = is_loop(operation()) && backend.runs_on_cpu();
   if (!backend.runs_on_cpu() && type_->find_kernel != nullptr)
     drop_host_copies(views, payload(), type_->bytes);
+  if (is_scanned) may_be_held = !may_have_plain_pointer(erased, payload(), views, backend);
   for (RawView* view : views) {
     ArrayState::of(view->state)->check_current(view->resizes);
     if (view->count > 0) uses.push_back(use_of(*view));

@@ -83,8 +83,9 @@ class BodyWork : public NamedWork {
   }
   ~BodyWork() override;
 
-  /// Copies the body, and lists the uses of its views and of the result.
-  void capture(const ErasedBody& erased, Device location, const Backend& backend, Uses& uses);
+  /// Copies the body, and lists the uses of its views and of the result. It clears
+  /// `may_be_held` if the body may have a plain pointer, outside a Replay.
+  void capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses);
 
   bool start() noexcept override;
   [[nodiscard]] Description describe() const override;

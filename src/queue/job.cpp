@@ -80,7 +80,7 @@ Event submit_job(Device device, const std::function<void(Job&)>& body, const Job
   const JobPayload::Parts parts{device, body};
   const ErasedBody erased{options.operation, Erased<JobPayload, void>::type(), &parts, 1};
   Scheduler& scheduler = scheduler_of(device);
-  const Backend& backend = scheduler.backend();
+  Backend& backend = scheduler.backend();
   auto work = BodyWork::make<JobWork>(erased, options.name, scheduler);
   work->depend_on(options.after);
   Uses uses;

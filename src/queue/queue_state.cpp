@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 Submission submission_for(const Backend& backend, Submission asked) {
   const auto chosen = setting::submission();
   if (!backend.capabilities().has_streams) return Submission::instant;  // Nothing is launched.
-  return chosen && asked == Submission::instant ? static_cast<Submission>(*chosen) : asked;
+  return chosen && asked == Submission::batched ? static_cast<Submission>(*chosen) : asked;
 }
 
 void await_for_borrower(Stage stage, Event event) {

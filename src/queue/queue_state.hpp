@@ -27,6 +27,7 @@ class QueueState {
   }
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] bool is_borrowed() const { return borrowed_.has_value(); }
+  [[nodiscard]] Submission submission() const { return submission_; }
 
   /// Puts work in this queue's order and in that of its arrays, which it needs on `location`, and
   /// sends it on its way. If this throws, nothing has changed.

@@ -71,9 +71,15 @@ void QueueState::dispatch_and_pace(const Placement& placement) {
   Lane& lane = *placement.lane;
   ReplayState* const replay = this_thread_state().replay;
   const bool automatic = submission_ == Submission::automatic;
-  lane.dispatch(placement, automatic ? tuner_.mode() : submission_,
-                replay != nullptr ? replay->batch_for(lane) : nullptr);
-  if (automatic && replay == nullptr) tuner_.note(lane);
+  const Submission mode = automatic ? tuner_.mode() : submission_;
+  if (replay == nullptr) {
+    lane.dispatch(placement, mode, nullptr);
+    if (automatic) tuner_.note(lane);
+  } else {
+    // Nothing of a step may stay held in another batch than the one that its end flushes.
+    lane.dispatch(placement, mode == Submission::batched ? Submission::instant : mode,
+                  replay->batch_for(lane));
+  }
   if (is_borrowed()) await_quietly(Stage::released, placement.event);
   lane.limit_backlog(number_of(placement.event));
   if (lanes_) lanes_->limit_backlog();
@@ -112,7 +118,7 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   const bool on_host = erased.operation == Operation::host_task;
   check_may_submit(erased.operation);
   const Device location = on_host ? Device{} : state_->device();
-  const Backend& backend = state_->backend_for(location);
+  Backend& backend = state_->backend_for(location);
   validate(erased, options);
   check_code(erased.operation, location, backend, erased.type.run != nullptr,
              erased.type.find_kernel != nullptr);
@@ -121,6 +127,9 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   if (on_host) work->route = Work::Route::cpu;
   work->as<Kernel>().block = options.block_size;
   work->depend_on(options.after);
+  // A plugin may count on the kernel being on its stream when it is told of the launch.
+  work->may_be_held = !on_host && reasons_for_hooks.load(std::memory_order_relaxed) == 0 &&
+                      (state_->submission() != Submission::instant || this_thread_state().replay);
   Uses uses;
   const Event event = with_hooks(
       this, state_->device(), *work, options.name,

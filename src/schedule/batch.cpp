@@ -1,6 +1,7 @@
 #include "schedule/batch.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "schedule/observer.hpp"
@@ -10,6 +11,7 @@ namespace runnel::detail {
 void Batch::forget_graphs() {
   const Guard guard(mutex_);
   graphs_.clear();
+  new_shapes_ = 0;
 }
 
 Batch::Member* Batch::member_for(const Timeline* timeline) {
@@ -66,6 +68,7 @@ void Batch::add(Sink& sink, Work& work, SentWork& sent) noexcept {
   constexpr std::size_t most_nodes = 1024;
   Timeline& timeline = sink.timeline();
   const std::uint64_t number = number_of(work.event);
+  const bool is_last = work.next == nullptr;
   const Guard guard(mutex_);
   if (would_delay_others(sink, work)) send_all(sent);
   Member* member = member_for(&timeline);
@@ -75,8 +78,11 @@ void Batch::add(Sink& sink, Work& work, SentWork& sent) noexcept {
   }
   add_node(*member, work);
   timeline.set_last_gathered(number);
-  // Another thread may have demanded the work before it was here to be flushed.
-  if (timeline.demanded() >= member->first_number || nodes_.size() == most_nodes) send_all(sent);
+  // Another thread may have demanded the work before it was here to be flushed. A demand for later
+  // work can wait while the owner is on its way there.
+  const std::uint64_t demanded = timeline.demanded();
+  const bool is_due = demanded >= member->first_number && (demanded <= number || is_last);
+  if (is_due || nodes_.size() == most_nodes) send_all(sent);
 }
 
 void Batch::flush(SentWork& sent) noexcept {
@@ -84,24 +90,34 @@ void Batch::flush(SentWork& sent) noexcept {
   send_all(sent);
 }
 
-bool Batch::enqueue_as_graph() {
-  if (nodes_.size() < 2) return false;
+/// Fills graph_nodes_ too.
+Graph* Batch::find_graph(std::span<const Node> nodes, Match match) {
   graph_nodes_.clear();
-  for (std::uint32_t index = 0; index < nodes_.size(); ++index) {
-    if (nodes_[index].work->check_failure()) return false;
-    graph_nodes_.push_back({nodes_[index].work, &nodes_[index].sink->stream(), edges_of(index)});
+  for (std::uint32_t index = 0; index < nodes.size(); ++index) {
+    // The batch of one lane is a chain, so any part of it has the edges of its beginning.
+    graph_nodes_.push_back({nodes[index].work, &nodes[index].sink->stream(), edges_of(index)});
   }
+  if (match == Match::any_chain) return graphs_.find_chain(backend_, graph_nodes_);
+  Graph* const graph = graphs_.find_same(backend_, graph_nodes_);
+  new_shapes_.store(graphs_.new_shapes(), std::memory_order_relaxed);
+  return graph;
+}
+
+/// Returns false if it has sent none of them.
+bool Batch::send_as_graph(std::span<const Node> nodes, Match match) {
+  const auto has_failed = [](const Node& node) { return node.work->check_failure(); };
+  if (nodes.size() < 2 || std::ranges::any_of(nodes, has_failed)) return false;
   try {
-    Graph* graph = graphs_.find(backend_, graph_nodes_);
+    Graph* graph = find_graph(nodes, match);
     if (graph == nullptr) return false;
-    for (const Node& node : nodes_) {
+    for (const Node& node : nodes) {
       for (const Dependency& dependency : node.work->dependencies) {
         if (has_reached(Stage::released, dependency.event))
           node.sink->order_after(dependency.event);
       }
     }
     const auto is_observed = [](const Node& node) { return node.work->observed; };
-    if (backend_.runs_on_cpu() || std::ranges::none_of(nodes_, is_observed)) {
+    if (backend_.runs_on_cpu() || std::ranges::none_of(nodes, is_observed)) {
       graph->enqueue(graph_nodes_);
     } else if (!enqueue_observed(*graph, graph_nodes_)) {
       return false;
@@ -109,21 +125,30 @@ bool Batch::enqueue_as_graph() {
   } catch (const std::exception&) {
     return false;  // Launched one by one, the kernel at fault fails under its own name.
   }
-  backend_.counters().replayed_launches += nodes_.size();
+  backend_.counters().replayed_launches += nodes.size();
   for (Member& member : members_) {
-    member.sink->timeline().release(nodes_[member.nodes.back()].number);
+    const Node& last = members_.size() == 1 ? nodes.back() : nodes[member.nodes.back()];
+    member.sink->timeline().release(last.number);
   }
   return true;
 }
 
-void Batch::send_all(SentWork& sent) noexcept {
-  if (!enqueue_as_graph()) {
-    for (const Node& node : nodes_) {
+void Batch::send_in_parts() {
+  const std::size_t longest = members_.size() == 1 ? GraphCache::longest_chain : 1;
+  for (std::span<const Node> rest = nodes_; !rest.empty();) {
+    const std::span part = rest.first(std::min(std::bit_floor(rest.size()), longest));
+    rest = rest.subspan(part.size());
+    if (send_as_graph(part, Match::any_chain)) continue;
+    for (const Node& node : part) {
       node.work->check_failure();
       node.sink->launch(*node.work);
       node.sink->timeline().release(node.number);
     }
   }
+}
+
+void Batch::send_all(SentWork& sent) noexcept {
+  if (!send_as_graph(nodes_, Match::same_shape)) send_in_parts();
   if (!backend_.runs_on_cpu()) {
     for (const Node& node : nodes_) sent.add(*node.work);
   }

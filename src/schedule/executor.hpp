@@ -7,6 +7,15 @@
 
 namespace runnel::detail {
 
+/// Something to run later. It only enqueues commands, and is posted at most once at a time.
+class Timer : public Runnable {
+ public:
+  Clock::time_point due;  ///< The executor's.
+
+ protected:
+  ~Timer() = default;
+};
+
 /// The helper threads of one device's scheduler. Posting never runs the runnable, nor waits.
 class Executor {
  public:
@@ -16,6 +25,9 @@ class Executor {
   virtual void post_to_worker(Runnable& runnable) = 0;
   /// The runnable only enqueues commands.
   virtual void post_to_launch_thread(Runnable& runnable) = 0;
+  /// Runs it on the launch thread after at least so long. Returns false if the system refuses that
+  /// thread, which cannot happen once a call has returned true.
+  virtual bool post_after(Clock::duration delay, Timer& timer) = 0;
 
   /// Says that the calling thread will feed the launch thread, which should then run near it.
   virtual void keep_launch_thread_near() {}

@@ -16,6 +16,9 @@ Lane::Lane(Scheduler& scheduler, StreamOptions options)
       scheduler_(scheduler),
       options_(options),
       has_stream_(scheduler.backend().capabilities().has_streams),
+      batcher_(has_stream_ && options.kind == StreamOptions::Kind::exclusive
+                   ? std::make_unique<BurstBatcher>(scheduler, *this)
+                   : nullptr),
       sink_(*this, scheduler.backend(), options) {
   scheduler.backend().counters().enrol(statistics_.launches);
   publish();
@@ -105,7 +108,9 @@ void Lane::dispatch(const Placement& placement, Submission submission, Batch* ba
     scheduler_.executor().keep_launch_thread_near();
     hand_over(Owner::submitter, Owner::launch_thread);
   } else {
-    drive(Owner::submitter, number, batch);
+    const bool batches = submission == Submission::batched && batch == nullptr && batcher_;
+    drive(Owner::submitter, {number, batch, batches});
+    if (batches) batcher_->end_submission();
   }
 }
 
@@ -114,7 +119,7 @@ void Lane::dispatch_to_helper(const Placement& placement) noexcept {
   hand_over(Owner::submitter, has_stream_ ? helper_for(*fetched_) : Owner::worker);
 }
 
-void Lane::run() noexcept { drive(owner()); }
+void Lane::run() noexcept { drive(owner(), {}); }
 void Lane::resume() noexcept { hand_over(Owner::event, helper_for(*fetched_)); }
 
 void Lane::count_as_parked(const Work& work) {
@@ -123,6 +128,11 @@ void Lane::count_as_parked(const Work& work) {
   statistics_.last_parked = submitted();
   if (!statistics_.are_kept) return;
   scheduler_.backend().counters().deferred_launches += statistics_.last_parked - counted;
+}
+
+void Lane::flush(Batch* batch, SentWork& sent) {
+  if (batcher_) batcher_->flush(sent);
+  if (batch != nullptr) batch->flush(sent);
 }
 
 /// Returns false if the lane has been parked, and so is no longer the caller's.
@@ -141,7 +151,7 @@ bool Lane::await_or_park(const Work& work, const Step& step, const Turn& turn, B
       if (await_quietly(stage, step.event)) continue;
     }
     // The next owner does not know that some dependencies count as met by being in the batch.
-    if (batch != nullptr) batch->flush(sent);
+    flush(batch, sent);
     count_as_parked(work);
     pass(turn.owner, Owner::event);
     if (other.listen(stage, number, *this)) return false;
@@ -151,9 +161,18 @@ bool Lane::await_or_park(const Work& work, const Step& step, const Turn& turn, B
 }
 
 /// Returns the next work, as fetch_or_give_up() does.
-Work* Lane::release_work(Work& work, Owner as, Batch* batch, SentWork& sent) {
+Work* Lane::release_work(Work& work, Owner as, const Own& own, SentWork& sent) {
   const std::uint64_t number = number_of(work.event);
+  Batch* batch = own.batch;
+  const bool batches = batch == nullptr && batcher_ && (own.may_stay_held || number != own.number);
+  if (batches) {
+    batch = own.may_stay_held ? batcher_->batch_for_new(work, sent)
+                              : batcher_->batch_for_backlog(work, sent);
+  }
   const bool was_gathered = sink_.take(work, batch, sent);
+  if (was_gathered && batches) {
+    own.may_stay_held || fetched_ != nullptr ? batcher_->watch(sent) : batcher_->flush(sent);
+  }
   // The lane is given up before anyone learns that its work is out, so they find the fast path.
   Work* const next = fetch_or_give_up(as);
   if (was_gathered) return next;
@@ -166,10 +185,10 @@ Work* Lane::release_work(Work& work, Owner as, Batch* batch, SentWork& sent) {
   return next;
 }
 
-void Lane::drive(Owner as, std::uint64_t own, Batch* batch) noexcept {
+void Lane::drive(Owner as, Own own) noexcept {
   const bool is_borrowed = options_.kind == StreamOptions::Kind::borrowed;
   const bool may_block = as == Owner::worker || (as == Owner::submitter && is_borrowed);
-  Turn turn{as, has_stream_, may_block, own, batch};
+  Turn turn{as, has_stream_, may_block, own.number, own.batch};
   SentWork sent;
   bool has_run_several = false;
   for (Work* work = fetch_or_give_up(as); work != nullptr;) {
@@ -183,17 +202,18 @@ void Lane::drive(Owner as, std::uint64_t own, Batch* batch) noexcept {
         if (timeline_of(step.event) == nullptr) break;
         [[fallthrough]];
       case Step::Kind::await:
-        if (!await_or_park(*work, step, turn, batch, sent)) return;
+        if (!await_or_park(*work, step, turn, own.batch, sent)) return;
         break;
       case Step::Kind::hand_over:
-        if (batch != nullptr) batch->flush(sent);
+        // A helper that only ends its turn goes on with the same batch in its next.
+        if (as == Owner::submitter || helper_for(*work) != as) flush(own.batch, sent);
         return hand_over(as, helper_for(*work));
       case Step::Kind::release:
         fetched_ = work->next;
         if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
-        // Only the submitter's own work is gathered. Other threads do not expect theirs to be.
+        // Only the submitter's own work may stay gathered. Other threads do not expect theirs to.
         turn.gatherer = nullptr;
-        work = release_work(*work, as, std::exchange(batch, nullptr), sent);
+        work = release_work(*work, as, std::exchange(own, {}), sent);
         ++turn.released;
         break;
       case Step::Kind::run: {
@@ -230,6 +250,11 @@ void Lane::let_helper_finish() {
     if (const Guard guard(lock_); !has_reached(Stage::released, statistics_.last_parked)) return;
     if (scheduler_.time().wait_for(Stage::released, last, patience)) return;
   }
+}
+
+void Lane::shrink() noexcept {
+  stream().shrink();
+  if (batcher_) batcher_->forget_graphs();
 }
 
 std::uint64_t Lane::last_observed() {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "schedule/backpressure.hpp"
+#include "schedule/burst_batcher.hpp"
 #include "schedule/executor.hpp"
 #include "schedule/in_order_failures.hpp"
 #include "schedule/next_step.hpp"
@@ -53,7 +54,8 @@ class Lane final : public Timeline, public Runnable, Listener {
   Placement place(std::unique_ptr<Kind>&& work) {
     return append(*work.release());
   }
-  /// Sends placed work on its way. With a batch, a kernel may be gathered into that.
+  /// Sends placed work on its way. With a batch, a kernel may be gathered into that. Without one,
+  /// it may be left in the lane's own batch only under Submission::batched.
   void dispatch(const Placement& placement, Submission submission, Batch* batch) noexcept;
   /// As that, but always through a helper thread, so the caller may hold locks.
   void dispatch_to_helper(const Placement& placement) noexcept;
@@ -68,6 +70,8 @@ class Lane final : public Timeline, public Runnable, Listener {
   }
   /// Gives a launch thread a moment to catch up, so that the next submitter finds no owner.
   void let_helper_finish();
+  /// For the owner, once all earlier work is done. Gives back what the lane can get again later.
+  void shrink() noexcept;
 
   /// The number of the last observed work, or zero.
   std::uint64_t last_observed();
@@ -101,19 +105,28 @@ class Lane final : public Timeline, public Runnable, Listener {
   Placement append(Work& work);
   void run() noexcept override;
   void resume() noexcept override;
-  void drive(Owner as, std::uint64_t own = 0, Batch* batch = nullptr) noexcept;
+  /// What a submitter brings to its turn.
+  struct Own {
+    std::uint64_t number;
+    Batch* batch;
+    bool may_stay_held;
+  };
+  void drive(Owner as, Own own) noexcept;
+  void flush(Batch* batch, SentWork& sent);
   void pass(Owner from, Owner to);
   void hand_over(Owner from, Owner helper);
   Work* fetch_or_give_up(Owner as);
   bool await_or_park(const Work& work, const Step& step, const Turn& turn, Batch* batch,
                      SentWork& sent);
-  Work* release_work(Work& work, Owner as, Batch* batch, SentWork& sent);
+  Work* release_work(Work& work, Owner as, const Own& own, SentWork& sent);
   void count_as_parked(const Work& work);
   void apply_backpressure(std::uint64_t number);
 
   alignas(cache_line) Scheduler& scheduler_;
   const StreamOptions options_;
   const bool has_stream_;
+  /// Null unless the stream is the lane's own. On others, a graph would end as a whole.
+  const std::unique_ptr<BurstBatcher> batcher_;
 
   alignas(cache_line) SpinLock lock_;  // Also held around advance().
   /// It changes to and from `none` under the lock. Otherwise only the owner changes it.

@@ -10,15 +10,15 @@ namespace {
 /// The last work of a lane that is put aside. It runs on a worker, since freeing memory may block.
 class Shrinking final : public Work {
  public:
-  explicit Shrinking(Stream& stream) : stream_(stream) { route = Route::cpu; }
+  explicit Shrinking(Lane& lane) : lane_(lane) { route = Route::cpu; }
 
   bool start() noexcept override {
-    stream_.shrink();
+    lane_.shrink();
     return false;
   }
 
  private:
-  Stream& stream_;
+  Lane& lane_;
 };
 
 /// Tries the newest first, since that is in the cache, and then a few of the oldest.
@@ -74,7 +74,7 @@ void LanePool::give_back(Lane& lane) noexcept {
   Shelf& shelf = pool.shelf_for(lane.options());
   if (shelf.equipped.size() >= most_equipped && !lane.scheduler().backend().runs_on_cpu()) {
     try {
-      lane.dispatch_to_helper(lane.place(std::make_unique<Shrinking>(lane.stream())));
+      lane.dispatch_to_helper(lane.place(std::make_unique<Shrinking>(lane)));
       return shelf.shrunk.push_back(&lane);
     } catch (const std::exception&) {
       // There is no heap for that work, so the lane keeps what it has.

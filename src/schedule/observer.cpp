@@ -55,7 +55,7 @@ class Observing {
     if (settings().sync) backend_of(description.device).suspect(work.label());
     if (!settings().nvtx) return;
     if (const std::size_t kernels = observation_.works.size(); kernels > 1) {
-      push_nvtx_range("a replay of " + std::to_string(kernels) + " kernels");
+      push_nvtx_range("a graph of " + std::to_string(kernels) + " kernels");
     } else {
       push_nvtx_range(description.name.empty() ? work.label() : description.name);
     }
@@ -111,6 +111,8 @@ std::vector<Event> last_observed_work() {
   }
   return events;
 }
+
+bool tools_need_single_launches() { return settings().sync || settings().nvtx; }
 
 void enqueue_observed(Work& work, Stream& stream) {
   Timeline& timeline = *timeline_of(work.event);

@@ -49,6 +49,9 @@ std::vector<Event> last_observed_work();
 /// Tells the watchdog, if it is on, that the event stands for this work.
 void show_to_watchdog(const Work& work, Event event, Device device);
 
+/// Whether a tool needs to see each kernel being launched, within the call that submits it.
+bool tools_need_single_launches();
+
 /// In place of Stream::enqueue(), for failed work too.
 void enqueue_observed(Work& work, Stream& stream);
 /// In place of Graph::enqueue() on a GPU. Returns false if the kernels must go one by one.

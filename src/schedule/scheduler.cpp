@@ -41,6 +41,10 @@ void Scheduler::apply_backpressure(Event submitted) {
 
 std::size_t runnel::trim_memory(Device device) {
   if (!device.is_active()) return 0;
+  // A held kernel keeps its arrays.
+  for (auto* timeline = detail::Timeline::newest(); timeline; timeline = timeline->older()) {
+    if (timeline->device() == device) timeline->demand(timeline->submitted());
+  }
   detail::MemoryManager& memory = detail::scheduler_of(device).memory();
   return memory.pool().trim() + memory.managed_pool().trim();
 }

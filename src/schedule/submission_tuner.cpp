@@ -13,8 +13,8 @@ double backlog_of(const Lane& lane) {
 }  // namespace
 
 void SubmissionTuner::switch_mode(Lane& lane) {
-  const bool to_worker = mode() == Submission::instant;
-  mode_ = to_worker ? Submission::worker : Submission::instant;
+  const bool to_worker = mode() == Submission::batched;
+  mode_ = to_worker ? Submission::worker : Submission::batched;
   if (!to_worker) lane.let_helper_finish();
 }
 

@@ -27,7 +27,7 @@ class SubmissionTuner {
   void decide(Lane& lane, double cost) RUNNEL_REQUIRES(lock_);
   void switch_mode(Lane& lane);
 
-  std::atomic<Submission> mode_ = Submission::instant;
+  std::atomic<Submission> mode_ = Submission::batched;
   std::atomic<unsigned> count_ = 0;
 
   SpinLock lock_;  // It is only ever tried, so its holder may wait.

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "backend/host/worker_pool.hpp"
 #include "core/cores.hpp"
@@ -75,6 +76,18 @@ bool ThreadExecutor::try_to_start() noexcept try {
 void ThreadExecutor::post_to_launch_thread(Runnable& runnable) {
   if (!has_started_ && !try_to_start()) return post_to_worker(runnable);
   posted_.push(runnable, runnable);
+  wake();
+}
+
+bool ThreadExecutor::post_after(Clock::duration delay, Timer& timer) {
+  if (!has_started_ && !try_to_start()) return false;
+  timer.due = Clock::now() + delay;
+  new_timers_.push(timer, timer);
+  wake();
+  return true;
+}
+
+void ThreadExecutor::wake() {
   if (asleep_ && asleep_.exchange(false)) bell_.wake_one();
 }
 
@@ -82,22 +95,49 @@ void ThreadExecutor::keep_launch_thread_near() {
   if (callers_cpu_.load(std::memory_order_relaxed) < 0) callers_cpu_ = sched_getcpu();
 }
 
-void ThreadExecutor::run_launch_thread() {
-  bool moved = false;
-  while (true) {
-    for (Backoff backoff(500us); !backoff.is_sleeping(); backoff.pause()) {
-      while (Runnable* runnable = posted_.pop()) {
+/// Returns when the next one is due, of those that had been posted before the call.
+std::optional<Clock::time_point> ThreadExecutor::run_due_timers() {
+  while (Runnable* timer = new_timers_.pop()) timer->next_runnable = std::exchange(timers_, timer);
+  std::optional<Clock::time_point> next;
+  for (Runnable** link = &timers_; *link != nullptr;) {
+    auto& timer = static_cast<Timer&>(**link);
+    if (timer.due <= Clock::now()) {
+      *link = timer.next_runnable;
+      timer.run();
+    } else {
+      next = std::min(next.value_or(timer.due), timer.due);
+      link = &timer.next_runnable;
+    }
+  }
+  return next;
+}
+
+/// More work tends to follow, so it spins for a while. A timer alone is no reason to.
+void ThreadExecutor::run_until_idle() {
+  for (Backoff backoff(500us); !backoff.is_sleeping(); backoff.pause()) {
+    do {
+      if (Runnable* runnable = posted_.pop()) {
         runnable->run();
         backoff = Backoff(500us);
       }
-      if (!moved && callers_cpu_ >= 0) {
-        moved = true;
-        bind_near(callers_cpu_);
-      }
+      run_due_timers();
+    } while (!posted_.empty());
+    if (!has_moved_ && callers_cpu_ >= 0) {
+      has_moved_ = true;
+      bind_near(callers_cpu_);
     }
+  }
+}
+
+void ThreadExecutor::run_launch_thread() {
+  while (true) {
+    if (!posted_.empty()) run_until_idle();
+    const std::optional<Clock::time_point> next_due = run_due_timers();
     const std::uint32_t epoch = bell_.epoch();
     asleep_ = true;
-    if (posted_.empty()) bell_.sleep(epoch);
+    if (posted_.empty() && new_timers_.empty()) {
+      next_due ? bell_.sleep(epoch, *next_due - Clock::now()) : bell_.sleep(epoch);
+    }
     asleep_ = false;
   }
 }

@@ -6,7 +6,9 @@ void Work::fail_with(const Failure& failure) {
   failed = true;
   has_own_preparation = false;
   memory.cancel();
-  if (is_wanted()) failure.note_harm();
+  // A program that resets a GPU has given up its work there, and cannot know what was still held.
+  const bool is_given_up = may_be_held && backend_of(timeline_of(event)->device()).was_reset();
+  if (is_wanted() && !is_given_up) failure.note_harm();
   timeline_of(event)->failures().record(number_of(event), failure);
 }
 

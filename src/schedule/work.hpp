@@ -102,8 +102,10 @@ class Work : public Command, public Recycled {
   Route route = Route::any_thread;
   /// Its stream is shared with others that must not be held up, so it waits before it goes there.
   bool waits_on_host = false;
-  bool has_own_preparation =
-      false;                      ///< before_binding() and after_binding() are still to be called.
+  /// Only Runnel can tell when it runs, so it may be gathered with no hint from the program.
+  bool may_be_held = false;
+  /// before_binding() and after_binding() are still to be called.
+  bool has_own_preparation = false;
   bool inherits_failure = false;  ///< From the number before its own.
   bool failed = false;
   std::uint32_t dependencies_met = 0;

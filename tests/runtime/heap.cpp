@@ -42,9 +42,9 @@ TEST(Heap, IsNotCalledOnTheFastPath) {
       queue.copy(from, to);
     }
   };
-  // The first rounds load kernels, take memory, and start the threads that this takes.
+  // The first rounds load kernels, take memory, start threads and build graphs.
   long fewest = -1;
-  for (int round = 0; round < 5 && fewest != 0; ++round) {
+  for (int round = 0; round < 200 && fewest != 0; ++round) {
     const long before = calls_to_new();
     submit_some();
     fewest = calls_to_new() - before;

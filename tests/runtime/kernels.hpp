@@ -41,10 +41,12 @@ runnel::Event hold_until(const runnel::Queue& queue, int* open);
 void sort_and_scan(const runnel::Queue& queue, const runnel::Array<int>& numbers);
 
 /// A queue of each order and submission mode.
-constexpr std::array<runnel::QueueOptions, 6> all_modes{{
+constexpr std::array<runnel::QueueOptions, 8> all_modes{{
     {"in_order_instant", runnel::Order::in_order, runnel::Submission::instant},
     {"in_order_worker", runnel::Order::in_order, runnel::Submission::worker},
     {"in_order_automatic", runnel::Order::in_order, runnel::Submission::automatic},
+    {"in_order_batched", runnel::Order::in_order, runnel::Submission::batched},
+    {"dataflow_batched", runnel::Order::dataflow, runnel::Submission::batched},
     {"dataflow_instant", runnel::Order::dataflow, runnel::Submission::instant},
     {"dataflow_worker", runnel::Order::dataflow, runnel::Submission::worker},
     {"dataflow_automatic", runnel::Order::dataflow, runnel::Submission::automatic},

@@ -1,2 +1,3 @@
 runnel_add_test(schedule INTERNAL
-  SOURCES backpressure_test.cpp batch_test.cpp lane_test.cpp memory_test.cpp next_step_test.cpp)
+  SOURCES backpressure_test.cpp batch_test.cpp burst_test.cpp lane_test.cpp memory_test.cpp
+          next_step_test.cpp)

@@ -34,8 +34,9 @@ class ManualBackend final : public Backend {
     timelines.push_back(&timeline);
     return std::make_unique<ManualStream>(*this);
   }
-  std::unique_ptr<Graph> make_graph(std::span<const GraphNode> /*nodes*/) override {
-    return std::make_unique<ManualGraph>(*this);
+  std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override {
+    ++graphs_built;
+    return std::make_unique<ManualGraph>(*this, nodes);
   }
   bool adopt(Stream& /*stream*/, rn::NativeStream /*native*/) override { return false; }
   void check_borrowed(rn::NativeStream /*native*/) override {}
@@ -55,7 +56,8 @@ class ManualBackend final : public Backend {
 
   std::vector<Timeline*> timelines;
   std::vector<std::size_t> graph_sizes;  ///< Of each graph that has been launched.
-  int stream_waits = 0, kernels = 0, shrunk_streams = 0;
+  int stream_waits = 0, kernels = 0, shrunk_streams = 0, graphs_built = 0;
+  int changed_nodes = 0;  ///< How often a graph's node has been given another kernel.
 
  private:
   class ManualStream final : public Stream {
@@ -74,8 +76,10 @@ class ManualBackend final : public Backend {
       }
     }
     void enqueue(Command& command) override {
+      std::uint64_t& last = past_[timeline_of(command.event)];
+      if (number_of(command.event) <= last) std::abort();  // Out of order, or for a second time.
       backend_.kernels += command.is<Kernel>() ? 1 : 0;
-      past_[timeline_of(command.event)] = number_of(command.event);
+      last = number_of(command.event);
       backend_.pasts_[{timeline_of(command.event), number_of(command.event)}] = past_;
     }
     void shrink() noexcept override { ++backend_.shrunk_streams; }
@@ -87,11 +91,20 @@ class ManualBackend final : public Backend {
 
   class ManualGraph final : public Graph {
    public:
-    explicit ManualGraph(ManualBackend& backend) : backend_(backend) {}
+    ManualGraph(ManualBackend& backend, std::span<const GraphNode> nodes) : backend_(backend) {
+      for (const GraphNode& node : nodes) {
+        built_.push_back({node.command->as<Kernel>().code, {node.after.begin(), node.after.end()}});
+      }
+    }
 
     void enqueue(std::span<const GraphNode> nodes) override {
+      if (nodes.size() != built_.size()) std::abort();
       backend_.graph_sizes.push_back(nodes.size());
       for (const GraphNode& node : nodes) {
+        Built& built = built_[&node - nodes.data()];
+        if (!std::ranges::equal(node.after, built.after)) std::abort();
+        const KernelCode* const code = node.command->as<Kernel>().code;
+        backend_.changed_nodes += std::exchange(built.code, code) != code ? 1 : 0;
         auto& stream = static_cast<ManualStream&>(*node.stream);
         for (const std::uint32_t before : node.after) stream.follow(nodes[before].command->event);
         stream.enqueue(*node.command);
@@ -99,7 +112,13 @@ class ManualBackend final : public Backend {
     }
 
    private:
+    struct Built {
+      const KernelCode* code;
+      std::vector<std::uint32_t> after;
+    };
+
     ManualBackend& backend_;
+    std::vector<Built> built_;
   };
 
   std::map<std::pair<const Timeline*, std::uint64_t>, Past> pasts_;
@@ -111,6 +130,12 @@ class ManualExecutor final : public Executor {
   void post_to_worker(Runnable& runnable) override { for_workers.push_back(&runnable); }
   void post_to_launch_thread(Runnable& runnable) override {
     for_launch_thread.push_back(&runnable);
+  }
+  bool post_after(Clock::duration delay, Timer& timer) override {
+    if (refuses_threads) return false;
+    timers.push_back(&timer);
+    last_delay = delay;
+    return true;
   }
 
   /// Runs the oldest of one list on the calling thread.
@@ -124,7 +149,9 @@ class ManualExecutor final : public Executor {
   }
   [[nodiscard]] bool is_idle() const { return for_workers.empty() && for_launch_thread.empty(); }
 
-  std::deque<Runnable*> for_workers, for_launch_thread;
+  std::deque<Runnable*> for_workers, for_launch_thread, timers;
+  Clock::duration last_delay{};
+  bool refuses_threads = false;
 };
 
 /// A wait moves it on, in steps of `tick`, until the event has come.

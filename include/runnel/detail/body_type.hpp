@@ -44,6 +44,7 @@ struct KernelCode {
 /// What has happened to the bodies of one type so far. The library sets each flag once, atomically.
 struct BodyHistory {
   bool was_submitted = false, has_ended = false;
+  std::uint64_t private_pointers = 0;  ///< Where a payload points to memory of its own.
 };
 
 /// The code of a C++ body, and how to copy the body into a payload.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/small_vector.hpp"
+#include "runnel/error.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -52,6 +53,7 @@ void CudaGraph::build(std::span<const GraphNode> nodes) {
       context_.check(context_.api.add_overlapped_edge(graph_, after[0], nodes_.back()),
                      "building a graph");
     }
+    starts_early_.push_back(overlap);
     footprints.push_back(launch.footprint);
   }
   context_.check(context_.api.cuGraphInstantiateWithFlags(&executable_, graph_, 0),
@@ -70,6 +72,9 @@ void CudaGraph::enqueue(std::span<const GraphNode> nodes) {
     const Command& command = *nodes[index].command;
     CudaStream& stream = stream_of(nodes[index]);
     KernelLaunch launch(context_, command);
+    if (starts_early_[index] && !launch.waits_for_predecessor) {
+      throw Error(ErrorCode::unsupported, "this node needs a kernel that waits by itself");
+    }
     stream.equip(launch, command);
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(launch);
     context_.check(

@@ -25,6 +25,7 @@ class CudaGraph final : public Graph {
   CUgraph graph_ = nullptr;  // Kept, since its nodes name what to patch.
   CUgraphExec executable_ = nullptr;
   std::vector<CUgraphNode> nodes_;
+  std::vector<bool> starts_early_;  // Whether each node may start before its predecessor has ended.
 };
 
 }  // namespace runnel::detail

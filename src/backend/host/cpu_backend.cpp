@@ -15,17 +15,12 @@ namespace {
 class CpuGraph final : public Graph {
  public:
   explicit CpuGraph(std::span<const GraphNode> nodes) {
-    for (const GraphNode& node : nodes) {
-      nodes_.push_back({node.command->as<Kernel>().code, {node.after.begin(), node.after.end()}});
-    }
+    for (const GraphNode& node : nodes) nodes_.push_back({{node.after.begin(), node.after.end()}});
   }
 
   void enqueue(std::span<const GraphNode> nodes) override {
-    const auto same_kernel = [](const GraphNode& node, const Node& made) {
-      return node.command->as<Kernel>().code == made.code;
-    };
-    if (!std::equal(nodes.begin(), nodes.end(), nodes_.begin(), nodes_.end(), same_kernel)) {
-      throw_error(ErrorCode::invalid_argument, "the graph was made for other kernels");
+    if (!std::ranges::equal(nodes, nodes_, std::ranges::equal, &GraphNode::after, &Node::after)) {
+      throw_error(ErrorCode::invalid_argument, "the graph was made with other edges");
     }
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const GraphNode& node = nodes[index];
@@ -39,7 +34,6 @@ class CpuGraph final : public Graph {
 
  private:
   struct Node {
-    const KernelCode* code;
     std::vector<std::uint32_t> after;
     Event event = {};  // A copy, since an enqueued command may be gone at any moment.
   };

@@ -1,0 +1,68 @@
+// Gathers a lane's kernels, without a hint, while they come faster than they could be launched.
+#pragma once
+
+#include "schedule/batch.hpp"
+#include "schedule/executor.hpp"
+
+namespace runnel::detail {
+
+class Scheduler;
+
+/// The first kernel of a burst is launched at once, and those that follow closely are gathered. If
+/// the submitter then goes off to do something else, a timer sends them out. The lane's owner calls
+/// the members, unless they say otherwise.
+class BurstBatcher final : Timer {
+ public:
+  /// A kernel that comes later than this after the last submission could have been launched in that
+  /// time, and begins a new burst.
+  static constexpr std::chrono::microseconds longest_gap{5};
+  /// The device may be idle while a batch fills, so one is held for no longer than this, or than
+  /// half of the burst before it.
+  static constexpr std::chrono::microseconds longest_hold{16};
+  /// The timer's period grows within these bounds, for as long as it finds nothing left behind.
+  static constexpr std::chrono::microseconds shortest_period{50}, longest_period{1000};
+  /// A kernel with so many points takes far longer than its launch.
+  static constexpr Index large_count = Index{1} << 22;
+
+  BurstBatcher(Scheduler& scheduler, Timeline& timeline);
+
+  /// The batch for work that its submitter is releasing, or null to launch it. The submitter must
+  /// call end_submission() afterwards.
+  Batch* batch_for_new(const Work& work, SentWork& sent);
+  /// The same for work that has been waiting in the lane.
+  Batch* batch_for_backlog(const Work& work, SentWork& sent);
+  /// Called once a kernel has been gathered. Sees to it that the batch goes out.
+  void watch(SentWork& sent);
+  /// The submitter is about to return to the program. It need not own the lane any more.
+  void end_submission();
+
+  void flush(SentWork& sent) {
+    if (is_holding()) batch_.flush(sent);
+  }
+  void forget_graphs() { batch_.forget_graphs(); }
+
+ private:
+  static constexpr Clock::time_point submitting = Clock::time_point::max();
+
+  [[nodiscard]] bool is_holding() const { return timeline_.gatherer() == &batch_; }
+  [[nodiscard]] bool should_end_before(const Work& work) const;
+  Batch* make_room_for(const Work& work, SentWork& sent);
+  void run() noexcept override;
+
+  Scheduler& scheduler_;
+  Timeline& timeline_;
+  Batch batch_;
+
+  // These are the owner's. All but the first mean something only while the batch holds work.
+  Clock::time_point burst_began_, batch_began_;
+  std::uint64_t first_number_ = 0;
+  const KernelCode* first_code_ = nullptr;
+
+  /// When the last submission returned, or `submitting`.
+  std::atomic<Clock::time_point> last_submission_ = Clock::time_point::min();
+  /// Whoever sets this posts the timer. The timer clears it, and then looks at the batch once more.
+  std::atomic<bool> is_watched_ = false;
+  Clock::duration period_ = shortest_period;  // The timer's.
+};
+
+}  // namespace runnel::detail
