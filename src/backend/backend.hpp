@@ -119,6 +119,8 @@ class Backend {
   /// Throws unless the caller's stream can take work for this device now.
   virtual void check_borrowed(NativeStream native) = 0;
   virtual std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) = 0;
+  /// Whether graphs would make the process lose memory, so that only a Replay should get them.
+  [[nodiscard]] virtual bool graphs_leak() const { return false; }
   virtual std::unique_ptr<SideStream> make_side_stream() = 0;
   virtual TaskPlan plan_task(Completion asked) { return {asked}; }
   /// Null where the streams run on the CPU.

@@ -4,18 +4,14 @@
 #include "schedule/scheduler.hpp"
 
 namespace runnel::detail {
-namespace {
-
-bool is_worth_holding(const Work& work) {
-  return work.may_be_held && work.is<Kernel>() &&
-         work.as<Kernel>().count < BurstBatcher::large_count &&
-         !(work.observed && tools_need_single_launches());
-}
-
-}  // namespace
 
 BurstBatcher::BurstBatcher(Scheduler& scheduler, Timeline& timeline)
     : scheduler_(scheduler), timeline_(timeline), batch_(scheduler.backend()) {}
+
+bool BurstBatcher::is_worth_holding(const Work& work) const {
+  return work.may_be_held && work.is<Kernel>() && work.as<Kernel>().count < large_count &&
+         !(work.observed && tools_need_single_launches()) && !scheduler_.backend().graphs_leak();
+}
 
 /// A batch that ends where its first kernel comes again holds whole steps of a program that repeats
 /// itself, so the next has the same shape. While that finds no repeats, most batches are made as

@@ -45,6 +45,7 @@ class BurstBatcher final : Timer {
   static constexpr Clock::time_point submitting = Clock::time_point::max();
 
   [[nodiscard]] bool is_holding() const { return timeline_.gatherer() == &batch_; }
+  [[nodiscard]] bool is_worth_holding(const Work& work) const;
   [[nodiscard]] bool should_end_before(const Work& work) const;
   Batch* make_room_for(const Work& work, SentWork& sent);
   void run() noexcept override;

@@ -12,7 +12,7 @@ target_include_directories(stand_in_driver PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(stand_in_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_options(stand_in_driver INTERFACE LINKER:-soname,libcuda.so.1 LINKER:--export-dynamic)
 
-runnel_add_test(driver SOURCES arrays_test.cpp own_gpu_test.cpp reset_test.cpp)
+runnel_add_test(driver SOURCES arrays_test.cpp batching_test.cpp own_gpu_test.cpp reset_test.cpp)
 target_link_libraries(test-driver PRIVATE stand_in_driver)
 
 if(RUNNEL_CUPTI_INCLUDE_DIR)

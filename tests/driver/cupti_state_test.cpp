@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "stand_in_cupti.hpp"
+#include "stand_in_loop.hpp"
 #include "support/child.hpp"
 
 namespace {
@@ -49,6 +50,23 @@ TEST(CuptiStateDeathTest, TheNextToolGetsTheDefaultClock) {
     expect_a_launch_at_the_right_time();
     EXPECT_GT(stand_in::read_cuptis_clock(), before);  // Runnel's clock counts only from boot.
   });
+}
+
+TEST(CuptiStateDeathTest, AVersionThatLeaksBesideGraphsGetsNoneUnasked) {
+  for (const std::uint32_t version : {130001, 130400}) {
+    with_setting("RUNNEL_CUPTI", STAND_IN_CUPTI, [version] {
+      stand_in::set_cuptis_version(version);
+      expect_a_launch_at_the_right_time();
+      const rn::Queue queue(rn::find_device("cuda:0"));
+      rn::UserEvent start;
+      queue.depend_on(start.event());
+      for (int launch = 0; launch < 400; ++launch)
+        stand_in::parallel_for(queue, 1, [](rn::Index) {});
+      start.trigger();
+      queue.wait();
+      EXPECT_EQ(stand_in::count_calls("cuGraphLaunch") > 0, version == 130400);
+    });
+  }
 }
 
 TEST(CuptiStateDeathTest, AnEarlierToolKeepsItsClock) {

@@ -21,7 +21,7 @@ std::uint64_t wall_clock() {
 }
 
 std::atomic<CUpti_TimestampCallbackFunc> current_clock = wall_clock;
-std::atomic<std::uint32_t> last_correlation = 0;
+std::atomic<std::uint32_t> last_correlation = 0, current_version = 130400;
 
 std::mutex state_mutex;  // Guards all of these.
 stand_in::Tracing state{};
@@ -51,6 +51,8 @@ void report(CUpti_ApiCallbackSite site, std::uint32_t correlation) {
 }
 
 }  // namespace
+
+void stand_in::set_cuptis_version(std::uint32_t version) { current_version = version; }
 
 void stand_in::traced_launch(const std::function<void()>& meanwhile) {
   const bool began_traced = tracing().is_on;
@@ -134,6 +136,11 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
   if (clock == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   current_clock = clock;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(std::uint32_t* version) {
+  *version = current_version;
   return CUPTI_SUCCESS;
 }
 

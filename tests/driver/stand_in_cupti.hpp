@@ -12,6 +12,7 @@ void traced_launch(const std::function<void()>& meanwhile);
 /// What another tool does to give CUPTI its own clock.
 void set_cuptis_clock(std::uint64_t (*clock)());
 std::uint64_t read_cuptis_clock();
+void set_cuptis_version(std::uint32_t version);
 void drop_records(int count);
 
 struct Tracing {

@@ -48,6 +48,7 @@ std::optional<std::string> CallSubscription::change(Interest interest, bool want
   CUptiResult result = CUPTI_SUCCESS;
   if (interests_.none()) result = api_.cuptiSubscribe(&subscriber_, &on_call, this);
   if (result != CUPTI_SUCCESS) return api_.describe(result);
+  if (api_.leaks_beside_graphs()) has_used_leaking_cupti = true;
 
   const Interests former = interests_;
   interests_[static_cast<int>(interest)] = wanted;

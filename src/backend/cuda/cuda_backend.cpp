@@ -1,4 +1,5 @@
 #include "backend/cuda/cuda_graph.hpp"
+#include "backend/cuda/driver_calls.hpp"
 #include "backend/cuda/event_stopwatch.hpp"
 #include "backend/cuda/platform.hpp"
 #include "core/errors.hpp"
@@ -78,6 +79,8 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Graph> make_graph(std::span<const GraphNode> nodes) override {
     return std::make_unique<CudaGraph>(context_, nodes);
   }
+
+  [[nodiscard]] bool graphs_leak() const override { return has_used_leaking_cupti; }
 
   std::unique_ptr<SideStream> make_side_stream() override {
     return std::make_unique<CudaSideStream>(context_);

@@ -48,6 +48,12 @@ Cupti::Cupti() {
   finish_work_before_exit_handlers();
 }
 
+bool Cupti::leaks_beside_graphs() const {
+  std::uint32_t version = 0;
+  cuptiGetVersion(&version);
+  return version >= 130000 && version < 130400;
+}
+
 std::string Cupti::describe(CUptiResult result) const {
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     return "another tool, such as Nsight, is using CUPTI";

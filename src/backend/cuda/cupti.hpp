@@ -9,6 +9,7 @@ namespace runnel::detail {
 
 #define RUNNEL_CUPTI_FUNCTIONS(X)   \
   X(cuptiGetResultString)           \
+  X(cuptiGetVersion)                \
   X(cuptiGetTimestamp)              \
   X(cuptiSubscribe)                 \
   X(cuptiUnsubscribe)               \
@@ -30,6 +31,8 @@ struct Cupti {
 #undef RUNNEL_DECLARE
 
   [[nodiscard]] std::string describe(CUptiResult result) const;
+  /// Whether this version loses memory with each launch of a thread that also makes graphs.
+  [[nodiscard]] bool leaks_beside_graphs() const;
 
   std::string why_none;  ///< Empty if the functions are there.
 };

@@ -2,12 +2,16 @@
 // its headers links cupti_absent.cpp instead.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
 #include "backend/cuda/context.hpp"
 
 namespace runnel::detail {
+
+/// Set for good once Runnel has subscribed to a version of CUPTI that leaks beside graphs.
+inline std::atomic<bool> has_used_leaking_cupti = false;
 
 struct DriverCall {
   enum class Kind : std::uint8_t {

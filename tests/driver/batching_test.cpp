@@ -1,0 +1,77 @@
+// The default mode as the driver sees it. The stand-in runs a kernel when it gets it, so memory
+// shows what has been sent.
+#include <gtest/gtest.h>
+
+#include <runnel/runnel.hpp>
+
+#include "stand_in_loop.hpp"
+#include "support/child.hpp"
+
+namespace batching {
+
+namespace rn = runnel;
+
+struct Counter {
+  /// Two kernels that do not commute, so that a node which runs the wrong one shows.
+  void step(unsigned choice) {
+    const auto to = value.write();
+    if (choice % 2 == 0) {
+      stand_in::parallel_for(queue, 1, [to, choice](rn::Index) { to[0] += choice; });
+      expected += choice;
+    } else {
+      stand_in::parallel_for(queue, 1, [to](rn::Index) { to[0] *= 3; });
+      expected *= 3;
+    }
+  }
+
+  rn::Queue queue{rn::find_device("cuda:0")};
+  rn::Array<unsigned> value{1};
+  unsigned expected = 0;
+};
+
+TEST(BatchingDeathTest, ABodyWithAPointerHasRunOnReturnAndSoHasAllBeforeIt) {
+  in_child([] {
+    Counter counter;
+    counter.step(2);
+    counter.queue.wait();
+    unsigned seen = 0;
+    for (unsigned round = 0; round < 200; ++round) {
+      for (unsigned step = 0; step < round % 40; ++step) counter.step(step + round);
+      stand_in::parallel_for(
+          counter.queue, 1,
+          [from = counter.value.read(), to = &seen](rn::Index) { *to = from[0]; });
+      ASSERT_EQ(seen, counter.expected) << "round " << round;
+    }
+  });
+}
+
+TEST(BatchingDeathTest, GraphsTakeKernelsInAnyOrder) {
+  in_child([] {
+    constexpr int launches = 1500;
+    Counter counter;
+    rn::UserEvent start;
+    counter.queue.depend_on(start.event());
+    for (unsigned step = 0; step < launches; ++step) counter.step(step * step * 2654435761U >> 13);
+    start.trigger();
+    EXPECT_EQ(counter.value.host_read()[0], counter.expected);
+    EXPECT_LT(stand_in::count_calls("cuLaunchKernelEx"), launches / 2);
+    EXPECT_LT(stand_in::count_calls("cuGraphAddKernelNode"), launches / 4);
+  });
+}
+
+TEST(BatchingDeathTest, AGraphThatTheDriverRefusesGoesOutKernelByKernel) {
+  for (const char* call : {"cuGraphInstantiateWithFlags", "cuGraphExecKernelNodeSetParams"}) {
+    in_child([call] {
+      Counter counter;
+      stand_in::fail_call(1, CUDA_ERROR_INVALID_VALUE, call);
+      rn::UserEvent start;
+      counter.queue.depend_on(start.event());
+      for (unsigned step = 0; step < 600; ++step) counter.step(step);
+      start.trigger();
+      EXPECT_EQ(counter.value.host_read()[0], counter.expected);
+      EXPECT_TRUE(stand_in::has_failed_a_call());
+    });
+  }
+}
+
+}  // namespace batching
