@@ -26,7 +26,7 @@ struct Numbers {
   int rows, columns;
   Index size, large, negative;
   double factor;
-  char letter;
+  char letters[8];  // Padding would hold whatever was on the stack, which may be an address.
 };
 struct Nested {
   double factor;
@@ -86,7 +86,7 @@ class PlainPointers : public testing::Test {
 
 TEST_F(PlainPointers, ViewsAndNumbersAreBatched) {
   EXPECT_TRUE(is_batched_with(0));
-  EXPECT_TRUE(is_batched_with(Numbers{300, 0, 3000, 3'000'000'000, -1, 2.5, 'x'}));
+  EXPECT_TRUE(is_batched_with(Numbers{300, 0, 3000, 3'000'000'000, -1, 2.5, "x"}));
   EXPECT_TRUE(is_lambda_batched());
 }
 

@@ -36,8 +36,8 @@ class Pacing : public Stepped {
 
   static constexpr std::uint64_t limit = Lane::backlog_limit;
   Lane& lane = in_order_lane();
-  Timeline& source = *immortal<std::vector<std::unique_ptr<Timeline>>>().emplace_back(
-      std::make_unique<Timeline>(rn::Device{}));
+  /// A lane of the host that gets no work. The test counts it up.
+  Timeline& source = *new Lane(scheduler_of(rn::Device{}), {StreamOptions::Kind::shared});
   bool is_task = false;
   std::uint64_t longest_backlog = 0;
 };

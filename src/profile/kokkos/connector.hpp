@@ -19,7 +19,8 @@ std::uint32_t device_word(Device device);
 /// A connector need not have every function.
 template <class... Arguments>
 struct Entry {
-  void operator()(Arguments... arguments) const {
+  // A connector has its own names for the structs, which UBSan would take for other types.
+  __attribute__((no_sanitize("undefined"))) void operator()(Arguments... arguments) const {
     if (function != nullptr) function(arguments...);
   }
   void (*function)(Arguments...) = nullptr;
