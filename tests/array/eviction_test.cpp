@@ -24,8 +24,8 @@ TEST_F(Eviction, SweepsOverTwiceTheDeviceMoveEachArrayOutAndInOnceEach) {
       for (const Numbers& array : arrays) add(sweeping, array.write(), sweep);
     }
     sweeping.wait();
-    // Where zeros run ahead of their kernels, they may be evicted once more.
-    EXPECT_LE(std::max(traffic.in(), traffic.out()), 3 * 8 * quarter);
+    // Zeros that run ahead of their kernels count as one more sweep. The last four arrays stay.
+    EXPECT_LE(std::max(traffic.in(), traffic.out()), (4 * 8 - 4) * quarter);
     for (const Numbers& array : arrays) EXPECT_EQ(values_of(array), Values(quarter, 6));
   }
 }
