@@ -53,20 +53,6 @@ struct Coordinates {
 template <int N>
 using Point = std::conditional_t<N == 1, Index, Coordinates<N>>;
 
-/// The points from `begin` up to but not including `end`; the last axis varies fastest.
-template <int N = 1>
-struct Box {
-  static_assert(1 <= N && N <= 4, "a Box has one to four dimensions");
-
-  Box() = default;
-  RUNNEL_FN constexpr Box(Point<N> first, Point<N> past) : begin(first), end(past) {}
-  RUNNEL_FN constexpr bool operator==(const Box& other) const {
-    return begin == other.begin && end == other.end;
-  }
-
-  Point<N> begin, end;
-};
-
 namespace detail {
 
 /// One coordinate of a point of any dimension.
@@ -77,6 +63,31 @@ RUNNEL_FN constexpr Index coordinate(const Coordinates<N>& point, int axis) {
 }
 
 }  // namespace detail
+
+/// The points from `begin` up to but not including `end`; the last axis varies fastest.
+template <int N = 1>
+struct Box {
+  static_assert(1 <= N && N <= 4, "a Box has one to four dimensions");
+
+  Box() = default;
+  RUNNEL_FN constexpr Box(Point<N> first, Point<N> past) : begin(first), end(past) {}
+  RUNNEL_FN constexpr bool operator==(const Box& other) const {
+    return begin == other.begin && end == other.end;
+  }
+  /// The number of points, which must be below 2^63. It is 0 if any axis ends before it begins.
+  [[nodiscard]] RUNNEL_FN constexpr Index volume() const {
+    using detail::coordinate;
+    for (int axis = 0; axis < N; ++axis) {
+      if (coordinate(end, axis) <= coordinate(begin, axis)) return 0;
+    }
+    Index points = 1;
+    for (int axis = 0; axis < N; ++axis) points *= coordinate(end, axis) - coordinate(begin, axis);
+    return points;
+  }
+
+  Point<N> begin, end;
+};
+
 }  // namespace runnel
 
 /// @cond

@@ -57,6 +57,17 @@ Iteration<SetDomain<N>> iterate(const IndexSpace<N>& space) {
   return {{}, 0, late_domain(space)};
 }
 
+/// The same, for a loop that needs no order.
+template <class Points>
+auto iterate_unordered(const Points& points) {
+  return iterate(points);
+}
+template <int N>
+Iteration<TiledBox<N>> iterate_unordered(const Box<N>& box) requires(N > 1) {
+  const TiledBox<N> domain(box);
+  return {domain, domain.slots};
+}
+
 constexpr std::size_t largest_fill_value = 1024;
 
 }  // namespace detail
@@ -83,7 +94,8 @@ class RUNNEL_API Queue {
   [[nodiscard]] Device device() const;
   [[nodiscard]] std::string_view name() const;
 
-  /// Calls body(point) for each point, in any order and side by side.
+  /// Calls body(point) for each point, in any order and side by side. The body may take the point's
+  /// coordinates instead, as in body(i, j).
   template <class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event parallel_for(Index count, const Body& body,
                                   const LaunchOptions& options = {}) const {
@@ -92,7 +104,7 @@ class RUNNEL_API Queue {
   template <int N, class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event parallel_for(Box<N> box, const Body& body,
                                   const LaunchOptions& options = {}) const {
-    return loop<Compiler>(detail::iterate(box), body, options);
+    return loop<Compiler>(detail::iterate_unordered(box), body, options);
   }
   template <int N, class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event parallel_for(const IndexSpace<N>& space, const Body& body,
@@ -197,8 +209,8 @@ class RUNNEL_API Queue {
   template <class Compiler, class Domain, class Body>
   RUNNEL_LOCAL Event loop(detail::Iteration<Domain> points, const Body& body,
                           const LaunchOptions& options) const {
-    static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
-                  "parallel_for: the body must be const and take one Index or Point<N>");
+    static_assert(detail::BodyAt<Body, detail::PointOf<Domain>>,
+                  "parallel_for: the body must be const and take a Point<N>, or N of Index");
     using Payload = detail::LoopPayload<Domain, Body>;
     const typename Payload::Parts parts{points.domain, body};
     return submit({Operation::parallel_for, detail::Erased<Payload, Compiler>::type(), &parts,
@@ -210,8 +222,8 @@ class RUNNEL_API Queue {
   RUNNEL_LOCAL Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& start,
                           const Combine& combine, const Body& body,
                           const LaunchOptions& options) const {
-    static_assert(detail::BodyFor<Body, decltype(points.domain(0))>,
-                  "reduce: the body must be const and take one Index or Point<N>");
+    static_assert(detail::BodyAt<Body, detail::PointOf<Domain>>,
+                  "reduce: the body must be const and take a Point<N>, or N of Index");
     static_assert(detail::BodyFor<Combine, const T&, const T&>,
                   "reduce: the combining operation must be const and take two values");
     detail::check_start_value(start, combine);

@@ -58,8 +58,8 @@ PrivatePointers find_private_pointers(const ErasedBody& erased, Backend& backend
   return found;
 }
 
-bool has_address(std::span<const std::byte> payload, const Capture::Views& views,
-                 const PrivatePointers& ignored) {
+bool has_address(std::span<const std::byte> payload, std::size_t domain_bytes,
+                 const Capture::Views& views, const PrivatePointers& ignored) {
   struct Gap {
     std::size_t begin, end;
   };
@@ -73,7 +73,7 @@ bool has_address(std::span<const std::byte> payload, const Capture::Views& views
     gaps.push_back({word * sizeof(void*), (word + 1) * sizeof(void*)});
   }
   std::ranges::sort(gaps, {}, &Gap::begin);
-  std::size_t at = 0;
+  std::size_t at = domain_bytes;
   for (const Gap& gap : gaps) {
     if (gap.begin > at && may_hold_address(payload.subspan(at, gap.begin - at))) return true;
     at = std::max(at, gap.end);
@@ -88,11 +88,11 @@ bool may_have_plain_pointer(const ErasedBody& erased, const void* payload,
   const std::span bytes(static_cast<const std::byte*>(payload), erased.type.bytes);
   const std::atomic_ref noted(erased.type.history->private_pointers);
   auto ignored = std::bit_cast<PrivatePointers>(noted.load(std::memory_order_relaxed));
-  if (!has_address(bytes, views, ignored)) return false;
+  if (!has_address(bytes, erased.type.domain_bytes, views, ignored)) return false;
   if (ignored.is_known != 0) return true;
   ignored = find_private_pointers(erased, backend);
   noted.store(std::bit_cast<std::uint64_t>(ignored), std::memory_order_relaxed);
-  return has_address(bytes, views, ignored);
+  return has_address(bytes, erased.type.domain_bytes, views, ignored);
 }
 
 }  // namespace runnel::detail

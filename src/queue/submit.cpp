@@ -1,8 +1,6 @@
 // The way of a body from the call that submits it to its lane.
 #include "queue/submit.hpp"
 
-#include <fmt/ranges.h>
-
 #include "core/errors.hpp"
 #include "core/outside_work.hpp"
 #include "core/process.hpp"
@@ -90,24 +88,6 @@ void refuse_start_value() {
   throw_error(ErrorCode::invalid_argument,
               "reduce: the start value is not the operation's identity, since combining it with "
               "itself changes it; start from the identity, and combine the result afterwards");
-}
-
-Index box_volume(const Index* begin, const Index* end, int dimensions) {
-  for (int axis = 0; axis < dimensions; ++axis) {
-    if (end[axis] <= begin[axis]) return 0;
-  }
-  Index volume = 1;
-  for (int axis = 0; axis < dimensions; ++axis) {
-    Index extent = 0;
-    if (__builtin_sub_overflow(end[axis], begin[axis], &extent) ||
-        __builtin_mul_overflow(volume, extent, &volume)) {
-      throw_error(
-          ErrorCode::invalid_argument,
-          "a loop's box must have fewer than 2^63 points, and this one goes from ({}) to ({})",
-          fmt::join(begin, begin + dimensions, ", "), fmt::join(end, end + dimensions, ", "));
-    }
-  }
-  return volume;
 }
 
 }  // namespace runnel::detail

@@ -50,7 +50,14 @@ TEST(Loop, VisitsEachPointOfABoxOnce) {
   expect_each_point_once(rn::Box<3>({0, 5, 0}, {17, 6, 300}), 17 * 300);
   expect_each_point_once(rn::Box<4>({1, -2, 3, -4}, {8, 9, 10, 11}), 7 * 11 * 7 * 15);
   expect_each_point_once(rn::Box<2>({0, 9}, {5, 2}), 0);
+  // A GPU covers these with tiles, and gives each thread several points of the last.
+  expect_each_point_once(rn::Box<3>({1, 1, 1}, {4, 32, 64}), 3 * 31 * 63, 96);
+  if (rn::Queue().device().kind() != rn::DeviceKind::cuda) return;
+  expect_each_point_once(rn::Box<3>({-1, 0, 0}, {200, 127, 255}), 201 * 127 * 255);
 }
+
+static_assert(rn::Box<3>({-1, 0, 2}, {2, 5, 9}).volume() == 105);
+static_assert(rn::Box<2>({4, 4}, {2, 2}).volume() == 0 && rn::Box<>(3, 8).volume() == 5);
 
 struct Rank {
   RUNNEL_FN std::uint64_t operator()(Index i) const { return i; }
@@ -203,6 +210,29 @@ TEST(Atomics, LoseNoUpdate) {
   expect_exact_atomics<double>();
 }
 
+struct UseBits {
+  RUNNEL_FN void operator()(Index i) const {
+    const std::uint64_t bit = std::uint64_t{1} << (i % 61);
+    if ((rn::atomic_or(cells[0], bit) & bit) == 0) rn::atomic_add(cells[3], 1);
+    if ((rn::atomic_and(cells[1], ~bit) & bit) != 0) rn::atomic_add(cells[3], 100);
+    rn::atomic_xor(cells[2], bit);
+    rn::atomic_max(cells[4], bit << 3);
+  }
+  rn::View<std::uint64_t> cells;
+};
+
+TEST(Atomics, SetClearAndFlipBits) {
+  constexpr std::uint64_t all = ~std::uint64_t{0};
+  const rn::Array<std::uint64_t> cells(std::array<std::uint64_t, 5>{0, all, 0, 0, 0});
+  rn::Queue().parallel_for(61 * 40 + 3, UseBits{cells.write()});
+  const auto found = cells.host_read();
+  EXPECT_EQ(found[0], all >> 3);
+  EXPECT_EQ(found[1], all << 61);
+  EXPECT_EQ(found[2], 7U);
+  EXPECT_EQ(found[3], 61U * 101);
+  EXPECT_EQ(found[4], all << 63);
+}
+
 template <std::size_t Bytes>
 void expect_fill_and_copy() {
   using Element = std::array<unsigned char, Bytes>;
@@ -243,5 +273,18 @@ Index sum_through_lambdas(const rn::Queue& queue) {
 TEST(Lambdas, ServeAsBodiesAndReadAFutureOnTheDevice) {
   EXPECT_EQ(sum_through_lambdas(rn::Queue()), 870);
 }
+
+Index sum_by_coordinates(const rn::Queue& queue) {
+  const rn::Array<Index, 3> grid({2, 3, 4});
+  const auto cells = grid.overwrite();
+  queue.parallel_for(rn::Box<3>({0, 0, 0}, {2, 3, 4}), [=] RUNNEL_FN(Index i, Index j, Index k) {
+    cells(i, j, k) = 100 * i + 10 * j + k;
+  });
+  const auto values = grid.read();
+  const auto on_face = [=] RUNNEL_FN(Index j, Index k) { return values(1, j, k); };
+  return queue.reduce(rn::Box<2>({2, 0}, {3, 2}), Index{0}, rn::Sum{}, on_face).get();
+}
+
+TEST(Lambdas, MayTakeCoordinatesOneByOne) { EXPECT_EQ(sum_by_coordinates(rn::Queue()), 120 + 121); }
 
 }  // namespace

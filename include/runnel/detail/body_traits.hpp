@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runnel/config.hpp"
+#include "runnel/geometry.hpp"
 
 namespace runnel::detail {
 
@@ -50,6 +51,33 @@ constexpr bool check_lambdas() {
 /// The host cannot see a __device__ lambda's signature, so there the kernel does the checking.
 template <class Body, class... Arguments>
 concept BodyFor = is_device_only<Body> || std::is_invocable_v<const Body&, Arguments...>;
+
+template <class Body, class Place>
+constexpr bool takes_coordinates = false;
+template <class Body>
+constexpr bool takes_coordinates<Body, Coordinates<2>> = BodyFor<Body, Index, Index>;
+template <class Body>
+constexpr bool takes_coordinates<Body, Coordinates<3>> = BodyFor<Body, Index, Index, Index>;
+template <class Body>
+constexpr bool takes_coordinates<Body, Coordinates<4>> = BodyFor<Body, Index, Index, Index, Index>;
+
+template <class Body, class Place>
+concept BodyAt = BodyFor<Body, Place> || takes_coordinates<Body, Place>;
+
+/// Calls a body with a point, or else with its coordinates one by one.
+template <class Body, class Place>
+[[gnu::always_inline]] RUNNEL_FN inline decltype(auto) call_at(const Body& body,
+                                                               const Place& point) {
+  if constexpr (std::is_same_v<Place, Index> || std::is_invocable_v<const Body&, const Place&>) {
+    return body(point);
+  } else if constexpr (std::is_same_v<Place, Coordinates<2>>) {
+    return body(point[0], point[1]);
+  } else if constexpr (std::is_same_v<Place, Coordinates<3>>) {
+    return body(point[0], point[1], point[2]);
+  } else {
+    return body(point[0], point[1], point[2], point[3]);
+  }
+}
 
 template <class From, class To>
 constexpr bool is_lossless() {

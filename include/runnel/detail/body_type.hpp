@@ -56,6 +56,8 @@ struct BodyType : KernelCode {
   /// A variable of the shared library that has this code. It is set once that cannot be unloaded.
   bool* is_resident;
   BodyHistory* history;
+  /// A loop's payload begins with its domain, which is Runnel's own data and not the body's.
+  std::size_t domain_bytes = 0;
 };
 
 }  // namespace runnel::detail

@@ -5,7 +5,9 @@
 
 #include <type_traits>
 
+#include "runnel/detail/body_traits.hpp"
 #include "runnel/detail/body_type.hpp"
+#include "runnel/detail/domains.hpp"
 
 #pragma GCC visibility push(hidden)  // As RUNNEL_LOCAL.
 
@@ -95,7 +97,13 @@ __global__ void loop_kernel(const __grid_constant__ Domain domain,
                             const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
 #pragma unroll 1
-  for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) body(domain(rank));
+  for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) {
+    if constexpr (Tiled<Domain>) {
+      domain.visit_slot(rank, [&](const auto& point) { call_at(body, point); });
+    } else {
+      call_at(body, domain(rank));
+    }
+  }
 }
 
 }  // namespace runnel::detail

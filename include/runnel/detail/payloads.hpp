@@ -78,11 +78,14 @@ struct LoopPayload {
 
   explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
 
-  void run(Index count, void* /*result*/) const { run_host_loop(count, &run_range, this); }
+  void run(Index count, void* /*result*/) const {
+    if constexpr (Tiled<Domain>) count = domain.volume;
+    run_host_loop(count, &run_range, this);
+  }
   static void run_range(const void* payload, Index first, Index past) {
     const auto& self = *static_cast<const LoopPayload*>(payload);
     const Body& own = for_loop(self.body);
-    for_each_point(self.domain, first, past, [&own](const auto& point) { own(point); });
+    for_each_point(self.domain, first, past, [&own](const auto& point) { call_at(own, point); });
   }
 #ifdef __CUDACC__
   static auto kernel() { return &loop_kernel<Domain, Body>; }
@@ -120,9 +123,10 @@ struct ReducePayload {
     host_loop(slices, [&](Index first, Index past) {
       const Body& own = for_loop(body);
       for (Index slice = first; slice < past; ++slice) {
-        T total = widen_to<T>(own(domain(start_of(slice))));
-        for_each_point(domain, start_of(slice) + 1, start_of(slice + 1),
-                       [&](const auto& point) { total = combine(total, widen_to<T>(own(point))); });
+        T total = widen_to<T>(call_at(own, domain(start_of(slice))));
+        for_each_point(domain, start_of(slice) + 1, start_of(slice + 1), [&](const auto& point) {
+          total = combine(total, widen_to<T>(call_at(own, point)));
+        });
         new (partials + slice) T(total);
       }
     });
@@ -186,9 +190,14 @@ struct Erased {
     return {host_code()};
   }
 
+  static constexpr std::size_t domain_bytes() {
+    if constexpr (requires(Payload payload) { payload.domain; }) return sizeof(Payload::domain);
+    return 0;
+  }
+
   static constexpr BodyType describe() {
     return {code(),   sizeof(Payload),      alignof(Payload), &construct,
-            &destroy, &library_is_resident, &history};
+            &destroy, &library_is_resident, &history,         domain_bytes()};
   }
 
   static const BodyType& type() {

@@ -140,7 +140,7 @@ __global__ void reduce_kernel(const __grid_constant__ Domain domain,
   if (!begin_kernel(header, domain, start, combine, body)) return;
   Partial<T> total{start};
   fold_share(total, header.count, combine,
-             [&](Index rank) { return widen_to<T>(body(domain(rank))); });
+             [&](Index rank) { return widen_to<T>(call_at(body, domain(rank))); });
   fold_warps(total, combine);
   if (block_count() > 1) {
     auto* arrived = reinterpret_cast<unsigned*>(header.scratch);

@@ -1,0 +1,1 @@
+runnel_add_test(loops DEVICES host emulated cuda SOURCES gpu_arithmetic.cpp)
