@@ -23,6 +23,7 @@ namespace runnel {
 
 template <int N>
 class IndexSpace;
+struct Teams;
 
 namespace detail {
 
@@ -36,6 +37,7 @@ struct ErasedBody {
   Index count;
   const RawArray* result = nullptr;
   std::shared_ptr<const LateDomain> late = nullptr;
+  const Teams* teams = nullptr;
 };
 
 /// The points of a loop.
@@ -44,6 +46,7 @@ struct Iteration {
   Domain domain;
   Index count;
   std::shared_ptr<const LateDomain> late = nullptr;
+  const Teams* teams = nullptr;
 };
 
 inline Iteration<CountDomain> iterate(Index count) { return {{}, count}; }
@@ -67,6 +70,9 @@ Iteration<TiledBox<N>> iterate_unordered(const Box<N>& box) requires(N > 1) {
   const TiledBox<N> domain(box);
   return {domain, domain.slots};
 }
+
+/// Throws unless the array has one element.
+RUNNEL_API void check_result(const RawArray& result);
 
 constexpr std::size_t largest_fill_value = 1024;
 
@@ -111,6 +117,10 @@ class RUNNEL_API Queue {
                                   const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(space), body, options);
   }
+  /// Calls body(team) on every thread of each team. It needs <runnel/teams.hpp>.
+  template <class Body, class Compiler = detail::Compiler>
+  RUNNEL_LOCAL Event parallel_for(const Teams& teams, const Body& body,
+                                  const LaunchOptions& options = {}) const;
 
   /// Calls body() once, on the device.
   template <class Body, class Compiler = detail::Compiler>
@@ -124,13 +134,13 @@ class RUNNEL_API Queue {
   /// bracketing, so `combine` must be associative. The result is bit for bit repeatable on one
   /// device. A body whose result would narrow to T does not compile. `start` counts once, before
   /// all the values. With an operation of the user's, one that is plainly not its identity throws
-  /// `invalid_argument`.
+  /// `invalid_argument`. Over Teams, it folds what the body returns on each team's thread of rank
+  /// 0.
   template <class Points, class T, class Combine, class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Future<T> reduce(const Points& points, T start, Combine combine, const Body& body,
                                 const LaunchOptions& options = {}) const {
     Array<T> value(1, options.name);
-    const Event event =
-        fold<Compiler>(value, detail::iterate(points), start, combine, body, options);
+    const Event event = fold<Compiler>(value, points, start, combine, body, options);
     return {std::move(value), event};
   }
   /// The same, into an array or slice of one element.
@@ -138,7 +148,7 @@ class RUNNEL_API Queue {
   RUNNEL_LOCAL Event reduce_into(const Array<T>& result, const Points& points,
                                  std::type_identity_t<T> start, Combine combine, const Body& body,
                                  const LaunchOptions& options = {}) const {
-    return fold<Compiler>(result, detail::iterate(points), start, combine, body, options);
+    return fold<Compiler>(result, points, start, combine, body, options);
   }
 
   /// The arrays must have the same extents, and must not overlap.
@@ -209,19 +219,23 @@ class RUNNEL_API Queue {
   template <class Compiler, class Domain, class Body>
   RUNNEL_LOCAL Event loop(detail::Iteration<Domain> points, const Body& body,
                           const LaunchOptions& options) const {
-    static_assert(detail::BodyAt<Body, detail::PointOf<Domain>>,
-                  "parallel_for: the body must be const and take a Point<N>, or N of Index");
+    if constexpr (!detail::OfTeams<Domain>) {
+      static_assert(detail::BodyAt<Body, detail::PointOf<Domain>>,
+                    "parallel_for: the body must be const and take a Point<N>, or N of Index");
+    }
     using Payload = detail::LoopPayload<Domain, Body>;
     const typename Payload::Parts parts{points.domain, body};
     return submit({Operation::parallel_for, detail::Erased<Payload, Compiler>::type(), &parts,
-                   points.count, nullptr, std::move(points.late)},
+                   points.count, nullptr, std::move(points.late), points.teams},
                   options);
   }
 
-  template <class Compiler, class T, class Domain, class Combine, class Body>
-  RUNNEL_LOCAL Event fold(const Array<T>& result, detail::Iteration<Domain> points, const T& start,
+  template <class Compiler, class T, class Points, class Combine, class Body>
+  RUNNEL_LOCAL Event fold(const Array<T>& result, const Points& over, const T& start,
                           const Combine& combine, const Body& body,
                           const LaunchOptions& options) const {
+    auto points = detail::iterate(over);
+    using Domain = decltype(points.domain);
     static_assert(detail::BodyAt<Body, detail::PointOf<Domain>>,
                   "reduce: the body must be const and take a Point<N>, or N of Index");
     static_assert(detail::BodyFor<Combine, const T&, const T&>,
@@ -233,6 +247,10 @@ class RUNNEL_API Queue {
                    points.count, &detail::raw(result), std::move(points.late)},
                   options);
   }
+  template <class Compiler, class T, class Combine, class Body>
+  RUNNEL_LOCAL Event fold(const Array<T>& result, const Teams& teams, const T& start,
+                          const Combine& combine, const Body& body,
+                          const LaunchOptions& options) const;
 
   Event submit(const detail::ErasedBody& erased, const LaunchOptions& options) const;
   Event submit_task(const detail::ErasedBody& erased, const TaskOptions& options) const;

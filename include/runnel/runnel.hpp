@@ -28,4 +28,5 @@
 #include "runnel/set_operations.hpp"
 #include "runnel/set_view.hpp"
 #include "runnel/task.hpp"
+#include "runnel/teams.hpp"
 #include "runnel/version.hpp"

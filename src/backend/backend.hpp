@@ -94,6 +94,8 @@ struct Capabilities {
   bool runs_on_cpu = false;
   /// It spoils data that a body has promised to overwrite, so that a broken promise shows.
   bool poisons_overwrites = false;
+  /// It runs a team as several threads, so that a missing barrier or unset shared memory shows.
+  bool checks_teams = false;
   /// The name of the function by which an MPI library says whether it takes pointers to the
   /// device's memory. Null if there is none.
   const char* mpi_support_query = nullptr;
@@ -123,6 +125,8 @@ class Backend {
   [[nodiscard]] virtual bool graphs_leak() const { return false; }
   virtual std::unique_ptr<SideStream> make_side_stream() = 0;
   virtual TaskPlan plan_task(Completion asked) { return {asked}; }
+  /// The shared memory that a team may have. On the CPU that is what the largest GPUs give.
+  [[nodiscard]] virtual std::size_t most_shared_bytes() const { return std::size_t{227} << 10; }
   /// Null where the streams run on the CPU.
   virtual Stopwatch* stopwatch() { return nullptr; }
   /// Says which operation is to blame if the device is lost before the next call.

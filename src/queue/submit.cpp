@@ -7,6 +7,7 @@
 #include "core/waiting.hpp"
 #include "queue/hooks.hpp"
 #include "queue/queue_state.hpp"
+#include "runnel/teams.hpp"
 #include "schedule/replay_state.hpp"
 
 namespace runnel::detail {
@@ -23,14 +24,33 @@ void validate(const ErasedBody& erased, const LaunchOptions& options) {
                 "{}: the block size is {}; give a multiple of 32 up to 1024, or 0", call(),
                 options.block_size);
   }
-  if (erased.result != nullptr && erased.result->size() != 1) {
+  if (erased.result != nullptr) check_result(*erased.result);
+}
+
+void shape_teams(Kernel& kernel, const Teams& teams, Device device, Backend& backend) {
+  if (teams.size < 0 || teams.size > 1024 || teams.size % 32 != 0) {
     throw_error(ErrorCode::invalid_argument,
-                "reduce_into: {} has {} elements; give an array or slice of one",
-                describe_array(erased.result->name()), erased.result->size());
+                "Teams: the size is {}; give a multiple of 32 up to 1024, or 0", teams.size);
   }
+  if (teams.shared_bytes > backend.most_shared_bytes()) {
+    throw_error(ErrorCode::invalid_argument,
+                "Teams: shared_bytes is {}, and {} has {} bytes of shared memory for a team; use "
+                "smaller tiles",
+                teams.shared_bytes, device.id(), backend.most_shared_bytes());
+  }
+  kernel.grid = static_cast<std::uint32_t>(std::min<Index>(teams.count, INT32_MAX));
+  if (teams.size > 0) kernel.block = teams.size;
+  kernel.shared_bytes = static_cast<std::uint32_t>(teams.shared_bytes);
 }
 
 }  // namespace
+
+void check_result(const RawArray& result) {
+  if (result.size() == 1) return;
+  throw_error(ErrorCode::invalid_argument,
+              "reduce_into: {} has {} elements; give an array or slice of one",
+              describe_array(result.name()), result.size());
+}
 
 void refuse_code(Operation operation, Device location) {
   if (!backend_of(location).runs_on_cpu()) {
@@ -106,6 +126,7 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   auto work = BodyWork::make(erased, options.name);
   if (on_host) work->route = Work::Route::cpu;
   work->as<Kernel>().block = options.block_size;
+  if (erased.teams != nullptr) shape_teams(work->as<Kernel>(), *erased.teams, location, backend);
   work->depend_on(options.after);
   // A plugin may count on the kernel being on its stream when it is told of the launch.
   work->may_be_held = !on_host && reasons_for_hooks.load(std::memory_order_relaxed) == 0 &&

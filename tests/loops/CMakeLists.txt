@@ -1,1 +1,2 @@
-runnel_add_test(loops DEVICES host emulated cuda SOURCES gpu_arithmetic.cpp)
+runnel_add_test(loops DEVICES host emulated cuda SOURCES gpu_arithmetic.cpp
+  KERNEL_SOURCES teams.cpp)

@@ -39,6 +39,7 @@ struct KernelCode {
   std::size_t reduced_bytes = 0;  ///< The size of a reduction's value.
   /// Where the backend keeps its notes on the kernel.
   void** cache = nullptr;
+  bool runs_teams = false;  ///< It may then be given all the shared memory that a block can have.
 };
 
 /// What has happened to the bodies of one type so far. The library sets each flag once, atomically.

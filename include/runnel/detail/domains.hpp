@@ -1,6 +1,8 @@
 // Maps from a loop's ranks to its points; see late_domain.hpp.
 #pragma once
 
+#include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "runnel/config.hpp"
@@ -15,6 +17,14 @@ struct CountDomain {
 
 template <int N>
 struct SetDomain;
+
+/// Its ranks are teams, and it has no points; see team_payload.hpp.
+struct TeamDomain {
+  std::size_t shared_bytes;
+};
+
+template <class Domain>
+concept OfTeams = std::is_base_of_v<TeamDomain, Domain>;
 
 template <class Domain>
 concept Tiled = requires(Domain domain) {

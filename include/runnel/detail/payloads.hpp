@@ -66,6 +66,9 @@ struct SinglePayload : HostTaskPayload<Body> {
 #endif
 };
 
+template <class Payload>
+constexpr bool runs_teams = false;
+
 template <class Domain, class Body>
 struct LoopPayload {
   struct Parts {
@@ -184,7 +187,7 @@ struct Erased {
   static constexpr KernelCode code() {
 #ifdef __CUDACC__
     if constexpr (Payload::has_kernel) {
-      return {host_code(), &find_kernel, &list_arguments, Payload::reduced_bytes, &cache};
+      return {host_code(), &find_kernel, &list_arguments, Payload::reduced_bytes, &cache, runs_teams<Payload>};
     }
 #endif
     return {host_code()};

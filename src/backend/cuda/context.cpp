@@ -64,6 +64,9 @@ Context::Context(Device device, Counters& counters) : device_(device), counters_
   check(api.cuDeviceGet(&gpu, device.ordinal()), "finding the device");
   check(api.cuDeviceGetAttribute(&multiprocessors_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu),
         "querying the device");
+  check(api.cuDeviceGetAttribute(&most_shared_bytes_,
+                                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu),
+        "querying the device");
   api.cuDeviceGetAttribute(&can_wait, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, gpu);
   can_wait_for_values_ = can_wait != 0;
   const SignalsBlocked blocked;  // The driver starts threads.

@@ -66,6 +66,8 @@ class Context {
   [[nodiscard]] Counters& counters() const { return counters_; }
   [[nodiscard]] CUcontext handle() const { return handle_; }
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  /// The shared memory that a block may have.
+  [[nodiscard]] int most_shared_bytes() const { return most_shared_bytes_; }
   [[nodiscard]] bool can_wait_for_values() const { return can_wait_for_values_; }
 
   /// Throws for anything but success, and marks the device as lost if the error is a lasting one.
@@ -114,7 +116,7 @@ class Context {
   Counters& counters_;
   CUcontext handle_ = nullptr;
   std::optional<unsigned long long> id_;  // A reset keeps the handle, but changes this.
-  int multiprocessors_ = 0;
+  int multiprocessors_ = 0, most_shared_bytes_ = 0;
   bool can_wait_for_values_ = false;
   std::atomic<const Failure*> loss_ = nullptr;
   std::atomic<const Failure*> reset_ = nullptr;  // Also the loss, unless a fault came first.

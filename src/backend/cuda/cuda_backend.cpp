@@ -87,6 +87,9 @@ class CudaBackend final : public Backend {
   }
 
   TaskPlan plan_task(Completion asked) override { return plan_cuda_task(asked); }
+  [[nodiscard]] std::size_t most_shared_bytes() const override {
+    return context_.most_shared_bytes();
+  }
   Stopwatch* stopwatch() override { return &stopwatch_; }
   void suspect(const std::string& operation) override { context_.suspect(operation); }
 

@@ -56,6 +56,7 @@ namespace runnel::detail {
   X(cuMemsetD8Async, 3020)                             \
   X(cuPointerGetAttributes, 7000)                      \
   X(cuFuncGetAttribute, 2020)                          \
+  X(cuFuncSetAttribute, 9000)                          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(cuLaunchKernelEx, 11060)                           \
   X(cuGraphCreate, 10000)                              \

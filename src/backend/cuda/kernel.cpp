@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/errors.hpp"
 #include "core/process.hpp"
 
 namespace runnel::detail {
@@ -13,7 +14,8 @@ constexpr int default_block = 256;
 struct LoadedKernel {
   CUfunction function = nullptr;
   int largest_block = 0;
-  int resident_threads = 0;  // On the whole GPU.
+  int resident_threads = 0;        // On the whole GPU.
+  unsigned most_shared_bytes = 0;  // That a launch may ask for.
   bool waits_for_predecessor = false;
 };
 
@@ -39,6 +41,14 @@ LoadedKernel load_kernel(Context& context, const KernelCode& code) {
   kernel.largest_block = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) / 32 * 32;
   // Code for an older architecture runs on a newer GPU too, but has no wait in it.
   kernel.waits_for_predecessor = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
+  if (code.runs_teams) {
+    // Without this a block has 48 KiB. A launch still takes only what it asks for.
+    const int most = context.most_shared_bytes() - attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    context.check(context.api.cuFuncSetAttribute(
+                      kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most),
+                  "giving the kernel shared memory");
+    kernel.most_shared_bytes = most;
+  }
   const int block = std::min(default_block, kernel.largest_block);
   int blocks = 0;
   context.check(
@@ -75,6 +85,13 @@ KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t 
       arguments{} {
   const KernelCode& code = *asked.code;
   const LoadedKernel& kernel = kernel_of(context, code);
+  if (shared_bytes > kernel.most_shared_bytes) {
+    throw_error(
+        ErrorCode::invalid_argument,
+        "Teams: shared_bytes is {}, and this body's own reductions and scans leave {} bytes "
+        "of shared memory on {}; use smaller tiles",
+        shared_bytes, kernel.most_shared_bytes, context.device().id());
+  }
   function = kernel.function;
   waits_for_predecessor = kernel.waits_for_predecessor;
   *code.list_arguments(asked.payload, arguments.data()) = &header;
@@ -92,7 +109,10 @@ KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t 
   // One more block announces the predecessor's end; see begin_kernel().
   grid = static_cast<unsigned>(std::min<Index>(blocks + 1, std::numeric_limits<int>::max()));
   block = static_cast<unsigned>(threads);
-  footprint = 2 * blocks * threads <= kernel.resident_threads ? Footprint::small : Footprint::large;
+  const bool is_small =
+      2 * blocks * threads <= kernel.resident_threads &&
+      2 * blocks * shared_bytes <= Index{context.most_shared_bytes()} * context.multiprocessors();
+  footprint = is_small ? Footprint::small : Footprint::large;
 }
 
 bool KernelLaunch::may_overlap(Footprint previous) const {

@@ -40,7 +40,7 @@ class EmulatedSideStream final : public SideStream {
 }  // namespace
 
 EmulatedBackend::EmulatedBackend(Device device)
-    : CpuBackend({.runs_on_cpu = true, .poisons_overwrites = true}, capacity),
+    : CpuBackend({.runs_on_cpu = true, .poisons_overwrites = true, .checks_teams = true}, capacity),
       next_seed_(setting::emulated_seed().value_or(0) * 1000003 +
                  static_cast<std::uint64_t>(device.ordinal()) * 1009) {}
 
