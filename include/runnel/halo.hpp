@@ -59,6 +59,23 @@ struct HaloPiece {
   HaloList sends, receives;
 };
 
+/// All of a plan's pieces on one device, numbered as if they were one, so that one array holds a
+/// quantity for them all and one loop covers them. The owned points of one piece after another come
+/// first, and then the ghosts likewise. Each piece keeps its own ghosts, even of points in the same
+/// group. Its arrays are for reading only.
+struct HaloGroup {
+  Queue queue;                ///< That of its first piece. Its part of an exchange runs there.
+  std::vector<Index> pieces;  ///< Places in HaloPlan::pieces(), ascending.
+  /// Where the owned points, the ghosts and the rows of each of `pieces` begin, and then where the
+  /// last one's end.
+  std::vector<Index> first_owned, first_ghost, first_row;
+
+  /// These are as in a HaloPiece, in the group's numbering.
+  Index owned_count = 0, local_count = 0, row_count = 0;
+  Array<Index> points, offsets;
+  Array<LocalIndex> indices, interior_rows, boundary_rows;
+};
+
 struct HaloOptions {
   std::string_view name = {};  ///< Need not outlive the call.
   /// One queue for all pieces or one for each, on any devices; by default a new one on the default
@@ -77,7 +94,7 @@ class HaloState;
 
 enum class HaloSum : std::uint8_t { none, float32, float64, integer32, integer64 };
 
-/// One piece's array without its type.
+/// The array of one piece or group, without its type.
 struct HaloOperand {
   const RawArray* array;
   Index points;
@@ -101,11 +118,12 @@ constexpr HaloSum halo_sum() {
 
 }  // namespace detail
 
-/// One quantity to exchange: an array for each of HaloPlan::pieces(), whose first axis has that
-/// piece's `local_count`. Like a span, it refers to the arrays and must not outlive them.
+/// One quantity to exchange: an array for each of HaloPlan::groups(), or for each of its pieces(),
+/// whose first axis has that one's `local_count`. All quantities of a call take the same form. Like
+/// a span, it refers to the arrays and must not outlive them.
 class HaloArrays {
  public:
-  /// For a plan of which this process holds one piece.
+  /// For a plan of which this process holds one group.
   template <class T, int N>
   RUNNEL_LOCAL HaloArrays(const Array<T, N>& array) : HaloArrays(&array, 1) {}
   /// From a vector, a span or any other contiguous range of Arrays.
@@ -152,6 +170,10 @@ class RUNNEL_API HaloPlan {
 
   /// The pieces that this process holds, by ascending id. Valid while a copy of the plan lives.
   [[nodiscard]] std::span<const HaloPiece> pieces() const;
+  /// A group for each device that has pieces, in the order of their first pieces, and valid as
+  /// long. The first call builds them and waits for that. Throws `invalid_argument` if one has more
+  /// points or rows than a LocalIndex can number.
+  [[nodiscard]] std::span<const HaloGroup> groups() const;
   /// How the image that found the ghosts ran.
   [[nodiscard]] PartitionReport report() const;
 

@@ -40,13 +40,12 @@ Event stage_in(const Queue& queue, const RawArray& array, std::byte* staging,
 /// The arrays of an exchange that are packed and sent together: as many as fit in a cell and in a
 /// kernel's arguments.
 struct HaloState::Round {
-  [[nodiscard]] PackedFields fields(const HaloPiece& piece, Index begin, Index end,
-                                    Access access) const {
+  [[nodiscard]] PackedFields fields(Index party, Index begin, Index end, Access access) const {
     PackedFields packed{.cell_words = cell_words};
     PackedField* field = packed.fields;
     Index word = 0;
     for (const HaloArrays& each : arrays) {
-      const HaloOperand part = operand(each, piece.id - first_id);
+      const HaloOperand part = operand(each, party);
       if (part.bytes_per_point == 0) continue;
       field->view = part.array->slice(begin, end, part.points).view(access);
       field->bytes = static_cast<std::int32_t>(part.bytes_per_point);
@@ -58,19 +57,20 @@ struct HaloState::Round {
     }
     return packed;
   }
-  [[nodiscard]] PackedFields owned(const HaloPiece& piece, Access access) const {
-    return fields(piece, 0, piece.owned_count, access);
+  [[nodiscard]] PackedFields owned(Index party, Access access) const {
+    return fields(party, 0, call.routes.parties[party].owned_count, access);
   }
-  [[nodiscard]] PackedFields ghosts(const HaloPiece& piece, Access access) const {
-    return fields(piece, piece.owned_count, piece.local_count, access);
+  [[nodiscard]] PackedFields ghosts(Index party, Access access) const {
+    const Party& counts = call.routes.parties[party];
+    return fields(party, counts.owned_count, counts.local_count, access);
   }
   [[nodiscard]] Array<CellWord> cells(const Array<CellWord>& all, const Stretch& run) const {
     if (all.size() == 0) return all;
     return all.slice(run.first * cell_words, (run.first + run.length) * cell_words);
   }
 
-  /// Whether PackWords or UnpackWords will do.
-  [[nodiscard]] bool is_words(const PackedFields& packed, const CellList& list) const {
+  /// Whether the bodies for one word will do.
+  [[nodiscard]] bool is_words(const PackedFields& packed, const CellList& list = {}) const {
     return cell_words == 1 && packed.fields[0].alignment == sizeof(CellWord) &&
            list.listed.size() == 0;
   }
@@ -78,18 +78,34 @@ struct HaloState::Round {
   const Call& call;
   const Route& route;
   std::span<const HaloArrays> arrays;
-  Index cell_words, first_id;
+  Index cell_words;
 };
 
-HaloState::Round HaloState::next_round(const Call& call, std::span<const HaloArrays> arrays) const {
+HaloState::Round HaloState::next_round(const Call& call, std::span<const HaloArrays> arrays) {
   std::size_t count = 0;
   Index words = 0;
   for (; count < std::min<std::size_t>(arrays.size(), PackedFields::capacity); ++count) {
-    const Index more = words_for(operand(arrays[count], first_active_).bytes_per_point);
-    if (words + more > routes_.cell_words) break;
+    const Index more = words_for(operand(arrays[count], call.first_active).bytes_per_point);
+    if (words + more > call.routes.cell_words) break;
     words += more;
   }
-  return {call, routes_.of(call.direction), arrays.first(count), words, pieces_.front().id};
+  return {call, call.routes.of(call.direction), arrays.first(count), words};
+}
+
+void HaloState::fill_ghosts(const Round& round, std::string_view name, const Events& after) {
+  if (round.cell_words == 0) return;
+  const Routes& routes = round.call.routes;
+  Event& end = round.call.buffers->ends.front();
+  const auto launch = [&](const auto& body) {
+    end = routes.parties.front().queue.parallel_for(routes.owners.size(), body,
+                                                    {name, joined(after, end)});
+  };
+  const PackedFields from = round.owned(0, Access::read), to = round.ghosts(0, Access::overwrite);
+  if (round.is_words(from)) {
+    launch(FillGhostWord{from.fields[0].view, to.fields[0].view, routes.owners.read()});
+  } else {
+    launch(FillGhost{from, to, routes.owners.read()});
+  }
 }
 
 // Every cell in use is overwritten, so an exchange that failed leaves nothing for the next to read.
@@ -97,19 +113,20 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
   ExchangeBuffers& buffers = *round.call.buffers;
   const LaunchOptions options{name, transport_ ? joined(after, buffers.send_buffer_free) : after};
   buffers.packed.clear();
-  for (std::size_t k = 0; k < pieces_.size(); ++k) {
-    const HaloPiece& piece = pieces_[k];
+  const Routes& routes = round.call.routes;
+  for (Index k = 0; k < std::ssize(routes.parties); ++k) {
+    const Party& party = routes.parties[k];
     const Stretch& given = round.route.given[k];
     if (given.length == 0 || round.cell_words == 0) continue;
     const CellList& put = round.route.put[k];
-    const Array<CellWord>& site_buffer = buffers.site_buffers[routes_.site_of[k]];
+    const Array<CellWord>& site_buffer = buffers.site_buffers[party.site];
     auto* const send_buffer = reinterpret_cast<CellWord*>(buffers.message_buffers.send_buffer);
     const bool to_ghosts = round.call.direction == Direction::to_ghosts;
     const PackedFields from =
-        to_ghosts ? round.owned(piece, Access::read) : round.ghosts(piece, Access::read);
-    const auto points = to_ghosts ? piece.sends.indices.read() : View<const LocalIndex>();
+        to_ghosts ? round.owned(k, Access::read) : round.ghosts(k, Access::read);
+    const auto points = to_ghosts ? party.sent.read() : View<const LocalIndex>();
     const auto launch = [&](const auto& body) {
-      return piece.queue.parallel_for(given.length, body, options);
+      return party.queue.parallel_for(given.length, body, options);
     };
     const auto own = round.cells(site_buffer, given).overwrite();
     const Index place = put.run.first - first_remote_cell;
@@ -155,7 +172,7 @@ Event HaloState::cross_processes(const Round& round, std::string_view name,
   if (buffers.packed.empty()) buffers.packed.assign(after.begin(), after.end());
   std::array<HaloTransport::Quantity, PackedFields::capacity> quantities{};
   for (std::size_t i = 0; i < round.arrays.size(); ++i) {
-    const HaloOperand part = operand(round.arrays[i], first_active_);
+    const HaloOperand part = operand(round.arrays[i], round.call.first_active);
     quantities[i] = {part.type, part.bytes_per_point};
   }
   const HaloTransport::RoundEvents ends =
@@ -173,15 +190,16 @@ Event HaloState::cross_processes(const Round& round, std::string_view name,
   return ends.arrived;
 }
 
-// The pieces of a site follow one another, so that the last one's event stands for them all.
+// The parties of a site follow one another, so that the last one's event stands for them all.
 void HaloState::unpack(const Round& round, std::string_view name, Event arrived) const {
   ExchangeBuffers& buffers = *round.call.buffers;
   std::vector<Event>& ends = buffers.ends;
-  for (std::size_t k = 0; k < pieces_.size(); ++k) {
-    const HaloPiece& piece = pieces_[k];
+  const Routes& routes = round.call.routes;
+  for (Index k = 0; k < std::ssize(routes.parties); ++k) {
+    const Party& party = routes.parties[k];
     const CellList& taken = round.route.taken[k];
     if (taken.run.length == 0 || round.cell_words == 0) continue;
-    const Index site = routes_.site_of[k];
+    const Index site = party.site;
     const auto used = round.cells(buffers.site_buffers[site], {0, round.route.cells_used[site]});
     const auto* const receive_buffer =
         reinterpret_cast<const CellWord*>(buffers.message_buffers.receive_buffer);
@@ -190,13 +208,13 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
                                    receive_buffer};
     };
     const auto launch = [&](Index count, const auto& body) {
-      ends[site] = piece.queue.parallel_for(count, body, {name, {ends[site], arrived}});
+      ends[site] = party.queue.parallel_for(count, body, {name, {ends[site], arrived}});
     };
     if (round.call.direction == Direction::to_owners) {
-      const Sums& sums = routes_.sums[k];
-      launch(sums.targets.size(), AddUp{round.owned(piece, Access::write), cells(),
-                                        sums.starts.read(), sums.targets.read()});
-    } else if (const PackedFields to = round.ghosts(piece, Access::overwrite);
+      const Sums& sums = routes.sums[k];
+      launch(sums.targets.size(), AddUp{round.owned(k, Access::write), cells(), sums.starts.read(),
+                                        sums.targets.read()});
+    } else if (const PackedFields to = round.ghosts(k, Access::overwrite);
                !round.is_words(to, taken)) {
       launch(taken.run.length, Unpack{to, cells()});
     } else if (const Index place = taken.run.first - first_remote_cell; place >= 0) {
@@ -210,30 +228,36 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
   // A process that only sends has nothing to unpack. An empty kernel makes a wait for its queue
   // cover the messages too.
   if (transport_ && buffers.unpacked.empty()) {
-    const Index site = routes_.site_of[first_active_];
-    ends[site] = pieces_[first_active_].queue.single(EmptyBody{}, {name, {ends[site], arrived}});
+    const Party& party = routes.parties[round.call.first_active];
+    ends[party.site] = party.queue.single(EmptyBody{}, {name, {ends[party.site], arrived}});
   }
 }
 
 Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
                         const LaunchOptions& options) {
-  for (std::size_t i = 0; i < arrays.size(); ++i) check(direction, arrays[i], i);
+  const Routes& routes = routes_for(arrays);
+  for (std::size_t i = 0; i < arrays.size(); ++i) check(routes, direction, arrays[i], i);
+  const Index first_active = routes.first_active();
   // An exchange of nothing makes a round too, so that other processes notice if theirs differs.
   const auto has_values = [&](const HaloArrays& each) {
-    return operand(each, first_active_).bytes_per_point > 0;
+    return operand(each, first_active).bytes_per_point > 0;
   };
-  if (first_active_ == std::ssize(pieces_) ||
+  if (first_active == std::ssize(routes.parties) ||
       (!transport_ && std::none_of(arrays.begin(), arrays.end(), has_values))) {
     return when_all(options.after);
   }
 
   const std::string_view name = options.name.empty() ? name_ : options.name;
-  const Call call(*this, direction, arrays.size());
+  const Call call(*this, routes, direction, arrays.size());
   std::vector<Event>& ends = call.buffers->ends;
   std::fill(ends.begin(), ends.end(), Event());
   do {
     const Round round = next_round(call, arrays);
     arrays = arrays.subspan(round.arrays.size());
+    if (direction == Direction::to_ghosts && routes.owners.size() > 0) {
+      fill_ghosts(round, name, options.after);
+      continue;
+    }
     pack(round, name, options.after);
     const Event arrived = cross_processes(round, name, options.after);
     cross_links(round, name);

@@ -17,7 +17,7 @@ ExchangeBuffers::ExchangeBuffers(const Routes& routes, HaloTransport* transport,
     }
   }
   // A lone piece exchanges only with other processes, and needs no site buffer.
-  for (Index site = 0; routes.site_of.size() > 1 && site < std::ssize(site_buffers); ++site) {
+  for (Index site = 0; routes.parties.size() > 1 && site < std::ssize(site_buffers); ++site) {
     const Index cells =
         std::max(routes.to_ghosts.cells_used[site], routes.to_owners.cells_used[site]);
     site_buffers[site] = Array<CellWord>(cells * routes.cell_words, name);

@@ -217,6 +217,10 @@ std::span<const HaloPiece> HaloPlan::pieces() const {
   return state_ ? state_->pieces() : std::span<const HaloPiece>();
 }
 
+std::span<const HaloGroup> HaloPlan::groups() const {
+  return state_ ? state_->groups().list : std::span<const HaloGroup>();
+}
+
 PartitionReport HaloPlan::report() const {
   return state_ ? state_->report() : Partition<>().report();
 }

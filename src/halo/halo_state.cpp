@@ -1,6 +1,5 @@
 #include "halo/halo_state.hpp"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -8,29 +7,17 @@
 #include "core/process.hpp"
 
 namespace runnel::detail {
-namespace {
-
-Index first_active(const std::vector<HaloPiece>& pieces) {
-  const auto is_active = [](const HaloPiece& piece) {
-    return !piece.sends.neighbors.empty() || !piece.receives.neighbors.empty();
-  };
-  return std::find_if(pieces.begin(), pieces.end(), is_active) - pieces.begin();
-}
-
-}  // namespace
 
 HaloState::HaloState(std::string name, std::vector<HaloPiece> pieces, Routes routes,
                      PartitionReport report, std::shared_ptr<HaloTransport> transport)
     : name_(std::move(name)),
       pieces_(std::move(pieces)),
       routes_(std::move(routes)),
-      report_(std::move(report)),
-      first_active_(first_active(pieces_)) {
-  const MessageLayout& message_layout = routes_.to_ghosts.message_layout;
-  if (!message_layout.sends.empty() || !message_layout.receives.empty()) {
+      report_(std::move(report)) {
+  if (routes_.has_messages()) {
     std::vector<Queue> queues;
     for (const Site& site : routes_.sites) queues.push_back(site.queue);
-    transport->open(message_layout, routes_.to_owners.message_layout,
+    transport->open(routes_.to_ghosts.message_layout, routes_.to_owners.message_layout,
                     routes_.cell_words * sizeof(CellWord), queues);
     transport_ = std::move(transport);
   }
@@ -50,8 +37,12 @@ HaloState::~HaloState() {
   transport_->close(unpacked);
 }
 
-HaloState::Call::Call(HaloState& plan, Direction way, std::size_t count)
-    : direction(way), quantities(count), plan_(plan) {
+HaloState::Call::Call(HaloState& plan, const Routes& chosen, Direction way, std::size_t count)
+    : routes(chosen),
+      first_active(chosen.first_active()),
+      direction(way),
+      quantities(count),
+      plan_(plan) {
   {
     const Guard lock(plan.mutex_);
     number = ++plan.calls_;
@@ -73,25 +64,52 @@ HaloPlan HaloState::wrap(std::shared_ptr<HaloState> state) {
   return plan;
 }
 
-HaloOperand HaloState::operand(const HaloArrays& arrays, Index piece) {
-  return arrays.describe_(arrays.arrays_, static_cast<std::size_t>(piece));
+const Groups& HaloState::groups() {
+  {
+    const Guard lock(mutex_);
+    if (groups_) return *groups_;
+  }
+  // Building submits work, whose hooks may use the plan. So two calls may build, and the first
+  // wins.
+  auto built = std::make_unique<const Groups>(group_pieces(pieces_, routes_, name_));
+  const Guard lock(mutex_);
+  if (!groups_) groups_ = std::move(built);
+  return *groups_;
 }
 
-void HaloState::check(Direction direction, const HaloArrays& arrays, std::size_t place) const {
+HaloOperand HaloState::operand(const HaloArrays& arrays, Index party) {
+  return arrays.describe_(arrays.arrays_, static_cast<std::size_t>(party));
+}
+
+// Where there are as many groups as pieces, each group is its piece.
+const Routes& HaloState::routes_for(std::span<const HaloArrays> arrays) {
+  const std::size_t count = arrays.empty() ? pieces_.size() : arrays.front().count_;
+  return count != pieces_.size() && count == routes_.sites.size() ? groups().routes : routes_;
+}
+
+void HaloState::check(const Routes& routes, Direction direction, const HaloArrays& arrays,
+                      std::size_t place) const {
   const auto refuse = [&](const std::string& cause) {
     throw_error(ErrorCode::invalid_argument, "HaloPlan::{} of '{}': quantity {} {}",
                 direction == Direction::to_ghosts ? "update" : "accumulate", name_, place, cause);
   };
-  if (arrays.count_ != pieces_.size()) {
-    refuse(fmt::format("has {} arrays, but needs one for each of {} pieces", arrays.count_,
-                       pieces_.size()));
+  const bool by_piece = &routes == &routes_;
+  const char* const kind = by_piece ? "piece" : "group";
+  if (arrays.count_ != routes.parties.size()) {
+    const bool has_choice = routes.sites.size() != pieces_.size();
+    const std::string remark = place == 0
+                                   ? fmt::format(", or for each of {} groups", routes.sites.size())
+                                   : ", as quantity 0 has";
+    refuse(fmt::format("has {} arrays, but needs one for each of {} {}s{}", arrays.count_,
+                       routes.parties.size(), kind, has_choice ? remark : ""));
   }
   std::optional<std::size_t> bytes;
-  for (const HaloPiece& piece : pieces_) {
-    const HaloOperand part = operand(arrays, &piece - pieces_.data());
-    if (part.points != piece.local_count) {
-      refuse(fmt::format("has {} points for piece {}, whose local_count is {}", part.points,
-                         piece.id, piece.local_count));
+  for (Index k = 0; k < std::ssize(routes.parties); ++k) {
+    const HaloOperand part = operand(arrays, k);
+    const Index id = by_piece ? pieces_[k].id : k;
+    if (part.points != routes.parties[k].local_count) {
+      refuse(fmt::format("has {} points for {} {}, whose local_count is {}", part.points, kind, id,
+                         routes.parties[k].local_count));
     }
     if (direction == Direction::to_owners && part.sum == HaloSum::none) {
       refuse(
@@ -100,8 +118,8 @@ void HaloState::check(Direction direction, const HaloArrays& arrays, std::size_t
     }
     if (part.points == 0) continue;
     if (bytes.value_or(part.bytes_per_point) != part.bytes_per_point) {
-      refuse(fmt::format("has {} bytes for each point of piece {}, but {} in an earlier piece",
-                         part.bytes_per_point, piece.id, *bytes));
+      refuse(fmt::format("has {} bytes for each point of {} {}, but {} in an earlier {}",
+                         part.bytes_per_point, kind, id, *bytes, kind));
     }
     bytes = part.bytes_per_point;
     if (words_for(part.bytes_per_point) > routes_.cell_words) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "core/locks.hpp"
 #include "halo/exchange_buffers.hpp"
+#include "halo/groups.hpp"
 #include "runnel/halo.hpp"
 
 namespace runnel::detail {
@@ -24,6 +26,8 @@ class HaloState {
   static HaloPlan wrap(std::shared_ptr<HaloState> state);
 
   [[nodiscard]] std::span<const HaloPiece> pieces() const { return pieces_; }
+  /// Builds them on the first call.
+  const Groups& groups();
   [[nodiscard]] const PartitionReport& report() const { return report_; }
   Event exchange(Direction direction, std::span<const HaloArrays> arrays,
                  const LaunchOptions& options);
@@ -34,11 +38,13 @@ class HaloState {
   /// buffers.
   class Call {
    public:
-    Call(HaloState& plan, Direction way, std::size_t count);
+    Call(HaloState& plan, const Routes& chosen, Direction way, std::size_t count);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
 
+    const Routes& routes;  ///< Of the pieces, or of the groups.
+    const Index first_active;
     const Direction direction;
     const std::size_t quantities;
     std::uint64_t number = 0;
@@ -50,11 +56,15 @@ class HaloState {
   };
   struct Round;
 
-  static HaloOperand operand(const HaloArrays& arrays, Index piece);
-  void check(Direction direction, const HaloArrays& arrays, std::size_t place) const;
-  [[nodiscard]] Round next_round(const Call& call, std::span<const HaloArrays> arrays) const;
+  static HaloOperand operand(const HaloArrays& arrays, Index party);
+  /// Those of the groups or of the pieces, whichever the first quantity has an array for each of.
+  const Routes& routes_for(std::span<const HaloArrays> arrays);
+  void check(const Routes& routes, Direction direction, const HaloArrays& arrays,
+             std::size_t place) const;
+  static Round next_round(const Call& call, std::span<const HaloArrays> arrays);
   Event submit(Direction direction, std::span<const HaloArrays> arrays,
                const LaunchOptions& options);
+  static void fill_ghosts(const Round& round, std::string_view name, const Events& after);
   void pack(const Round& round, std::string_view name, const Events& after) const;
   void cross_links(const Round& round, std::string_view name) const;
   [[nodiscard]] Event cross_processes(const Round& round, std::string_view name,
@@ -65,11 +75,11 @@ class HaloState {
   std::vector<HaloPiece> pieces_;
   Routes routes_;
   PartitionReport report_;
-  Index first_active_;  ///< The first piece that sends or receives, or else their number.
   std::shared_ptr<HaloTransport> transport_;  ///< Null unless values cross between processes.
 
   Mutex mutex_;  // Nothing is submitted or allocated while it is held.
   std::list<ExchangeBuffers> idle_buffers_ RUNNEL_GUARDED_BY(mutex_);
+  std::unique_ptr<const Groups> groups_ RUNNEL_GUARDED_BY(mutex_);  // It is set only once.
   std::uint64_t calls_ RUNNEL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -13,6 +13,22 @@ namespace runnel::detail {
 /// An element of eight bytes, whatever its type.
 using AnyWord [[gnu::may_alias]] = std::uint64_t;
 
+/// The address of a message buffer, or null. A queue launches a body at once if it finds a plain
+/// pointer in it, since the program could watch that memory without Runnel. These buffers are read
+/// only after an event, so the address is kept inverted, and the kernels can join a batch.
+template <class T>
+class MessagePointer {
+ public:
+  MessagePointer(T* address) : inverted_(~reinterpret_cast<std::uintptr_t>(address)) {}
+
+  [[nodiscard]] RUNNEL_FN T* get() const {
+    return reinterpret_cast<T*>(~inverted_);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+ private:
+  std::uintptr_t inverted_;
+};
+
 /// A part of one array, and its place in a cell.
 struct PackedField {
   [[nodiscard]] RUNNEL_FN std::byte* values(Index point) const {
@@ -63,14 +79,14 @@ struct Cells {
   [[nodiscard]] RUNNEL_FN Word* at(Index i, Index cell_words) const {
     const Index cell = listed.size() == 0 ? first + i : listed[i];
     return cell < first_remote_cell ? site_buffer.data() + (cell - site_buffer_start) * cell_words
-                                    : remote + (cell - first_remote_cell) * cell_words;
+                                    : remote.get() + (cell - first_remote_cell) * cell_words;
   }
 
   View<const Index> listed;
   Index first;
   View<Word> site_buffer;
   Index site_buffer_start;  ///< The cell at which the view begins.
-  Word* remote;
+  MessagePointer<Word> remote;
 };
 
 /// Packs the listed points, or all points in order if there is no list.
@@ -117,11 +133,11 @@ struct Unpack {
 template <class Word>
 struct WordRun {
   RUNNEL_FN Word& operator[](Index i) const {
-    return (remote != nullptr ? remote : site_buffer.data())[i];
+    return (remote.get() != nullptr ? remote.get() : site_buffer.data())[i];
   }
 
   View<Word> site_buffer;
-  Word* remote;
+  MessagePointer<Word> remote;
 };
 
 /// Pack and Unpack for the commonest exchange, of one word for each point, in consecutive cells.
@@ -143,6 +159,30 @@ struct UnpackWords {
 
   RawView to;
   WordRun<const CellWord> cells;
+};
+
+/// A whole update within one array, with no cells between.
+struct FillGhost {
+  RUNNEL_FN void operator()(Index ghost) const {
+    const Index owner = owners[ghost];
+    for (int i = 0; i < PackedFields::capacity; ++i) {
+      if (to.fields[i].bytes == 0) return;
+      copy_point(to.fields[i].values(ghost), from.fields[i].values(owner), to.fields[i]);
+    }
+  }
+
+  PackedFields from, to;
+  View<const LocalIndex> owners;
+};
+
+/// The same for one word for each point.
+struct FillGhostWord {
+  RUNNEL_FN void operator()(Index ghost) const {
+    static_cast<AnyWord*>(to.data)[ghost] = static_cast<const AnyWord*>(from.data)[owners[ghost]];
+  }
+
+  RawView from, to;
+  View<const LocalIndex> owners;
 };
 
 struct AddUp {
@@ -188,13 +228,13 @@ struct AddUp {
 /// Copies an array's elements to plain memory, or from it.
 struct Restage {
   RUNNEL_FN void operator()(Index i) const {
-    std::byte* const staged = staging + i * field.bytes;
+    std::byte* const staged = staging.get() + i * field.bytes;
     copy_point(outward != 0 ? staged : field.values(i), outward != 0 ? field.values(i) : staged,
                field);
   }
 
   PackedField field;
-  std::byte* staging;
+  MessagePointer<std::byte> staging;
   Index outward;
 };
 

@@ -39,7 +39,8 @@ void find_sites(const std::vector<HaloPiece>& pieces, Routes& routes) {
     const auto site = std::find_if(routes.sites.begin(), routes.sites.end(), [&](const Site& s) {
       return s.queue.device() == piece.queue.device();
     });
-    routes.site_of.push_back(site - routes.sites.begin());
+    routes.parties.push_back({piece.queue, site - routes.sites.begin(), piece.owned_count,
+                              piece.local_count, piece.sends.indices});
     if (site == routes.sites.end()) routes.sites.push_back({piece.queue});
   }
 }
@@ -58,7 +59,7 @@ class RouteLayer {
   void lay(const Offsets& given, Route& route) {
     route.cells_used.assign(routes_.sites.size(), 0);
     for (Index piece = 0; piece < table_.count; ++piece) {
-      Index& used = route.cells_used[routes_.site_of[piece]];
+      Index& used = route.cells_used[routes_.parties[piece].site];
       route.given.push_back({used, given.count(table_.first + piece)});
       used += route.given.back().length;
     }
@@ -113,14 +114,16 @@ class RouteLayer {
       for (const Stretch& run : runs[piece]) list.run = {run.first, list.run.length + run.length};
       if (runs[piece].size() <= 1) continue;
       list.listed = builder_.placed(listed.slice(at, at + list.run.length),
-                                    device_of(routes_, routes_.site_of[piece]));
+                                    device_of(routes_, routes_.parties[piece].site));
       at += list.run.length;
     }
     return lists;
   }
 
  private:
-  [[nodiscard]] Index site_of(Index place) const { return routes_.site_of[place - table_.first]; }
+  [[nodiscard]] Index site_of(Index place) const {
+    return routes_.parties[place - table_.first].site;
+  }
 
   /// Both processes order the messages between them alike, so neither needs the other's layout.
   std::vector<RankSegment> assign_segments(std::vector<std::size_t>& places,
@@ -180,7 +183,7 @@ Array<Index> plan_sums(Builder& builder, const Numbering& numbering, const Neigh
   const Array<LocalIndex> targets = numbering.owners_indices(builder, positions);
   const auto starts = builder.tabulate<Index>(offsets.total() + 1, StartOfSum{keys.read()});
   for (Index piece = table.first; table.is_here(piece); ++piece) {
-    const Device device = device_of(routes, routes.site_of[piece - table.first]);
+    const Device device = device_of(routes, routes.parties[piece - table.first].site);
     routes.sums.push_back(
         {builder.placed(offsets.part(targets, piece), device),
          builder.placed(starts.slice(offsets[piece], offsets[piece + 1] + 1), device)});
@@ -207,7 +210,7 @@ Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors
   for (Index piece = 0; piece < table.count; ++piece) {
     const Array<Index> own = neighbors.sends.part(terms, table.first + piece);
     routes.to_owners.taken.push_back(
-        {{0, own.size()}, builder.placed(own, device_of(routes, routes.site_of[piece]))});
+        {{0, own.size()}, builder.placed(own, device_of(routes, routes.parties[piece].site))});
   }
   return routes;
 }

@@ -5,10 +5,13 @@
 // cells that another site needs into that site's buffer. Every piece then unpacks what it receives
 // from wherever it arrived. Only links cross between memories.
 //
+// A party is what one kernel packs or unpacks: a piece, or the group of all a site's pieces.
+//
 // What is for another process is packed straight into the transport's send buffer instead, and what
 // comes from one is unpacked straight from its receive buffer.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -40,13 +43,20 @@ struct Site {
   Queue queue;  ///< That of its first piece.
 };
 
+struct Party {
+  Queue queue;
+  Index site;
+  Index owned_count, local_count;
+  Array<LocalIndex> sent;  ///< The owned point of each value that it sends to a ghost.
+};
+
 struct DeviceLink {
   Index from, to;      ///< Sites.
   Array<Index> cells;  ///< Those of `from` that it carries.
   Index first_cell;    ///< Where they arrive in `to`.
 };
 
-/// The cell of each of a piece's values.
+/// The cell of each of a party's values.
 struct CellList {
   Stretch run;          ///< The number of cells, and the first one if `listed` is empty.
   Array<Index> listed;  ///< Empty if the cells are consecutive.
@@ -54,31 +64,44 @@ struct CellList {
 
 /// One direction of exchange.
 struct Route {
-  std::vector<Stretch> given;        ///< The part of the site buffer into which each piece packs.
-  std::vector<CellList> put, taken;  ///< By piece.
+  std::vector<Stretch> given;        ///< The part of the site buffer into which each party packs.
+  std::vector<CellList> put, taken;  ///< By party.
   std::vector<DeviceLink> links;
   std::vector<Index> cells_packed, cells_used;  ///< By site: before the links, and after.
   MessageLayout message_layout;
 };
 
-/// What a piece adds up: to its point `targets[i]`, the cells that its part of a Route takes from
+/// What a party adds up: to its point `targets[i]`, the cells that its part of a Route takes from
 /// `starts[i]` up to `starts[i + 1]`, counting from `starts[0]`.
 struct Sums {
   Array<LocalIndex> targets;
   Array<Index> starts;
 };
 
-/// Both directions of a plan. Lists that are by piece cover only this process's pieces.
+/// Both directions of a plan. The parties are this process's alone.
 struct Routes {
   [[nodiscard]] const Route& of(Direction direction) const {
     return direction == Direction::to_ghosts ? to_ghosts : to_owners;
   }
+  [[nodiscard]] bool has_messages() const {
+    return !to_ghosts.message_layout.sends.empty() || !to_ghosts.message_layout.receives.empty();
+  }
+  /// The first party that sends or receives, or else their number.
+  [[nodiscard]] Index first_active() const {
+    const auto is_active = [](const Party& party) {
+      return party.sent.size() > 0 || party.local_count > party.owned_count;
+    };
+    return std::find_if(parties.begin(), parties.end(), is_active) - parties.begin();
+  }
 
   std::vector<Site> sites;
-  std::vector<Index> site_of;  ///< By piece.
+  std::vector<Party> parties;
   Index cell_words = 0;
   Route to_ghosts, to_owners;
-  std::vector<Sums> sums;
+  std::vector<Sums> sums;  ///< By party.
+  /// The owner of each ghost, if a lone party exchanges only with itself. An update then needs no
+  /// cells.
+  Array<LocalIndex> owners;
 };
 
 Routes plan_routes(Builder& builder, const Numbering& numbering, const Neighbors& neighbors,

@@ -157,6 +157,58 @@ TEST(HaloExchange, AccumulateIsTheTransposeOfUpdate) {
   });
 }
 
+/// The values of each group, from those of each piece.
+template <class T>
+Values<T> by_group(const HaloPlan& plan, const Values<T>& values) {
+  Values<T> joined;
+  for (const HaloGroup& group : plan.groups()) joined.push_back(in_group(plan, group, values));
+  return joined;
+}
+
+TEST(HaloExchange, GroupsGetTheValuesThatTheirPiecesWould) {
+  for_random_plans([](Model& model, const HaloPlan& plan) {
+    const auto real = [&] { return std::ldexp(model.below(2001) - 1000, model.below(80)) / 3; };
+    const auto a = values_for<double>(plan, real);
+    const auto b = values_for<float>(plan, real);
+    const auto a1 = arrays_of(by_group(plan, a)), a2 = arrays_of(by_group(plan, a));
+    const auto a3 = arrays_of(by_group(plan, a));
+    const auto b1 = arrays_of(by_group(plan, b));
+    plan.update(a1);
+    plan.accumulate({a2, b1});
+    plan.update({b1, a3, a2});
+    EXPECT_EQ(values_of(a1), by_group(plan, updated(model, a)));
+    EXPECT_EQ(values_of(a3), values_of(a1));
+    EXPECT_EQ(values_of(a2), by_group(plan, updated(model, accumulated(model, a))));
+    EXPECT_EQ(values_of(b1), by_group(plan, updated(model, accumulated(model, b))));
+  });
+}
+
+TEST(HaloExchange, AGroupTakesTheSameLaunchesForAnyNumberOfPieces) {
+  for (const Index pieces : {2, 64}) {
+    const HaloPlan plan(partition_equally(IndexSpace<>(Box<>(0, 128)), pieces),
+                        affine<1, 1>({1}, 3));
+    const Array<double> x(plan.groups()[0].local_count);
+    const auto launches = [] { return default_device().counters().launches; };
+    plan.update(x).wait();  // The first use also zeroes the array.
+    const std::uint64_t before = launches();
+    plan.update(x).wait();
+    EXPECT_EQ(launches() - before, 1U);
+    plan.accumulate(x).wait();
+    EXPECT_EQ(launches() - before, 3U);
+  }
+}
+
+TEST(HaloExchange, AGroupsUpdateWaitsForItsEventsAndLeavesOwnedPointsFreeToRead) {
+  const HaloPlan plan = ring({});
+  const Array<int> x(std::vector{1, 2, 3, 4, 5, 6, 0, 0, 0});
+  UserEvent gate;
+  const Event end = plan.update(x, {.after = gate.event()});
+  EXPECT_EQ(to_vector(x.slice(0, 6)), (std::vector{1, 2, 3, 4, 5, 6}));
+  EXPECT_FALSE(end.done());
+  gate.trigger();
+  EXPECT_EQ(to_vector(x), (std::vector{1, 2, 3, 4, 5, 6, 3, 5, 1}));
+}
+
 TEST(HaloExchange, MovesEveryComponentOfAPoint) {
   const HaloPlan plan = ring({});
   std::vector<Array<float, 2>> force;
@@ -293,6 +345,15 @@ TEST(HaloExchange, RefusesArraysThatDoNotFitAndChangesNothing) {
   says("in an earlier piece", std::vector{rows(2), rows(2), rows(3)});
   says("raise HaloOptions::bytes_per_point", std::vector(3, rows(17)));
   EXPECT_EQ(values_of(x), ring_before);
+
+  const Array<int> joined(9);
+  const auto refuses = [&](const char* part, std::initializer_list<HaloArrays> arrays) {
+    const std::string message = refusal([&] { plan.update(arrays); });
+    EXPECT_NE(message.find(part), message.npos) << message;
+  };
+  refuses("3 pieces, or for each of 1 groups", {std::span(x).first(2)});
+  refuses("1 groups, as quantity 0 has", {joined, x});
+  refuses("3 points for group 0, whose local_count is 9", {x[0]});
 }
 
 }  // namespace

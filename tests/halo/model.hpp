@@ -39,6 +39,20 @@ inline std::vector<Queue> queues_for(Index pieces, bool spread) {
   return queues;
 }
 
+/// A group's values, from those of each of the plan's pieces.
+template <class T>
+std::vector<T> in_group(const HaloPlan& plan, const HaloGroup& group,
+                        const std::vector<std::vector<T>>& by_piece) {
+  std::vector<T> owned, ghosts;
+  for (const Index k : group.pieces) {
+    const auto first_ghost = by_piece[k].begin() + plan.pieces()[k].owned_count;
+    owned.insert(owned.end(), by_piece[k].begin(), first_ghost);
+    ghosts.insert(ghosts.end(), first_ghost, by_piece[k].end());
+  }
+  owned.insert(owned.end(), ghosts.begin(), ghosts.end());
+  return owned;
+}
+
 /// Some points have no owner, some pieces are empty, and rows repeat points. Odd seeds have their
 /// points far apart and partly negative, and sources that are another space and overlap.
 struct Model {

@@ -60,8 +60,9 @@ Points expect_list(const Model& model, const HaloPiece& piece, bool sending) {
   return points;
 }
 
-/// The points that each row of a piece reaches, by way of its local numbering.
-std::vector<Points> rows_of(const HaloPiece& piece) {
+/// The points that each row of a piece or a group reaches, by way of its local numbering.
+template <class Piece>
+std::vector<Points> rows_of(const Piece& piece) {
   const Points points = to_vector(piece.points), offsets = to_vector(piece.offsets);
   const Locals indices = to_vector(piece.indices);
   std::vector<Points> rows(offsets.size() - 1);
@@ -139,9 +140,60 @@ TEST(HaloPlan, TakesNoMoreLaunchesForMorePieces) {
   EXPECT_LE(launches(64), launches(4) + 8);
 }
 
+void expect_group(const HaloPlan& plan, const HaloGroup& group) {
+  std::vector<Points> points;
+  for (const HaloPiece& piece : plan.pieces()) points.push_back(to_vector(piece.points));
+  EXPECT_EQ(to_vector(group.points), in_group(plan, group, points));
+
+  Points first_owned = {0}, first_ghost = {group.owned_count}, first_row = {0};
+  std::vector<Points> rows;
+  Locals indices, interior, boundary;
+  for (const Index k : group.pieces) {
+    const HaloPiece& piece = plan.pieces()[k];
+    EXPECT_EQ(piece.queue.device(), group.queue.device());
+    for (const Index i : to_vector(piece.indices)) {
+      const Index first =
+          i < piece.owned_count ? first_owned.back() : first_ghost.back() - piece.owned_count;
+      indices.push_back(i < 0 ? -1 : static_cast<LocalIndex>(first + i));
+    }
+    const auto before = static_cast<LocalIndex>(rows.size());
+    for (const LocalIndex row : to_vector(piece.interior_rows)) interior.push_back(before + row);
+    for (const LocalIndex row : to_vector(piece.boundary_rows)) boundary.push_back(before + row);
+    for (const Points& row : rows_of(piece)) rows.push_back(row);
+    first_owned.push_back(first_owned.back() + piece.owned_count);
+    first_ghost.push_back(first_ghost.back() + piece.local_count - piece.owned_count);
+    first_row.push_back(std::ssize(rows));
+  }
+  EXPECT_EQ(rows_of(group), rows);
+  EXPECT_EQ(to_vector(group.indices), indices);
+  EXPECT_EQ(to_vector(group.interior_rows), interior);
+  EXPECT_EQ(to_vector(group.boundary_rows), boundary);
+  EXPECT_EQ(group.first_owned, first_owned);
+  EXPECT_EQ(group.first_ghost, first_ghost);
+  EXPECT_EQ(group.first_row, first_row);
+  EXPECT_EQ((Points{group.owned_count, group.local_count, group.row_count}),
+            (Points{first_owned.back(), first_ghost.back(), first_row.back()}));
+}
+
+TEST(HaloPlan, AGroupNumbersThePiecesOfADeviceAsOne) {
+  for (unsigned seed = 1; seed < 9; ++seed) {
+    SCOPED_TRACE(seed);
+    const Model model(seed);
+    const HaloPlan plan = model.plan({.queues = queues_for(model.pieces(), seed % 4 >= 2)});
+    std::set<std::string> devices;
+    Points grouped;
+    for (const HaloGroup& group : plan.groups()) {
+      expect_group(plan, group);
+      EXPECT_TRUE(devices.insert(group.queue.device().id()).second);
+      grouped.insert(grouped.end(), group.pieces.begin(), group.pieces.end());
+    }
+    EXPECT_EQ(std::ssize(std::set(grouped.begin(), grouped.end())), model.pieces());
+  }
+}
+
 TEST(HaloPlan, OfNoPiecesIsEmpty) {
   const HaloPlan plan(Partition<>{}, Relation<>{});
-  EXPECT_TRUE(plan.pieces().empty());
+  EXPECT_TRUE(plan.pieces().empty() && plan.groups().empty());
   EXPECT_TRUE(plan.update(plan.make_arrays<int>()).done());
 }
 

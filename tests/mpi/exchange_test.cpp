@@ -103,6 +103,52 @@ TEST_F(Ranks, ExchangesEqualThoseOfOneProcessToTheLastBit) {
   }
 }
 
+TEST_F(Ranks, GroupsGetTheValuesThatTheirPiecesWouldWhateverTheOtherRanksPass) {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE(seed);
+    const Dealt dealt(ranks, seed);
+    const HaloPlan& plan = dealt.plan;
+    const auto by_piece = fill<double>(plan, rough);
+    const auto joined = [&](const HaloGroup& group) {
+      std::vector<std::vector<double>> values;
+      for (const Array<double>& array : by_piece) values.push_back(to_vector(array));
+      return in_group(plan, group, values);
+    };
+    std::vector<Array<double>> by_group;
+    for (const HaloGroup& group : plan.groups()) by_group.emplace_back(joined(group));
+
+    // Even ranks pass their groups while odd ones pass their pieces, and then the reverse.
+    for (const int turn : {0, 1}) {
+      const auto& arrays = ranks.rank() % 2 == turn ? by_group : by_piece;
+      plan.accumulate(arrays);
+      plan.update(arrays);
+    }
+    for (std::size_t g = 0; g < by_group.size(); ++g) {
+      EXPECT_EQ(to_vector(by_group[g]), joined(plan.groups()[g]));
+    }
+  }
+}
+
+TEST_F(Ranks, TheKernelsBetweenTwoMessagesGoOutTogether) {
+  if (queue.device().kind() == DeviceKind::host) GTEST_SKIP() << "the host has no graphs";
+  const HaloPlan plan = chain(ranks, 10, {.queues = {queue}});
+  const auto x = fill<Index>(plan, [](Index piece, Index) { return piece; });
+  const Array<Index> last = x[0].slice(x[0].size() - 1, x[0].size());
+  x[0].prefetch(queue.device()).wait();
+  const std::uint64_t before = queue.device().counters().replayed_launches;
+  UserEvent gate;  // It keeps a message from arriving before the kernels behind it are submitted.
+  queue.depend_on(gate.event());
+  for (int step = 0; step < 50; ++step) {
+    plan.update(x);
+    mpi::all_reduce(ranks, queue, last, Max{});
+  }
+  gate.trigger();
+  queue.wait();
+  EXPECT_EQ(to_vector(last)[0], ranks.size() - 1);
+  // These kernels all reach a message buffer, so none would be in a graph if that kept it out.
+  EXPECT_GT(queue.device().counters().replayed_launches, before);
+}
+
 TEST_F(Ranks, AccumulateIsTheTransposeOfUpdate) {
   Index largest = 0;
   for (unsigned seed = 0; seed < seeds; ++seed) {
