@@ -74,7 +74,7 @@ class Simulation {
   void step() {
     find_forces(now_);
     greatest_rate<<<blocks(zones_), block_size, 0, stream()>>>({shape_, friction_}, zones_, rate_);
-    tick<<<1, 1, 0, stream()>>>({end_time_, 1, rate_, clock_}, rate_);
+    tick<<<1, 1, 0, stream()>>>({end_time_, rate_, clock_}, rate_);
     move(0.5);
     find_forces(next_);
     move(1);

@@ -91,7 +91,9 @@ void steps_are_replayed_and_stay_on_the_device(const rn::Queue& queue, int piece
     const std::uint64_t launches = after.launches - before.launches;
     if (after.replayed_launches - before.replayed_launches != launches) continue;
     std::printf("%d pieces: all %lu launches of a step were replayed.\n", pieces, launches / steps);
-    require(launches > 0 && simulation.clock().steps == (attempt + 2) * steps, "every step ran");
+    // Each of two sums over borders adds two kernels to accumulate and one to update.
+    require(launches == steps * (pieces == 1 ? 16 : 22), "one launch serves all pieces");
+    require(simulation.clock().steps == (attempt + 2) * steps, "every step ran");
     return;
   }
   require(false, "whole steps are replayed");
@@ -109,7 +111,7 @@ int main() {
     hydro::pieces_agree_with_one_on_the_host(queue, *ranks);
     hydro::an_inverted_zone_stops_every_rank(queue, *ranks);
     if (ranks->size() == 1 && queue.device().kind() != runnel::DeviceKind::host) {
-      for (const int pieces : {1, 3})
+      for (const int pieces : {1, 9})
         hydro::steps_are_replayed_and_stay_on_the_device(queue, pieces);
     }
   } catch (const std::exception& error) {

@@ -176,8 +176,7 @@ struct CrossingRate {
 template <template <class> class View>
 struct Tick {
   RUNNEL_FN void operator()() const {
-    double rate = 0;
-    for (Index piece = 0; piece < pieces; ++piece) rate = fmax(rate, rates[piece]);
+    const double rate = greatest_rate[0];
     const Clock last = clock[0];
     const double left = end_time - last.time;
     const double dt = fmin(courant_number / rate, left);
@@ -188,8 +187,7 @@ struct Tick {
   }
 
   double end_time;
-  Index pieces;
-  View<const double> rates;
+  View<const double> greatest_rate;
   View<Clock> clock;
 };
 

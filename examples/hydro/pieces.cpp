@@ -13,9 +13,9 @@ namespace {
 /// The whole mesh stays on the host, so that a device holds only its own pieces.
 const rn::IndexingOptions on_host{.device = rn::Device()};
 
-template <class T, class Ids>
-rn::Array<T> pick(const std::vector<T>& whole, const Ids& ids, Index count, std::string_view name) {
-  const rn::Array<T> part(count, name);
+template <class T>
+rn::Array<T> pick(const std::vector<T>& whole, const rn::Array<Index>& ids, std::string_view name) {
+  const rn::Array<T> part(ids.size(), name);
   rn::gather(part, rn::Array<T>::borrow(whole.data(), std::ssize(whole), rn::Device(), {}), ids,
              on_host);
   return part;
@@ -35,8 +35,7 @@ Simulation::Simulation(const Problem& problem, const std::vector<int>& colors,
       queue_(queue),
       all_zones_(std::ssize(problem.zone_mass)),
       all_points_(std::ssize(problem.point_mass)),
-      end_time_(problem.end_time),
-      rates_(pieces_per_rank, "rates") {
+      end_time_(problem.end_time) {
   const rn::IndexSpace<> all_zones = rn::Box<>(0, all_zones_);
   const rn::IndexSpace<> all_corners = rn::Box<>(0, 4 * all_zones_);
   const rn::IndexSpace<> all_points = rn::Box<>(0, all_points_);
@@ -55,24 +54,22 @@ Simulation::Simulation(const Problem& problem, const std::vector<int>& colors,
     return rn::Partition<>(std::vector(all.begin() + first, all.begin() + first + pieces_per_rank));
   };
   plan_ = ranks.plan(mine(owned), to_point, mine(corners), {.name = "force", .queues = {queue}});
-  for (const rn::HaloPiece& halo : plan_.pieces()) {
-    forces_.push_back(pieces_.emplace_back(problem, zones[halo.id], halo).force);
-  }
+  mesh_ = Mesh(problem, mine(zones), plan_.groups().front());
 }
 
-Simulation::Piece::Piece(const Problem& problem, const rn::IndexSpace<>& own_zones,
-                         const rn::HaloPiece& halo)
-    : zone_ids(own_zones),
-      point_ids(halo.points),
-      zones(own_zones.volume()),
-      points(halo.local_count),
-      owned_points(halo.owned_count),
-      corner_point(halo.indices),
-      mass(pick(problem.zone_mass, zone_ids, zones, "mass")),
-      mobility(pick(problem.mobility, point_ids, points, "mobility")),
-      now{pick(problem.start.position, point_ids, points, "position"),
-          pick(problem.start.velocity, point_ids, points, "velocity"),
-          pick(problem.start.energy, zone_ids, zones, "energy")},
+Simulation::Mesh::Mesh(const Problem& problem, const rn::Partition<>& own_zones,
+                       const rn::HaloGroup& group)
+    : zone_ids(own_zones.points()),
+      point_ids(group.points),
+      zones(zone_ids.size()),
+      points(group.local_count),
+      owned_points(group.owned_count),
+      corner_point(group.indices),
+      mass(pick(problem.zone_mass, zone_ids, "mass")),
+      mobility(pick(problem.mobility, point_ids, "mobility")),
+      now{pick(problem.start.position, point_ids, "position"),
+          pick(problem.start.velocity, point_ids, "velocity"),
+          pick(problem.start.energy, zone_ids, "energy")},
       next{now.position.clone(), now.velocity.clone(), now.energy.clone()} {
   const CornersByPoint inverse(to_vector(corner_point), points);
   point_starts = rn::Array<LocalIndex>(inverse.starts, "point starts");
@@ -89,12 +86,10 @@ Clock Simulation::clock() const {
 Flow Simulation::flow() const {
   const rn::Array<Vec> position(all_points_), velocity(all_points_);
   const rn::Array<double> energy(all_zones_);
-  for (const Piece& piece : pieces_) {
-    const auto owned = [&](const auto& values) { return values.slice(0, piece.owned_points); };
-    rn::scatter(position, owned(piece.now.position), owned(piece.point_ids), on_host);
-    rn::scatter(velocity, owned(piece.now.velocity), owned(piece.point_ids), on_host);
-    rn::scatter(energy, piece.now.energy, piece.zone_ids, on_host);
-  }
+  const auto owned = [&](const auto& values) { return values.slice(0, mesh_.owned_points); };
+  rn::scatter(position, owned(mesh_.now.position), owned(mesh_.point_ids), on_host);
+  rn::scatter(velocity, owned(mesh_.now.velocity), owned(mesh_.point_ids), on_host);
+  rn::scatter(energy, mesh_.now.energy, mesh_.zone_ids, on_host);
   // Each value is zero on all ranks but its owner.
   const rn::Queue host{rn::Device()};
   ranks_.sum(host, position);

@@ -35,13 +35,13 @@ class Simulation {
     rn::Array<double> energy;
   };
 
-  /// Some zones and all the points that they touch, in local numbers.
-  struct Piece {
-    Piece(const Problem& problem, const rn::IndexSpace<>& own_zones, const rn::HaloPiece& halo);
+  /// This rank's pieces as one: their zones, and each piece's copy of the points that they touch.
+  struct Mesh {
+    Mesh() = default;
+    Mesh(const Problem& problem, const rn::Partition<>& own_zones, const rn::HaloGroup& group);
 
-    rn::IndexSpace<> zone_ids;
-    rn::Array<Index> point_ids;
-    Index zones, points, owned_points;
+    rn::Array<Index> zone_ids, point_ids;
+    Index zones = 0, points = 0, owned_points = 0;
     rn::Array<LocalIndex> corner_point, point_starts, point_corners;
     rn::Array<double> mass;
     rn::Array<Vec> mobility;
@@ -55,7 +55,7 @@ class Simulation {
   };
 
   void step();
-  void find_forces(State Piece::*state) const;
+  void find_forces(const State& state) const;
   void choose_time_step() const;
   void move(double fraction) const;
 
@@ -64,9 +64,8 @@ class Simulation {
   Index all_zones_, all_points_;
   double end_time_;
   rn::HaloPlan plan_;
-  std::vector<Piece> pieces_;
-  std::vector<rn::Array<Vec>> forces_;  ///< Of every piece, as the plan takes them.
-  rn::Array<double> rates_;             ///< The greatest crossing rate in each piece.
+  Mesh mesh_;
+  rn::Array<double> rate_{1, "rate"};  ///< The greatest crossing rate.
   rn::Array<Clock> clock_{1, "clock"};
   rn::Replay replay_;
 };

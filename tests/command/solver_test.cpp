@@ -6,6 +6,7 @@
 
 #include "command/reading.hpp"
 #include "pieces.hpp"
+#include "solver/iteration.hpp"
 
 namespace runnel::command {
 namespace {
@@ -252,13 +253,32 @@ TEST(Solver, RefusesAMatrixThatTurnsOutIndefinite) {
   }
 }
 
+TEST(Solver, ManyPiecesTakeOneMoreLaunchThanOneAndGiveTheSameIterate) {
+  const Problem problem = poisson_problem("8x8x8");
+  const Vector b = random_vector(512);
+  constexpr Index iterations = 16;
+  const auto run = [&](Index pieces) {
+    const Queue queue;
+    const Solver solver(plan_pieces(problem.matrix, pieces, {}, queue), problem, b);
+    Iteration& iteration = *solver.iteration();
+    iteration.restart(0);
+    const std::uint64_t before = queue.device().counters().launches;
+    EXPECT_EQ(iteration.advance({0, iterations}).iterations, iterations);
+    const std::uint64_t launches = queue.device().counters().launches - before;
+    return std::pair(launches / iterations, solver.solution());
+  };
+  const auto [launches, x] = run(1);
+  EXPECT_EQ(launches, 3U);
+  for (const Index pieces : {4, 64}) EXPECT_EQ(run(pieces), std::pair(launches + 1, x)) << pieces;
+}
+
 TEST(Solver, ItsIterationsAreReplayed) {
   const Device device = default_device();
   if (device.kind() == DeviceKind::host) GTEST_SKIP() << "the host has no graphs";
   const DeviceCounters before = device.counters();
   const Solved solved = solve(poisson_problem("400"), random_vector(400), 2);
   const DeviceCounters after = device.counters();
-  EXPECT_GT(after.replayed_launches - before.replayed_launches, 8U * solved.iterations);
+  EXPECT_GT(after.replayed_launches - before.replayed_launches, 3U * solved.iterations);
   EXPECT_EQ(after.device_wide_waits, before.device_wide_waits);
 }
 

@@ -13,7 +13,8 @@
 
 namespace runnel::command {
 
-/// Jacobi-preconditioned conjugate gradients on the pieces of a plan, starting from zero.
+/// Jacobi-preconditioned conjugate gradients on the pieces of a plan, starting from zero. Each
+/// kernel covers all of this rank's pieces.
 class Iteration {
  public:
   using Observer = std::function<void(const Progress&)>;
@@ -39,23 +40,12 @@ class Iteration {
   [[nodiscard]] std::vector<double> solution() const;
 
  private:
-  struct Piece {
-    Index rows, groups;
-    Array<Index> points;
-    SlicedMatrix matrix;
-    Array<double> b, inverse_diagonal, x, r, q;
-    Array<double> p;  ///< Owned rows, then ghosts, then the products of segments.
-    Array<double> p_owned, p_local, p_segments;
-  };
-
-  /// Sums `calls` calls of each piece's body into its place in `terms`, and those of all
-  /// ranks into `total`.
-  template <class T, class MakeBody>
-  void sum(const Array<T>& total, const Array<T>& terms, Index Piece::*calls, std::string_view name,
-           const MakeBody& make_body) const;
+  /// Sums `calls` calls of a body, and those of the other ranks, into `total`.
+  template <class T, class Body>
+  void sum(const Array<T>& total, Index calls, std::string_view name, const Body& body) const;
   /// Sums a body over all rows, and waits for the result.
-  template <class MakeBody>
-  double sum_rows(std::string_view name, const MakeBody& make_body) const;
+  template <class Body>
+  double sum_rows(std::string_view name, const Body& body) const;
   void complete_direction() const;
   void iterate(const Goal& goal, const Array<Progress>& before, const Array<Progress>& after) const;
 
@@ -63,17 +53,20 @@ class Iteration {
   Weights weights_;
   HaloPlan plan_;
   Queue queue_;
-  std::vector<Piece> pieces_;              ///< Only those that have rows.
-  std::vector<Array<double>> directions_;  ///< The local part of p, for every piece of the plan.
-  bool leads_ = false;                     ///< Whether this is the lowest rank that has rows.
+  Index rows_ = 0, row_groups_ = 0;
+  Array<Index> points_;
+  SlicedMatrix matrix_;
+  Array<double> b_, inverse_diagonal_, x_, r_, q_;
+  Array<double> p_;  ///< Owned rows, then ghosts, then the products of segments.
+  Array<double> p_owned_, p_local_, p_segments_;
+  Index leading_call_ = -1;  ///< For a Leader: 0 on the lowest rank that has rows.
   Index batch_ = 0;
   Index restarted_at_ = 0;
 
-  Array<double> curvature_, curvature_terms_;  ///< Between batches, sum_rows() uses them too.
+  Array<double> curvature_;  ///< Between batches, sum_rows() uses it too.
   /// An iteration reads one and writes the other. Between batches the first is current.
   std::array<Array<Progress>, 2> progress_;
   std::array<Array<Progress>, 2> snapshots_;
-  Array<Progress> progress_terms_;
   Replay replay_;
 };
 

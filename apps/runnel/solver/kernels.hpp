@@ -1,6 +1,6 @@
 // The loop bodies of Jacobi-preconditioned conjugate gradients, with the textbook's names: x is the
 // solution, r the residual, p the direction, and q the matrix times p. An iteration is Multiply,
-// over the rows of each piece, and then Descend and Turn, over its groups of rows.
+// over the rows of all this rank's pieces, and then Descend and Turn, over groups of those rows.
 #pragma once
 
 #include <cfloat>
@@ -12,10 +12,10 @@
 
 namespace runnel::command {
 
-/// The one call of a body, over all pieces, that puts the counts into a sum of Progress.
+/// The one call of a body, over all ranks, that puts the counts into a sum of Progress.
 struct Leader {
   [[nodiscard]] RUNNEL_FN bool is(Index candidate) const { return candidate == call; }
-  Index call;  ///< Negative in the other pieces.
+  Index call;  ///< Negative on the other ranks.
 };
 
 /// A few rows that one call of a body handles, so that it reads the scalars and divides once for
@@ -178,13 +178,6 @@ struct Snapshot {
 
   View<const Progress> from;
   View<Progress> to;
-};
-
-template <class T>
-struct Element {
-  RUNNEL_FN T operator()(Index index) const { return values[index]; }
-
-  View<const T> values;
 };
 
 }  // namespace runnel::command

@@ -15,7 +15,7 @@ constexpr Index never_long = 16;
 constexpr Index always_long = 256;
 constexpr Index long_ratio = 4;
 
-/// What goes in one row of a SlicedRows: `length` entries of a row of the piece from its entry
+/// What goes in one row of a SlicedRows: `length` entries of a row of the group from its entry
 /// `first`, or, where `row` is `of_segments`, the sum of that many segments from segment `first`.
 struct Stretch {
   static constexpr LocalIndex of_segments = -1;
@@ -37,12 +37,13 @@ Stretch cut_into_segments(const Stretch& whole, std::vector<Stretch>& segments) 
   return {Stretch::of_segments, first, static_cast<LocalIndex>(segments.size()) - first};
 }
 
-Layout lay_out(const HaloPiece& piece, Index height) {
-  const auto offsets = piece.offsets.host_read();
+Layout lay_out(const HaloGroup& group, Index height) {
   Layout layout;
-  layout.rows.reserve(piece.owned_count);
-  for (Index begin = 0; begin < piece.owned_count; begin += height) {
-    const Index end = std::min(begin + height, piece.owned_count);
+  if (group.owned_count == 0) return layout;
+  const auto offsets = group.offsets.host_read();
+  layout.rows.reserve(group.owned_count);
+  for (Index begin = 0; begin < group.owned_count; begin += height) {
+    const Index end = std::min(begin + height, group.owned_count);
     const Index longest =
         std::clamp(long_ratio * (offsets[end] - offsets[begin]) / height, never_long, always_long);
     for (Index row = begin; row < end; ++row) {
@@ -52,8 +53,8 @@ Layout lay_out(const HaloPiece& piece, Index height) {
                                                    : whole);
     }
   }
-  if (piece.local_count + std::ssize(layout.segments) > std::numeric_limits<LocalIndex>::max()) {
-    throw std::length_error("a piece is too large for 32-bit indices; use more pieces");
+  if (group.local_count + std::ssize(layout.segments) > std::numeric_limits<LocalIndex>::max()) {
+    throw std::length_error("this rank has too many rows for 32-bit indices; use more ranks");
   }
   return layout;
 }
@@ -90,7 +91,7 @@ struct FillRow {
   int shift;
 };
 
-SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloPiece& piece,
+SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloGroup& group,
                       const GlobalValues& global, const Array<Index>& places) {
   if (stretches.empty()) return {};
   const Index count = std::ssize(stretches);
@@ -110,36 +111,36 @@ SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloP
   const FillRow fill{.stretches = Array<Stretch>(stretches, "stretches").read(),
                      .starts = rows.starts.read(),
                      .places = places.read(),
-                     .local_offsets = piece.offsets.read(),
+                     .local_offsets = group.offsets.read(),
                      .global_offsets = global.offsets.read(),
-                     .local_indices = piece.indices.read(),
+                     .local_indices = group.indices.read(),
                      .global_values = global.values.read(),
                      .columns = rows.columns.overwrite(),
                      .values = rows.values.overwrite(),
                      .scale = global.scale,
-                     .local_count = piece.local_count,
+                     .local_count = group.local_count,
                      .shift = shift};
-  piece.queue.parallel_for((std::ssize(starts) - 1) * height, fill, {.name = "slice matrix"});
+  group.queue.parallel_for((std::ssize(starts) - 1) * height, fill, {.name = "slice matrix"});
   return rows;
 }
 
 }  // namespace
 
-Array<Index> places_of_rows(const HaloPiece& piece, const GlobalValues& global) {
-  Array<Index> points = piece.points.slice(0, piece.owned_count);
+Array<Index> places_of_rows(const HaloGroup& group, const GlobalValues& global) {
+  Array<Index> points = group.points.slice(0, group.owned_count);
   if (global.excerpt == nullptr) return points;
   std::vector<Index> places;
-  places.reserve(piece.owned_count);
+  places.reserve(group.owned_count);
   for (const Index row : points.host_read()) places.push_back(global.excerpt->rows.place_of(row));
   return Array<Index>(places, "places");
 }
 
-SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global,
+SlicedMatrix slice_matrix(const HaloGroup& group, const GlobalValues& global,
                           const Array<Index>& places) {
-  const int shift = piece.queue.device().kind() == DeviceKind::host ? 0 : SlicedRows::warp_shift;
-  const Layout layout = lay_out(piece, Index{1} << shift);
-  return {slice_rows(layout.rows, shift, piece, global, places),
-          slice_rows(layout.segments, shift, piece, global, places)};
+  const int shift = group.queue.device().kind() == DeviceKind::host ? 0 : SlicedRows::warp_shift;
+  const Layout layout = lay_out(group, Index{1} << shift);
+  return {slice_rows(layout.rows, shift, group, global, places),
+          slice_rows(layout.segments, shift, group, global, places)};
 }
 
 }  // namespace runnel::command

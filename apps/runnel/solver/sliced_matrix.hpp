@@ -63,7 +63,7 @@ inline SlicedRows::Reader SlicedRows::read() const {
   return {starts.read(), columns.read(), values.read(), shift};
 }
 
-/// One piece's rows, in its local numbering. A row that would hold up its thread or pad its slice
+/// A group's rows, in its local numbering. A row that would hold up its thread or pad its slice
 /// too much is cut into segments, and only adds up their products. Those are computed first, and
 /// follow the ghosts in the vector.
 struct SlicedMatrix {
@@ -79,11 +79,11 @@ struct GlobalValues {
   const Excerpt* excerpt;  ///< Null for a whole matrix.
 };
 
-/// Where each of a piece's rows is among those of `global`.
-Array<Index> places_of_rows(const HaloPiece& piece, const GlobalValues& global);
+/// Where each of a group's rows is among those of `global`.
+Array<Index> places_of_rows(const HaloGroup& group, const GlobalValues& global);
 
-/// Built on the piece's queue, and laid out for its device. The piece must have rows.
-SlicedMatrix slice_matrix(const HaloPiece& piece, const GlobalValues& global,
+/// Built on the group's queue, and laid out for its device.
+SlicedMatrix slice_matrix(const HaloGroup& group, const GlobalValues& global,
                           const Array<Index>& places);
 
 }  // namespace runnel::command
