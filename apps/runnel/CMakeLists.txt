@@ -6,8 +6,8 @@ find_package(ZLIB REQUIRED)
 
 # The readers and writers, which need only Runnel's basic types.
 add_library(runnel_command_files STATIC
-  input/decoder.cpp input/limits.cpp input/matrix_market.cpp input/metis_graph.cpp
-  input/poisson.cpp input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp
+  input/decoder.cpp input/grid.cpp input/limits.cpp input/matrix_market.cpp
+  input/metis_graph.cpp input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp
   input/symmetry.cpp input/text_file.cpp input/words.cpp output/output_file.cpp output/temporary.cpp)
 runnel_target_defaults(runnel_command_files)
 target_compile_features(runnel_command_files PUBLIC cxx_std_20)
@@ -15,8 +15,9 @@ target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/i
 target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ICU::uc ZLIB::ZLIB)
 
 # The solver, which the tests and the benchmarks link too.
-add_library(runnel_command_solver STATIC pieces.cpp solver/scaling.cpp solver/solver.cpp)
-runnel_kernel_sources(runnel_command_solver solver/iteration.cpp solver/sliced_matrix.cpp)
+add_library(runnel_command_solver STATIC pieces.cpp solver/solver.cpp)
+runnel_kernel_sources(runnel_command_solver device_matrix.cpp solver/iteration.cpp
+                      solver/sliced_matrix.cpp solver/system.cpp)
 runnel_target_defaults(runnel_command_solver)
 target_link_libraries(runnel_command_solver PUBLIC runnel_command_files Runnel::runnel)
 

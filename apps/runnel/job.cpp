@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bad_input.hpp"
+#include "input/grid.hpp"
 #include "input/limits.hpp"
 #include "input/problem.hpp"
 #include "input/row_values.hpp"
@@ -63,13 +64,16 @@ std::vector<PieceCounts> count_points(const HaloPlan& plan) {
 
 /// What a rank knows of the input.
 struct Input {
-  Problem problem;
+  std::string name;
+  Index rows = 0, entries = 0;
+  std::optional<Stencil> stencil;  ///< If the device is to make the matrix.
+  Problem problem;                 ///< Otherwise.
   Coloring coloring;
-  std::vector<double> right_hand_side;  ///< At first none, unless a file gives one.
+  std::vector<double> right_hand_side;  ///< None, unless a file gives one.
 };
 
-RowSet own_rows(const Input& input, Index rows, const Ranks& ranks) {
-  return rows_of_rank(rows, input.coloring.pieces, input.coloring.colors, ranks);
+RowSet own_rows(const Input& input, const Ranks& ranks) {
+  return rows_of_rank(input.rows, input.coloring.pieces, input.coloring.colors, ranks);
 }
 
 Need need_of(const Arguments& arguments) {
@@ -79,37 +83,47 @@ Need need_of(const Arguments& arguments) {
 
 Input read_input(const Arguments& arguments, const Ranks& ranks) {
   Input input;
-  if (arguments.grid && !arguments.metis && ranks.size() > 1) {
-    input.problem = poisson_problem(*arguments.grid, [&](Index rows) {
-      input.coloring = read_coloring(arguments, rows, ranks);
-      return own_rows(input, rows, ranks);
-    });
+  if (arguments.grid && !arguments.metis) {
+    const Grid grid = parse_grid(*arguments.grid);
+    input.name = grid.name;
+    input.rows = grid.stencil.rows();
+    input.entries = grid.stencil.entries_before(input.rows);
+    input.stencil = grid.stencil;
+    input.coloring = read_coloring(arguments, input.rows, ranks);
+    grid.check_room_for(own_rows(input, ranks).size());
   } else {
     input.problem = arguments.file ? read_problem(*arguments.file, need_of(arguments))
                                    : poisson_problem(*arguments.grid);
-    input.coloring = read_coloring(arguments, input.problem.matrix.rows(), ranks);
+    input.name = input.problem.name;
+    input.rows = input.problem.matrix.rows();
+    input.entries = input.problem.matrix.entries();
+    input.coloring = read_coloring(arguments, input.rows, ranks);
   }
   if (arguments.right_hand_side) {
-    input.right_hand_side =
-        read_right_hand_side(*arguments.right_hand_side, input.problem.matrix.all_rows());
+    input.right_hand_side = read_right_hand_side(*arguments.right_hand_side, input.rows);
   }
-  if (arguments.verb == Verb::solve) check_solvable(input.problem);
+  if (arguments.verb == Verb::solve && !input.stencil) check_solvable(input.problem);
   return input;
 }
 
-/// Leaves the system that is to be solved, if one is, and of that only this rank's rows.
-void narrow(Input& input, bool solving, const Ranks& ranks) {
-  SparseMatrix& matrix = input.problem.matrix;
-  std::vector<double>& b = input.right_hand_side;
-  if (solving) convert_graph(input.problem);
-  if (ranks.size() > 1 && !matrix.excerpt) {
-    matrix = excerpt_of(matrix, own_rows(input, matrix.rows(), ranks));
-  }
-  if (solving && b.empty()) {
-    b.assign(matrix.rows(), 1.0);
-  } else if (solving && matrix.excerpt) {
-    b = matrix.excerpt->rows.pick(b.data());
-  }
+/// This rank's rows of the system that is to be solved, or else of the pattern. The input loses its
+/// own matrix.
+DeviceMatrix take_matrix(Input& input, bool solving, const Queue& queue, const Ranks& ranks) {
+  const Entries entries = solving ? Entries::values : Entries::pattern;
+  if (input.stencil) return make_matrix(*input.stencil, own_rows(input, ranks), queue, entries);
+  Problem problem = std::exchange(input.problem, {});
+  if (solving) convert_graph(problem);
+  if (ranks.size() > 1) problem.matrix = excerpt_of(problem.matrix, own_rows(input, ranks));
+  return copy_matrix(problem.matrix, entries);
+}
+
+/// For these rows. The input loses its own.
+Array<double> take_right_hand_side(Input& input, const RowSet& rows, const Queue& queue) {
+  const std::vector<double> given = std::exchange(input.right_hand_side, {});
+  if (!given.empty()) return Array<double>(rows.pick(given.data()), "right-hand side");
+  Array<double> ones(rows.size(), "right-hand side");
+  queue.fill(ones, 1.0);
+  return ones;
 }
 
 Outcome iterate(Solver& solver, const Arguments& arguments, Index rows, Phases& phases) {
@@ -144,15 +158,14 @@ Report run_job(const Arguments& arguments, const Ranks& ranks) {
   phases.begin("read");
   Input input;
   ranks.together([&] { input = read_input(arguments, ranks); });
-  Problem& problem = input.problem;
   Coloring& coloring = input.coloring;
-  const Index rows = problem.matrix.all_rows();
-  Report report{problem.name, rows, problem.matrix.all_entries(), device, ranks.size()};
+  const Index rows = input.rows;
+  Report report{input.name, rows, input.entries, device, ranks.size()};
 
   // With one piece, or a piece for each row, METIS has nothing to choose.
   if (arguments.metis && 1 < coloring.pieces && coloring.pieces < rows) {
     phases.begin("color");
-    ranks.together([&] { coloring.colors = color_with_metis(problem, coloring.pieces); });
+    ranks.together([&] { coloring.colors = color_with_metis(input.problem, coloring.pieces); });
   }
 
   phases.begin("start");
@@ -160,8 +173,9 @@ Report run_job(const Arguments& arguments, const Ranks& ranks) {
   ranks.together([&] { queue.emplace(device, QueueOptions{.name = "command"}).wait(); });
 
   phases.begin("partition");
-  ranks.together([&] { narrow(input, solving, ranks); });
-  const HaloPlan plan = plan_pieces(problem.matrix, coloring.pieces, coloring.colors, *queue,
+  DeviceMatrix matrix;
+  ranks.together([&] { matrix = take_matrix(input, solving, *queue, ranks); });
+  const HaloPlan plan = plan_pieces(matrix, coloring.pieces, coloring.colors, *queue,
                                     make_scratch(arguments, device), ranks);
   ranks.together([&] {
     if (arguments.scratch_bytes) report.scratch = plan.report();
@@ -173,7 +187,9 @@ Report run_job(const Arguments& arguments, const Ranks& ranks) {
     phases.begin("assemble");
     std::optional<Solver> solver;
     ranks.together([&] {
-      solver.emplace(plan, problem, std::move(input.right_hand_side), ranks);
+      solver.emplace(plan, matrix, take_right_hand_side(input, matrix.rows, *queue), input.name,
+                     ranks);
+      matrix = {};
       queue->wait();
     });
     phases.begin("solve");

@@ -12,15 +12,16 @@ Box<> pieces_of_rank(Index pieces, const Ranks& ranks) {
 }
 
 /// Some of the equal blocks, counting rows from `origin`.
-Partition<> blocks(Index rows, Index pieces, Box<> chosen, Index origin) {
+Partition<> blocks(Index rows, Index pieces, Box<> chosen, Index origin,
+                   const PartitionOptions& options) {
   if (chosen.begin == chosen.end) return {};
   std::vector<Index> sizes;
   for (Index k = chosen.begin; k < chosen.end; ++k) {
     sizes.push_back((k + 1) * rows / pieces - k * rows / pieces);
   }
   const Box<> all(chosen.begin * rows / pieces - origin, chosen.end * rows / pieces - origin);
-  return all.begin == all.end ? partition_equally(IndexSpace<>(), std::ssize(sizes))
-                              : partition_by_weights(IndexSpace<>(all), sizes);
+  return all.begin == all.end ? partition_equally(IndexSpace<>(), std::ssize(sizes), options)
+                              : partition_by_weights(IndexSpace<>(all), sizes, options);
 }
 
 Partition<> colored(std::span<const std::int32_t> colors, Index pieces, Box<> chosen,
@@ -47,7 +48,7 @@ RowSet rows_of_rank(Index rows, Index pieces, std::span<const std::int32_t> colo
   return found;
 }
 
-HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
+HaloPlan plan_pieces(const DeviceMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
                      const Queue& queue, const std::vector<Scratch>& scratch, const Ranks& ranks) {
   const Box<> own = pieces_of_rank(pieces, ranks);
   Partition<> owned;
@@ -55,17 +56,17 @@ HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const s
   Relation<> entries;
   ranks.together([&] {
     const PartitionOptions options{.name = "rows", .device = queue.device(), .scratch = scratch};
-    const Index rows = matrix.all_rows();
-    owned = colors.empty() ? blocks(rows, pieces, own, 0) : colored(colors, pieces, own, options);
-    if (!matrix.excerpt) {
+    const Index rows = matrix.all_rows;
+    owned = colors.empty() ? blocks(rows, pieces, own, 0, options)
+                           : colored(colors, pieces, own, options);
+    if (matrix.is_whole()) {
       sources = owned;
     } else if (colors.empty()) {
-      sources = blocks(rows, pieces, own, own.begin * rows / pieces);
+      sources = blocks(rows, pieces, own, own.begin * rows / pieces, options);
     } else {
-      sources = colored(matrix.excerpt->rows.pick(colors.data()), pieces, own, options);
+      sources = colored(matrix.rows.pick(colors.data()), pieces, own, options);
     }
-    entries = csr(Array<Index>(matrix.offsets, "offsets"),
-                  Array<std::int32_t>(matrix.columns, "columns"));
+    entries = csr(matrix.offsets, matrix.columns);
   });
   return ranks.plan(
       owned, entries, sources,

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "input/sparse_matrix.hpp"
+#include "device_matrix.hpp"
 #include "ranks.hpp"
 #include "runnel/halo.hpp"
 
@@ -15,8 +15,8 @@ namespace runnel::command {
 RowSet rows_of_rank(Index rows, Index pieces, std::span<const std::int32_t> colors,
                     const Ranks& ranks);
 
-/// The matrix may be the excerpt of rows_of_rank(). The colours are those of all rows.
-HaloPlan plan_pieces(const SparseMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
+/// The matrix has the rows of rows_of_rank(). The colours are those of all rows.
+HaloPlan plan_pieces(const DeviceMatrix& matrix, Index pieces, std::span<const std::int32_t> colors,
                      const Queue& queue, const std::vector<Scratch>& scratch = {},
                      const Ranks& ranks = Ranks::alone());
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "command/reading.hpp"
+#include "input/problem.hpp"
 #include "pieces.hpp"
 #include "solver/iteration.hpp"
 
@@ -19,7 +20,9 @@ struct Solved : Outcome {
 
 Solved solve(const Problem& problem, const Vector& b, Index pieces, double tolerance = 1e-10,
              Index limit = 10'000, const std::vector<std::int32_t>& colors = {}) {
-  Solver solver(plan_pieces(problem.matrix, pieces, colors, Queue()), problem, b);
+  const DeviceMatrix matrix = copy_matrix(problem.matrix);
+  Solver solver(plan_pieces(matrix, pieces, colors, Queue()), matrix, Array<double>(b),
+                problem.name);
   const Outcome outcome = solver.solve(tolerance, limit);
   return {outcome, solver.solution()};
 }
@@ -254,12 +257,12 @@ TEST(Solver, RefusesAMatrixThatTurnsOutIndefinite) {
 }
 
 TEST(Solver, ManyPiecesTakeOneMoreLaunchThanOneAndGiveTheSameIterate) {
-  const Problem problem = poisson_problem("8x8x8");
-  const Vector b = random_vector(512);
+  const DeviceMatrix matrix = copy_matrix(poisson_problem("8x8x8").matrix);
+  const Array<double> b(random_vector(512));
   constexpr Index iterations = 16;
   const auto run = [&](Index pieces) {
     const Queue queue;
-    const Solver solver(plan_pieces(problem.matrix, pieces, {}, queue), problem, b);
+    const Solver solver(plan_pieces(matrix, pieces, {}, queue), matrix, b, "cube");
     Iteration& iteration = *solver.iteration();
     iteration.restart(0);
     const std::uint64_t before = queue.device().counters().launches;
@@ -270,6 +273,64 @@ TEST(Solver, ManyPiecesTakeOneMoreLaunchThanOneAndGiveTheSameIterate) {
   const auto [launches, x] = run(1);
   EXPECT_EQ(launches, 3U);
   for (const Index pieces : {4, 64}) EXPECT_EQ(run(pieces), std::pair(launches + 1, x)) << pieces;
+}
+
+template <class T>
+std::vector<T> elements_of(const Array<T>& array) {
+  const auto values = array.host_read();
+  return {values.begin(), values.end()};
+}
+
+/// A grid's matrix, from the coordinates of each pair of points.
+SparseMatrix grid_by_brute_force(int axes, int nx, int ny, int nz) {
+  std::vector<Entry> entries;
+  for (int i = 0; i < nx * ny * nz; ++i) {
+    for (int j = 0; j < nx * ny * nz; ++j) {
+      const int distance = std::abs(i % nx - j % nx) + std::abs(i / nx % ny - j / nx % ny) +
+                           std::abs(i / nx / ny - j / nx / ny);
+      if (distance <= 1) entries.push_back({i, j, distance == 0 ? 2.0 * axes : -1.0});
+    }
+  }
+  return assemble(Index{nx} * ny * nz, entries, Mirror::none);
+}
+
+TEST(DeviceMatrix, HasTheChosenRowsOfAGrid) {
+  const Queue queue;
+  for (const auto& [text, whole] : {std::pair("1", grid_by_brute_force(1, 1, 1, 1)),
+                                    std::pair("1x7", grid_by_brute_force(2, 1, 7, 1)),
+                                    std::pair("4x1x2", grid_by_brute_force(3, 4, 1, 2)),
+                                    std::pair("3x4x5", grid_by_brute_force(3, 3, 4, 5))}) {
+    RowSet scattered;
+    for (Index row = 1; row + 2 < whole.rows(); row += 5) scattered.add(row, row + 2);
+    for (const RowSet& rows : {RowSet(0, whole.rows()), scattered, RowSet()}) {
+      const SparseMatrix expected = excerpt_of(whole, rows);
+      for (const Entries entries : {Entries::values, Entries::pattern}) {
+        const DeviceMatrix made = make_matrix(parse_grid(text).stencil, rows, queue, entries);
+        EXPECT_EQ(elements_of(made.offsets), expected.offsets) << text;
+        EXPECT_EQ(elements_of(made.columns), expected.columns) << text;
+        EXPECT_EQ(elements_of(made.values), entries == Entries::values ? expected.values : Vector())
+            << text;
+      }
+    }
+  }
+}
+
+TEST(Solver, AGridIsMadePartitionedAndAssembledWithoutCrossingToTheHost) {
+  const Queue queue;
+  if (queue.device().kind() == DeviceKind::host) GTEST_SKIP() << "nothing crosses on the host";
+  const Stencil stencil = parse_grid("4x4x1000").stencil;
+  for (const Index pieces : {1, 4}) {
+    const DeviceCounters before = queue.device().counters();
+    const DeviceMatrix matrix = make_matrix(stencil, RowSet(0, stencil.rows()), queue);
+    const Array<double> b(stencil.rows());
+    queue.fill(b, 1.0);
+    Solver solver(plan_pieces(matrix, pieces, {}, queue), matrix, b, "grid");
+    EXPECT_EQ(solver.solve(1e-8, 1).iterations, 1);
+    const DeviceCounters after = queue.device().counters();
+    const std::uint64_t bytes = after.bytes_copied_in - before.bytes_copied_in +
+                                after.bytes_copied_out - before.bytes_copied_out;
+    EXPECT_LT(bytes, static_cast<std::uint64_t>(stencil.rows())) << "a byte for each row";
+  }
 }
 
 TEST(Solver, ItsIterationsAreReplayed) {

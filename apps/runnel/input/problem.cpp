@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "input/grid.hpp"
+#include "input/large_vector.hpp"
 #include "input/matrix_market.hpp"
 #include "input/metis_graph.hpp"
 #include "input/symmetry.hpp"
@@ -41,6 +43,23 @@ Problem read_problem(const std::string& path, Need need) {
   if (const auto entry = find_overflow(problem.matrix)) {
     throw BadInput("{}: the sum of the entries at row {}, column {} overflows a double", path,
                    entry->row + 1, entry->column + 1);
+  }
+  return problem;
+}
+
+Problem poisson_problem(std::string_view text) {
+  const Grid grid = parse_grid(text);
+  const Index rows = grid.stencil.rows();
+  grid.check_room_for(rows);
+  Problem problem{.name = grid.name, .known_symmetric = true};
+  SparseMatrix& matrix = problem.matrix;
+  reserve_large(matrix.offsets, rows + 1);
+  reserve_large(matrix.columns, grid.stencil.entries_before(rows));
+  reserve_large(matrix.values, grid.stencil.entries_before(rows));
+  for (Index row = 0; row < rows; ++row) {
+    grid.stencil.for_each_entry(row,
+                                [&](Index column, double value) { matrix.append(column, value); });
+    matrix.end_row();
   }
   return problem;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,10 +35,8 @@ enum class Need {
 /// Reads a Matrix Market file or a METIS graph, whichever the content is. Throws BadInput.
 Problem read_problem(const std::string& path, Need need = Need::values);
 
-/// Poisson's equation with zero boundary values, by central differences on a grid "NX[xNY[xNZ]]",
-/// along whose first axis the rows are consecutive. With `choose`, it makes only the excerpt that
-/// this gives for the number of rows. Throws BadInput.
-Problem poisson_problem(std::string_view grid, const std::function<RowSet(Index)>& choose = {});
+/// The whole matrix of a grid "NX[xNY[xNZ]]", on the host. Throws BadInput.
+Problem poisson_problem(std::string_view text);
 
 /// Throws BadInput if the system is not real and symmetric to rounding, or if its diagonal shows
 /// that it is not positive definite.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "runnel/config.hpp"
@@ -28,15 +27,6 @@ class RowSet {
   [[nodiscard]] Index size() const {
     return runs_.empty() ? 0 : runs_.back().first_place + runs_.back().end - runs_.back().begin;
   }
-  [[nodiscard]] Index row_at(Index place) const {
-    const Run& run = last_from(&Run::first_place, place);
-    return run.begin + place - run.first_place;
-  }
-  /// The row must be in the set.
-  [[nodiscard]] Index place_of(Index row) const {
-    const Run& run = last_from(&Run::begin, row);
-    return run.first_place + row - run.begin;
-  }
 
   /// The values of these rows, from those of all rows.
   template <class T>
@@ -48,12 +38,6 @@ class RowSet {
   }
 
  private:
-  [[nodiscard]] const Run& last_from(Index Run::*key, Index value) const {
-    return *(std::partition_point(runs_.begin(), runs_.end(),
-                                  [&](const Run& run) { return run.*key <= value; }) -
-             1);
-  }
-
   std::vector<Run> runs_;
 };
 

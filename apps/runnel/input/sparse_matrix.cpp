@@ -116,7 +116,7 @@ SparseMatrix assemble(Index rows, const std::vector<Entry>& entries, Mirror mirr
 }
 
 SparseMatrix excerpt_of(const SparseMatrix& whole, const RowSet& rows) {
-  SparseMatrix part{.excerpt = Excerpt{rows, whole.rows(), whole.entries()}};
+  SparseMatrix part{.excerpt = Excerpt{rows, whole.rows()}};
   RowSet entries;
   part.offsets.reserve(rows.size() + 1);
   for (const RowSet::Run& run : rows.runs()) {

@@ -17,7 +17,7 @@ struct Entry {
 /// Which rows of a whole matrix are there, and its size.
 struct Excerpt {
   RowSet rows;
-  Index all_rows, all_entries;
+  Index all_rows;
 };
 
 /// Compressed rows. In each, the columns ascend and do not repeat.
@@ -29,10 +29,8 @@ struct SparseMatrix {
   std::optional<Excerpt> excerpt;
 
   [[nodiscard]] Index all_rows() const { return excerpt ? excerpt->all_rows : rows(); }
-  [[nodiscard]] Index all_entries() const { return excerpt ? excerpt->all_entries : entries(); }
-  [[nodiscard]] double diagonal(Index row) const {
-    return at(row, excerpt ? excerpt->rows.row_at(row) : row);
-  }
+  /// Only for a whole matrix.
+  [[nodiscard]] double diagonal(Index row) const { return at(row, row); }
   [[nodiscard]] Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
   [[nodiscard]] Index entries() const { return offsets.back(); }
   /// Zero where there is no entry.

@@ -9,14 +9,6 @@
 namespace runnel::command {
 namespace {
 
-Array<double> gather(std::span<const double> values, const Array<Index>& places,
-                     std::string_view name) {
-  std::vector<double> gathered;
-  gathered.reserve(places.size());
-  for (const Index place : places.host_read()) gathered.push_back(values[place]);
-  return Array<double>(gathered, name);
-}
-
 /// A batch must outlast the host's look at the one before it, but up to two are wasted at the end.
 /// It is even, so that each starts with the same arrays.
 Index iterations_per_batch(Index rows) {
@@ -27,32 +19,28 @@ Index iterations_per_batch(Index rows) {
 
 }  // namespace
 
-Iteration::Iteration(HaloPlan plan, const GlobalValues& matrix,
-                     std::span<const double> inverse_diagonal,
-                     std::span<const double> right_hand_side, Weights weights, const Ranks& ranks)
+Iteration::Iteration(HaloPlan plan, const HaloGroup& group, const System& system,
+                     const Ranks& ranks)
     : ranks_(ranks),
-      weights_(weights),
+      weights_(system.scaling.weights),
       plan_(std::move(plan)),
-      queue_(plan_.pieces().empty() ? Queue(Device()) : plan_.pieces().front().queue),
+      queue_(group.queue),
+      rows_(group.owned_count),
+      row_groups_(RowGroup::count(rows_)),
+      points_(group.points.slice(0, rows_)),
+      matrix_(system.matrix),
+      b_(system.b),
+      inverse_diagonal_(system.inverse_diagonal),
+      x_(rows_, "x"),
+      r_(rows_, "r"),
+      q_(rows_, "q"),
+      p_(group.local_count + matrix_.segments.count, "p"),
+      p_owned_(p_.slice(0, rows_)),
+      p_local_(p_.slice(0, group.local_count)),
+      p_segments_(p_.slice(group.local_count, p_.size())),
       curvature_(1, "curvature"),
       progress_{Array<Progress>(1, "progress"), Array<Progress>(1, "progress")},
       snapshots_{Array<Progress>(1, "snapshot"), Array<Progress>(1, "snapshot")} {
-  const HaloGroup group = plan_.groups().empty() ? HaloGroup{queue_} : plan_.groups().front();
-  rows_ = group.owned_count;
-  row_groups_ = RowGroup::count(rows_);
-  points_ = group.points.slice(0, rows_);
-  const Array<Index> places = places_of_rows(group, matrix);
-  matrix_ = slice_matrix(group, matrix, places);
-  b_ = gather(right_hand_side, places, "b");
-  inverse_diagonal_ = gather(inverse_diagonal, places, "inverse diagonal");
-  x_ = Array<double>(rows_, "x");
-  r_ = Array<double>(rows_, "r");
-  q_ = Array<double>(rows_, "q");
-  p_ = Array<double>(group.local_count + matrix_.segments.count, "p");
-  p_owned_ = p_.slice(0, rows_);
-  p_local_ = p_.slice(0, group.local_count);
-  p_segments_ = p_.slice(group.local_count, p_.size());
-
   const auto greatest = [&](Index value) {
     return static_cast<Index>(ranks.fold(Ranks::Fold::greatest, static_cast<double>(value)));
   };

@@ -2,14 +2,13 @@
 
 #include <array>
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "ranks.hpp"
 #include "runnel/halo.hpp"
 #include "runnel/replay.hpp"
 #include "solver/progress.hpp"
-#include "solver/sliced_matrix.hpp"
+#include "solver/system.hpp"
 
 namespace runnel::command {
 
@@ -19,10 +18,9 @@ class Iteration {
  public:
   using Observer = std::function<void(const Progress&)>;
 
-  /// The plan must have rows on some rank, be made from the matrix's own entries, and use one
-  /// queue. The vectors have a value for each row of `matrix`. `ranks` must outlive this.
-  Iteration(HaloPlan plan, const GlobalValues& matrix, std::span<const double> inverse_diagonal,
-            std::span<const double> right_hand_side, Weights weights, const Ranks& ranks);
+  /// The plan must have rows on some rank. `group` is its only one, or is empty if it has none
+  /// here. `ranks` must outlive this.
+  Iteration(HaloPlan plan, const HaloGroup& group, const System& system, const Ranks& ranks);
 
   void clear_solution();
   /// Computes the true residual, and makes it the start of a new sequence of directions.
@@ -53,7 +51,7 @@ class Iteration {
   Weights weights_;
   HaloPlan plan_;
   Queue queue_;
-  Index rows_ = 0, row_groups_ = 0;
+  Index rows_, row_groups_;
   Array<Index> points_;
   SlicedMatrix matrix_;
   Array<double> b_, inverse_diagonal_, x_, r_, q_;

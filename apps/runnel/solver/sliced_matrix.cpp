@@ -1,11 +1,11 @@
 #include "solver/sliced_matrix.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <stdexcept>
-#include <vector>
+
+#include "runnel/algorithms.hpp"
+#include "runnel/min_max.hpp"
 
 namespace runnel::command {
 namespace {
@@ -23,39 +23,92 @@ struct Stretch {
 };
 
 struct Layout {
-  std::vector<Stretch> rows, segments;
+  Array<Stretch> rows, segments;
 };
 
-/// Segments of the square root of its length share the work of a row most evenly with their sum.
-Stretch cut_into_segments(const Stretch& whole, std::vector<Stretch>& segments) {
-  const auto step = static_cast<Index>(std::ceil(std::sqrt(whole.length)));
-  const auto first = static_cast<LocalIndex>(segments.size());
-  for (Index done = 0; done < whole.length; done += step) {
-    segments.push_back({whole.row, static_cast<LocalIndex>(done),
-                        static_cast<LocalIndex>(std::min(step, whole.length - done))});
-  }
-  return {Stretch::of_segments, first, static_cast<LocalIndex>(segments.size()) - first};
-}
+/// Decides how the rows of a group are cut.
+struct Cutter {
+  [[nodiscard]] RUNNEL_FN Index length(Index row) const { return offsets[row + 1] - offsets[row]; }
 
-Layout lay_out(const HaloGroup& group, Index height) {
-  Layout layout;
-  if (group.owned_count == 0) return layout;
-  const auto offsets = group.offsets.host_read();
-  layout.rows.reserve(group.owned_count);
-  for (Index begin = 0; begin < group.owned_count; begin += height) {
-    const Index end = std::min(begin + height, group.owned_count);
-    const Index longest =
-        std::clamp(long_ratio * (offsets[end] - offsets[begin]) / height, never_long, always_long);
-    for (Index row = begin; row < end; ++row) {
-      const Stretch whole{static_cast<LocalIndex>(row), 0,
-                          static_cast<LocalIndex>(offsets[row + 1] - offsets[row])};
-      layout.rows.push_back(whole.length > longest ? cut_into_segments(whole, layout.segments)
-                                                   : whole);
+  /// The length of a row's segments, or 0 if it stays whole. The square root of its own length
+  /// shares the work most evenly between the segments and their sum.
+  [[nodiscard]] RUNNEL_FN Index step(Index row) const {
+    const Index begin = (row >> shift) << shift;
+    const Index end = runnel::min(begin + (Index{1} << shift), offsets.size() - 1);
+    const Index usual = (long_ratio * (offsets[end] - offsets[begin])) >> shift;
+    const Index own = length(row);
+    if (own <= never_long || (own <= usual && own <= always_long)) return 0;
+    return static_cast<Index>(ceil(sqrt(static_cast<double>(own))));
+  }
+
+  View<const Index> offsets;
+  int shift;
+};
+
+/// Like MeasureSlice, this puts a zero after the last count, where a scan leaves the total.
+struct CountSegments {
+  RUNNEL_FN void operator()(Index row) const {
+    const Index step = row + 1 < counts.size() ? cutter.step(row) : 0;
+    counts[row] = step == 0 ? 0 : (cutter.length(row) + step - 1) / step;
+  }
+
+  Cutter cutter;
+  View<Index> counts;
+};
+
+struct CutRow {
+  RUNNEL_FN void operator()(Index row) const {
+    const auto narrow = [](Index value) { return static_cast<LocalIndex>(value); };
+    const Index length = cutter.length(row), step = cutter.step(row), first = first_segment[row];
+    const Index count = first_segment[row + 1] - first;
+    rows[row] = count == 0 ? Stretch{narrow(row), 0, narrow(length)}
+                           : Stretch{Stretch::of_segments, narrow(first), narrow(count)};
+    for (Index j = 0; j < count; ++j) {
+      segments[first + j] = {narrow(row), narrow(j * step),
+                             narrow(runnel::min(step, length - j * step))};
     }
   }
-  if (group.local_count + std::ssize(layout.segments) > std::numeric_limits<LocalIndex>::max()) {
+
+  Cutter cutter;
+  View<const Index> first_segment;
+  View<Stretch> rows, segments;
+};
+
+/// The number of slots in a slice, which is as wide as its longest row.
+struct MeasureSlice {
+  RUNNEL_FN void operator()(Index slice) const {
+    const Index end = runnel::min((slice + 1) << shift, stretches.size());
+    LocalIndex width = 0;
+    for (Index row = slice << shift; row < end; ++row)
+      width = runnel::max(width, stretches[row].length);
+    slots[slice] = Index{width} << shift;
+  }
+
+  View<const Stretch> stretches;
+  View<Index> slots;
+  int shift;
+};
+
+/// Replaces each count by the sum of those before it, and waits for the last.
+Index sum_in_place(const Queue& queue, const Array<Index>& counts) {
+  exclusive_scan(queue, counts, counts, 0, Sum{}, {.name = "sum counts"});
+  return counts.slice(counts.size() - 1, counts.size()).host_read()[0];
+}
+
+Layout lay_out(const HaloGroup& group, int shift) {
+  const Index rows = group.row_count;
+  const Cutter cutter{group.offsets.read(), shift};
+  const Array<Index> first_segment(rows + 1, "first segments");
+  group.queue.parallel_for(rows + 1, CountSegments{cutter, first_segment.overwrite()},
+                           {.name = "count segments"});
+  const Index segments = sum_in_place(group.queue, first_segment);
+  if (group.local_count + segments > std::numeric_limits<LocalIndex>::max()) {
     throw std::length_error("this rank has too many rows for 32-bit indices; use more ranks");
   }
+  Layout layout{Array<Stretch>(rows, "stretches"), Array<Stretch>(segments, "stretches")};
+  const CutRow cut{cutter, first_segment.read(), layout.rows.overwrite(),
+                   layout.segments.overwrite()};
+  group.queue.parallel_for(rows, cut, {.name = "cut rows"});
   return layout;
 }
 
@@ -91,56 +144,42 @@ struct FillRow {
   int shift;
 };
 
-SlicedRows slice_rows(std::span<const Stretch> stretches, int shift, const HaloGroup& group,
-                      const GlobalValues& global, const Array<Index>& places) {
-  if (stretches.empty()) return {};
-  const Index count = std::ssize(stretches);
-  const Index height = Index{1} << shift;
-  std::vector<Index> starts = {0};
-  for (Index begin = 0; begin < count; begin += height) {
-    Index width = 0;
-    for (const Stretch& stretch : stretches.subspan(begin, std::min(height, count - begin))) {
-      width = std::max<Index>(width, stretch.length);
-    }
-    starts.push_back(starts.back() + height * width);
-  }
+SlicedRows slice_rows(const Array<Stretch>& stretches, int shift, const HaloGroup& group,
+                      const DeviceMatrix& matrix, const Array<Index>& places, double scale) {
+  if (stretches.size() == 0) return {};
+  const Index slices = ((stretches.size() - 1) >> shift) + 1;
+  const Array<Index> starts(slices + 1, "slices");
+  group.queue.parallel_for(slices + 1, MeasureSlice{stretches.read(), starts.overwrite(), shift},
+                           {.name = "measure slices"});
+  const Index slots = sum_in_place(group.queue, starts);
 
-  SlicedRows rows{shift, count, Array<Index>(starts, "slices"),
-                  Array<LocalIndex>(starts.back(), "columns"),
-                  Array<double>(starts.back(), "values")};
-  const FillRow fill{.stretches = Array<Stretch>(stretches, "stretches").read(),
-                     .starts = rows.starts.read(),
+  SlicedRows rows{shift, stretches.size(), starts, Array<LocalIndex>(slots, "columns"),
+                  Array<double>(slots, "values")};
+  const FillRow fill{.stretches = stretches.read(),
+                     .starts = starts.read(),
                      .places = places.read(),
                      .local_offsets = group.offsets.read(),
-                     .global_offsets = global.offsets.read(),
+                     .global_offsets = matrix.offsets.read(),
                      .local_indices = group.indices.read(),
-                     .global_values = global.values.read(),
+                     .global_values = matrix.values.read(),
                      .columns = rows.columns.overwrite(),
                      .values = rows.values.overwrite(),
-                     .scale = global.scale,
+                     .scale = scale,
                      .local_count = group.local_count,
                      .shift = shift};
-  group.queue.parallel_for((std::ssize(starts) - 1) * height, fill, {.name = "slice matrix"});
+  group.queue.parallel_for(slices << shift, fill, {.name = "slice matrix"});
   return rows;
 }
 
 }  // namespace
 
-Array<Index> places_of_rows(const HaloGroup& group, const GlobalValues& global) {
-  Array<Index> points = group.points.slice(0, group.owned_count);
-  if (global.excerpt == nullptr) return points;
-  std::vector<Index> places;
-  places.reserve(group.owned_count);
-  for (const Index row : points.host_read()) places.push_back(global.excerpt->rows.place_of(row));
-  return Array<Index>(places, "places");
-}
-
-SlicedMatrix slice_matrix(const HaloGroup& group, const GlobalValues& global,
-                          const Array<Index>& places) {
+SlicedMatrix slice_matrix(const HaloGroup& group, const DeviceMatrix& matrix,
+                          const Array<Index>& places, double scale) {
+  if (group.row_count == 0) return {};
   const int shift = group.queue.device().kind() == DeviceKind::host ? 0 : SlicedRows::warp_shift;
-  const Layout layout = lay_out(group, Index{1} << shift);
-  return {slice_rows(layout.rows, shift, group, global, places),
-          slice_rows(layout.segments, shift, group, global, places)};
+  const Layout layout = lay_out(group, shift);
+  return {slice_rows(layout.rows, shift, group, matrix, places, scale),
+          slice_rows(layout.segments, shift, group, matrix, places, scale)};
 }
 
 }  // namespace runnel::command

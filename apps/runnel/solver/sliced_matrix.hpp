@@ -1,6 +1,6 @@
 #pragma once
 
-#include "input/sparse_matrix.hpp"
+#include "device_matrix.hpp"
 #include "runnel/array.hpp"
 #include "runnel/halo.hpp"
 
@@ -70,20 +70,9 @@ struct SlicedMatrix {
   SlicedRows rows, segments;
 };
 
-/// The values of the matrix, or the excerpt, from which a plan was made, and the offsets of its
-/// rows.
-struct GlobalValues {
-  Array<Index> offsets;
-  Array<double> values;
-  double scale;            ///< Multiplies every value.
-  const Excerpt* excerpt;  ///< Null for a whole matrix.
-};
-
-/// Where each of a group's rows is among those of `global`.
-Array<Index> places_of_rows(const HaloGroup& group, const GlobalValues& global);
-
-/// Built on the group's queue, and laid out for its device.
-SlicedMatrix slice_matrix(const HaloGroup& group, const GlobalValues& global,
-                          const Array<Index>& places);
+/// Built on the group's queue, and laid out for its device. `places` says where each of the group's
+/// rows is in `matrix`, and `scale` multiplies every value.
+SlicedMatrix slice_matrix(const HaloGroup& group, const DeviceMatrix& matrix,
+                          const Array<Index>& places, double scale);
 
 }  // namespace runnel::command

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "bad_input.hpp"
 #include "solver/iteration.hpp"
-#include "solver/scaling.hpp"
+#include "solver/system.hpp"
 
 namespace runnel::command {
 namespace {
@@ -24,24 +25,16 @@ constexpr double usual_ratio_to_x = 16;
 
 }  // namespace
 
-Solver::Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side,
-               const Ranks& ranks)
-    : ranks_(ranks), name_(problem.name), rows_(problem.matrix.all_rows()) {
-  const SparseMatrix& matrix = problem.matrix;
-  std::vector<double> diagonal(matrix.rows());
-  for (Index row = 0; row < matrix.rows(); ++row) diagonal[row] = matrix.diagonal(row);
-  const auto scaling = choose_scaling(diagonal, right_hand_side, ranks);
-  if (!scaling) return;
-  weights_ = scaling->weights;
-  solution_exponent_ = scaling->matrix_exponent - scaling->b_exponent;
-
-  const GlobalValues values{
-      Array<Index>(matrix.offsets, "offsets"), Array<double>(matrix.values, "matrix"),
-      std::ldexp(1.0, scaling->matrix_exponent), matrix.excerpt ? &*matrix.excerpt : nullptr};
-  for (double& value : diagonal) value = 1 / (value * values.scale);
-  for (double& value : right_hand_side) value = std::ldexp(value, scaling->b_exponent);
-  iteration_ =
-      std::make_unique<Iteration>(plan, values, diagonal, right_hand_side, weights_, ranks);
+Solver::Solver(const HaloPlan& plan, const DeviceMatrix& matrix,
+               const Array<double>& right_hand_side, std::string name, const Ranks& ranks)
+    : ranks_(ranks), name_(std::move(name)), rows_(matrix.all_rows) {
+  const HaloGroup group =
+      plan.groups().empty() ? HaloGroup{Queue(Device())} : plan.groups().front();
+  const std::optional<System> system = assemble_system(group, matrix, right_hand_side, ranks);
+  if (!system) return;
+  weights_ = system->scaling.weights;
+  solution_exponent_ = system->scaling.matrix_exponent - system->scaling.b_exponent;
+  iteration_ = std::make_unique<Iteration>(plan, group, *system, ranks);
 }
 
 Solver::~Solver() = default;

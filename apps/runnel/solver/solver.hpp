@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "input/problem.hpp"
+#include "device_matrix.hpp"
 #include "ranks.hpp"
 #include "runnel/halo.hpp"
 #include "solver/outcome.hpp"
@@ -15,18 +15,18 @@ namespace runnel::command {
 
 class Iteration;
 
-/// Solves a real Problem that is symmetric, at least to rounding, until both true residuals of the
+/// Solves a real system that is symmetric, at least to rounding, until both true residuals of the
 /// Outcome are within a tolerance. The plain one alone is blind to all other rows where a few have
 /// a huge diagonal entry and right-hand side, as penalty boundary conditions do.
 class Solver {
  public:
   using Observer = std::function<void(Index iterations, double residual)>;
 
-  /// The plan must be that of the problem's matrix, whose diagonal must be positive. The
-  /// right-hand side is for that matrix's rows. Between them the ranks, which must outlive this,
-  /// hold each row once.
-  Solver(const HaloPlan& plan, const Problem& problem, std::vector<double> right_hand_side,
-         const Ranks& ranks = Ranks::alone());
+  /// The plan must be that of the matrix, on one queue, and the diagonal must be positive. The
+  /// right-hand side is for the matrix's rows. Between them the ranks, which must outlive this,
+  /// hold each row once. `name` is for messages.
+  Solver(const HaloPlan& plan, const DeviceMatrix& matrix, const Array<double>& right_hand_side,
+         std::string name, const Ranks& ranks = Ranks::alone());
   ~Solver();
 
   /// Gives up early once rounding keeps the residuals from falling. Throws BadInput if the matrix
