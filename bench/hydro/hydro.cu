@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "harness/captured_graph.hpp"
 #include "harness/case.hpp"
 #include "hydro/raw_simulation.cuh"
 #include "sedov.hpp"
@@ -20,19 +21,6 @@ constexpr Index steps = 128;
 static_assert(steps % steps_per_graph == 0 && steps_per_graph % 2 == 0,
               "a captured graph must leave the two states where it found them");
 
-using OwnedGraph = std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)>;
-
-OwnedGraph capture(raw::Simulation& simulation) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
-  check(cudaStreamBeginCapture(simulation.stream(), cudaStreamCaptureModeRelaxed));
-  for (Index i = 0; i < steps_per_graph; ++i) simulation.step();
-  check(cudaStreamEndCapture(simulation.stream(), &graph));
-  check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-  check(cudaGraphDestroy(graph));
-  return {executable, cudaGraphExecDestroy};
-}
-
 void require_blast(const hydro::Problem& problem, hydro::Clock clock, const hydro::Flow& flow) {
   require(clock.steps == (rounds + 1) * steps && !clock.broken, "every step advanced the time");
   const double kept = total_energy(problem, flow) / total_energy(problem, problem.start);
@@ -48,7 +36,9 @@ Measurement measure() {
   const runnel::Queue queue(runnel::find_device("cuda:0"));
   const hydro::Ranks alone;
   raw::Simulation launched(problem), captured(problem);
-  const OwnedGraph graph = capture(captured);
+  const OwnedGraph graph = capture_graph(captured.stream(), [&] {
+    for (Index i = 0; i < steps_per_graph; ++i) captured.step();
+  });
   hydro::Simulation ours(problem, wedges(problem, 1), 1, queue, alone);
 
   const auto per_step = [](const auto& work) { return 1e6 * seconds(work) / steps; };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "harness/captured_graph.hpp"
 #include "harness/cuda_check.hpp"
 #include "solve/library_solver.hpp"
 
@@ -63,6 +64,7 @@ class Solver final : public LibrarySolver {
         b_(upload(system.right_hand_side)) {
     check(cublasCreate(&blas_));
     check(cublasSetStream(blas_, stream_.get()));
+    check(cublasSetWorkspace(blas_, blas_workspace_.get(), blas_workspace_bytes));
     check(cublasSetPointerMode(blas_, CUBLAS_POINTER_MODE_DEVICE));
     check(cusparseCreate(&sparse_));
     check(cusparseSetStream(sparse_, stream_.get()));
@@ -97,6 +99,34 @@ class Solver final : public LibrarySolver {
   }
 
   void iterate(int count) override {
+    enqueue(count);
+    wait();
+  }
+
+  void iterate_in_graph(int count) override {
+    if (count % iterations_per_graph != 0 || turn_ != 0) {
+      throw std::invalid_argument("the graph runs only whole multiples of its iterations");
+    }
+    if (!graph_) graph_ = capture_graph(stream_.get(), [&] { enqueue(iterations_per_graph); });
+    for (int done = 0; done < count; done += iterations_per_graph) {
+      check(cudaGraphLaunch(graph_.get(), stream_.get()));
+    }
+    wait();
+  }
+
+  std::vector<double> solution() const override {
+    std::vector<double> x(rows_);
+    check(cudaMemcpy(x.data(), x_.get(), rows_ * sizeof(double), cudaMemcpyDeviceToHost));
+    return x;
+  }
+
+ private:
+  using Vector = DeviceMemory<double>;
+
+  /// Without a given workspace, cuBLAS may put allocations in a captured graph.
+  static constexpr std::size_t blas_workspace_bytes = 32 << 20;
+
+  void enqueue(int count) {
     Scalars* const scalars = scalars_.get();
     for (int i = 0; i < count; ++i, turn_ = 1 - turn_) {
       product(cusparseSpMV, workspace_.get());
@@ -110,17 +140,7 @@ class Solver final : public LibrarySolver {
       next_direction<<<blocks_, block, 0, stream_.get()>>>(rows_, scalars, turn_, z_.get(),
                                                            p_.get());
     }
-    wait();
   }
-
-  std::vector<double> solution() const override {
-    std::vector<double> x(rows_);
-    check(cudaMemcpy(x.data(), x_.get(), rows_ * sizeof(double), cudaMemcpyDeviceToHost));
-    return x;
-  }
-
- private:
-  using Vector = DeviceMemory<double>;
 
   /// Makes one of the calls that describe q = A p.
   template <class Call, class Last>
@@ -152,8 +172,10 @@ class Solver final : public LibrarySolver {
   Vector x_ = zeros(), r_ = zeros(), z_ = zeros(), p_ = zeros(), q_ = zeros();
   DeviceMemory<Scalars> scalars_ = device_memory<Scalars>(1);
   DeviceMemory<char> workspace_{nullptr, cudaFree};
+  DeviceMemory<char> blas_workspace_ = device_memory<char>(blas_workspace_bytes);
   int turn_ = 0;
   OwnedStream stream_ = make_stream();
+  OwnedGraph graph_{nullptr, cudaGraphExecDestroy};
   cublasHandle_t blas_ = nullptr;
   cusparseHandle_t sparse_ = nullptr;
   cusparseSpMatDescr_t matrix_ = nullptr;

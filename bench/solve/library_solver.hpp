@@ -16,12 +16,17 @@ struct LinearSystem {
 /// cuBLAS has no single call are kernels: the step length, the preconditioner and the direction.
 class LibrarySolver {
  public:
+  /// It is even, so that each launch of the graph finds the scalars where the first did.
+  static constexpr int iterations_per_graph = 16;
+
   virtual ~LibrarySolver() = default;
 
   /// Starts again from zero, and waits.
   virtual void restart() = 0;
   /// Computes the residual's norm in each iteration, but never looks at it. Waits once, at the end.
   virtual void iterate(int count) = 0;
+  /// The same calls, captured once as a graph of `iterations_per_graph`, which must divide `count`.
+  virtual void iterate_in_graph(int count) = 0;
   [[nodiscard]] virtual std::vector<double> solution() const = 0;
 };
 

@@ -1,10 +1,14 @@
-// An iteration of the command's own solver, against cuSPARSE and cuBLAS.
+// The command's own solver: an iteration against cuSPARSE and cuBLAS, many pieces against one, and
+// setting up against solving.
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include <cmath>
+#include <optional>
 #include <stdexcept>
 
 #include "harness/case.hpp"
+#include "input/problem.hpp"
 #include "pieces.hpp"
 #include "solve/library_solver.hpp"
 #include "solver/iteration.hpp"
@@ -13,11 +17,12 @@
 namespace bench {
 namespace {
 
+namespace command = runnel::command;
 using runnel::Index;
 using runnel::command::SparseMatrix;
 using Vector = std::vector<double>;
 
-// Neither grid has converged to rounding by then, so each is a whole iteration.
+// No grid has converged to rounding by then, so each is a whole iteration.
 constexpr int iterations = 96;
 
 std::unique_ptr<LibrarySolver> library_solver(const SparseMatrix& matrix, const Vector& b) {
@@ -54,46 +59,118 @@ void require_agreement(const Vector& first, const Vector& second) {
   }
 }
 
-Measurement measure(const char* grid, int rounds) {
-  namespace command = runnel::command;
-  const command::Problem problem = command::poisson_problem(grid);
-  const Vector b(problem.matrix.rows(), 1.0);
-  const runnel::Queue queue(runnel::find_device("cuda:0"));
-  const command::Solver solver(command::plan_pieces(problem.matrix, 1, {}, queue), problem, b);
-  const auto baseline = library_solver(problem.matrix, b);
+/// Does what `runnel solve --grid` does before it iterates, and waits.
+std::unique_ptr<command::Solver> set_up(const char* grid, Index pieces,
+                                        const runnel::Queue& queue) {
+  const command::Stencil stencil = command::parse_grid(grid).stencil;
+  const command::DeviceMatrix matrix =
+      make_matrix(stencil, command::RowSet(0, stencil.rows()), queue);
+  const runnel::HaloPlan plan = plan_pieces(matrix, pieces, {}, queue);
+  const runnel::Array<double> b(stencil.rows(), "right-hand side");
+  queue.fill(b, 1.0);
+  auto solver = std::make_unique<command::Solver>(plan, matrix, b, grid);
+  queue.wait();
+  return solver;
+}
 
-  const auto runnel_round = [&] {
-    command::Iteration& iteration = *solver.iteration();
-    iteration.clear_solution();
-    iteration.restart(0);
-    command::Progress reached;
-    const double time = seconds([&] { reached = iteration.advance({0, iterations}); });
-    require(reached.iterations == iterations, "every iteration ran");
-    return 1e6 * time / iterations;
-  };
-  const auto baseline_round = [&] {
-    baseline->restart();
-    return 1e6 * seconds([&] { baseline->iterate(iterations); }) / iterations;
-  };
-  Measurement measurement = alternate(rounds, runnel_round, baseline_round);
+double time_iteration(const command::Solver& solver) {
+  command::Iteration& iteration = *solver.iteration();
+  iteration.clear_solution();
+  iteration.restart(0);
+  command::Progress reached;
+  const double time = seconds([&] { reached = iteration.advance({0, iterations}); });
+  require(reached.iterations == iterations, "every iteration ran");
+  return 1e6 * time / iterations;
+}
 
-  const Vector ours = solver.solution(), theirs = baseline->solution();
-  require_iterate(problem.matrix, b, ours);
-  require_iterate(problem.matrix, b, theirs);
-  require_agreement(ours, theirs);
+Measurement against_libraries(const char* grid, int rounds) {
+  const SparseMatrix matrix = command::poisson_problem(grid).matrix;
+  const Vector b(matrix.rows(), 1.0);
+  const auto solver = set_up(grid, 1, runnel::Queue(runnel::find_device("cuda:0")));
+  const auto launched = library_solver(matrix, b), captured = library_solver(matrix, b);
+
+  const auto time_library = [](LibrarySolver& library, void (LibrarySolver::*iterate)(int)) {
+    library.restart();
+    return 1e6 * seconds([&] { (library.*iterate)(iterations); }) / iterations;
+  };
+  captured->restart();
+  captured->iterate(2);  // The libraries load their kernels now, and not during the capture.
+  Measurement measurement = alternate(
+      rounds, [&] { return time_iteration(*solver); },
+      [&] { return time_library(*launched, &LibrarySolver::iterate); },
+      [&] { return time_library(*captured, &LibrarySolver::iterate_in_graph); });
+
+  const Vector ours = solver->solution();
+  require_iterate(matrix, b, ours);
+  for (const LibrarySolver* library : {launched.get(), captured.get()}) {
+    const Vector theirs = library->solution();
+    require_iterate(matrix, b, theirs);
+    require_agreement(ours, theirs);
+  }
   return measurement;
 }
 
-constexpr const char* includes =
+Measurement against_one_piece(Index pieces) {
+  constexpr const char* grid = "64x64x64";
+  const runnel::Queue queue(runnel::find_device("cuda:0"));
+  const auto many = set_up(grid, pieces, queue), one = set_up(grid, 1, queue);
+  Measurement measurement = alternate(
+      31, [&] { return time_iteration(*many); }, [&] { return time_iteration(*one); });
+
+  const SparseMatrix matrix = command::poisson_problem(grid).matrix;
+  require_iterate(matrix, Vector(matrix.rows(), 1.0), one->solution());
+  require_agreement(many->solution(), one->solution());
+  return measurement;
+}
+
+Measurement against_solving() {
+  constexpr const char* grid = "256x256x256";
+  const runnel::Queue queue(runnel::find_device("cuda:0"));
+  std::unique_ptr<command::Solver> solver;
+  std::optional<double> first;
+  command::Outcome outcome;
+  const auto setting_up = [&] {
+    solver.reset();
+    const double time = 1e3 * seconds([&] { solver = set_up(grid, 1, queue); });
+    if (!first) first = time;
+    return time;
+  };
+  const auto solving = [&] {
+    const double time = 1e3 * seconds([&] { outcome = solver->solve(1e-8, 10'000); });
+    require(outcome.converged, "the solver converges");
+    return time;
+  };
+  Measurement measurement = alternate(3, setting_up, solving);
+
+  const SparseMatrix matrix = command::poisson_problem(grid).matrix;
+  require_iterate(matrix, Vector(matrix.rows(), 1.0), solver->solution());
+  measurement.note = fmt::format(
+      "{} iterations; the first setup, which loads kernels and grows the pool, took {:.0f} ms",
+      outcome.iterations, first.value_or(0));
+  return measurement;
+}
+
+constexpr const char* library_includes =
     "An iteration of Jacobi-preconditioned CG in one piece, as the mean of 96, with Runnel's "
-    "checks "
-    "for convergence; against cuSPARSE CSR and cuBLAS on one stream, with scalars on the device "
-    "and "
-    "no such checks";
+    "checks for convergence; against cuSPARSE CSR and cuBLAS on one stream, with scalars on the "
+    "device and no such checks. By hand: those calls captured once as a graph of 16 iterations";
+constexpr const char* pieces_includes =
+    "An iteration of Jacobi-preconditioned CG on 64^3 points in equal blocks of rows, each with "
+    "its own ghosts, "
+    "as the mean of 96; against one piece";
 
 const Registration cases({
-    {"solve.small", "us", 0.6, includes, Needs::gpu, [] { return measure("32x32x32", 31); }},
-    {"solve.large", "us", 1.0, includes, Needs::gpu, [] { return measure("256x256x256", 3); }},
+    {"solve.small", "us", 0.6, library_includes, Needs::gpu,
+     [] { return against_libraries("32x32x32", 31); }},
+    {"solve.large", "us", 1.0, library_includes, Needs::gpu,
+     [] { return against_libraries("256x256x256", 3); }},
+    {"solve.pieces.4", "us", 1.3, pieces_includes, Needs::gpu, [] { return against_one_piece(4); }},
+    {"solve.pieces.64", "us", 1.5, pieces_includes, Needs::gpu,
+     [] { return against_one_piece(64); }},
+    {"solve.setup", "ms", 1.0,
+     "Making, partitioning and assembling Poisson's equation on 256^3 points in one piece, once "
+     "the pool has grown; against solving it to 1e-8",
+     Needs::gpu, against_solving},
 });
 
 }  // namespace
