@@ -18,6 +18,8 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
       OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
       OMPI_MCA_odls_base_sigkill_timeout=0)
+  find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+  include_directories(SYSTEM ${RANDOM123_INCLUDE_DIR})
   add_subdirectory(tests)
   add_subdirectory(examples)
   if(NOT RUNNEL_SANITIZE)

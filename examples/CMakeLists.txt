@@ -35,6 +35,7 @@ endfunction()
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
 
+add_subdirectory(dynamics)
 add_subdirectory(hydro)
 add_subdirectory(managed_array)
 add_subdirectory(tutorial)

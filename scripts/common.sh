@@ -11,7 +11,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
   libcli11-dev nlohmann-json3-dev zlib1g-dev libicu-dev
   'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
-test_packages=(libgtest-dev 'libtbb-dev?')
+test_packages=(libgtest-dev librandom123-dev 'libtbb-dev?')
 clang_packages=(clang-14 libclang-rt-14-dev)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
@@ -56,6 +56,7 @@ has_package() {
     libopenmpi-dev) has_command mpicxx ;;
     openmpi-bin) has_command mpiexec ;;
     libgtest-dev) has_header gtest/gtest.h ;;
+    librandom123-dev) has_header Random123/philox.h ;;
     libtbb-dev) has_header tbb/version.h ;;
     libclang-rt-14-dev)
       [[ -f $(clang-14 -print-file-name="libclang_rt.tsan-$(uname -m).a" 2>/dev/null) ]] ;;

@@ -1,6 +1,6 @@
 if(OpenMP_CXX_FOUND)
   target_link_libraries(runnel-bench PRIVATE OpenMP::OpenMP_CXX)
-  target_sources(runnel-bench PRIVATE loops.cpp)
+  target_sources(runnel-bench PRIVATE loops.cpp teams.cpp)
   if(RUNNEL_HAS_CUDA)
     target_sources(runnel-bench PRIVATE lambda_loop.cu)
   endif()

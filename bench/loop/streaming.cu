@@ -2,8 +2,8 @@
 #include <cub/device/device_reduce.cuh>
 #include <runnel/queue.hpp>
 
-#include "harness/case.hpp"
 #include "harness/cuda_check.hpp"
+#include "loop/rounds.hpp"
 
 namespace bench {
 namespace {
@@ -15,10 +15,7 @@ constexpr Index length = 100'000'000;
 constexpr int repeats = 10;
 constexpr unsigned blocks = (length + 255) / 256;
 
-/// Whole numbers, so that every order of summing gives the same result.
-RUNNEL_FN double input(Index i, int series) {
-  return static_cast<double>((static_cast<std::uint64_t>(i + series) * 0x9E3779B97F4A7C15) >> 48);
-}
+RUNNEL_FN double input(Index i, int series) { return scrambled(i + series); }
 
 __global__ void set_input(double* values, int series) {
   const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -85,17 +82,6 @@ struct Input {
   DeviceMemory<double> plain = device_memory<double>(length);
 };
 
-template <class Submit, class Wait>
-Round repeated(Submit submit, Wait wait) {
-  return [=] {
-    const double time = seconds([&] {
-      for (int i = 0; i < repeats; ++i) submit();
-      wait();
-    });
-    return 1e3 * time / repeats;
-  };
-}
-
 Measurement measure_triad() {
   const rn::Queue queue(rn::find_device("cuda"));
   const OwnedStream stream = make_stream();
@@ -105,8 +91,10 @@ Measurement measure_triad() {
     triad<<<blocks, 256, 0, stream.get()>>>(a.plain.get(), b.plain.get(), c.plain.get(), length);
   };
   const Measurement measured =
-      alternate(9, repeated([&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
-                repeated(launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
+      alternate(9,
+                repeated(
+                    repeats, [&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
+                repeated(repeats, launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
   const CountMismatches mismatches{a.array.read(), a.plain.get()};
   require(queue.reduce(length, Index{0}, rn::Sum{}, mismatches).get() == 0,
           "both triads are right");
@@ -122,8 +110,10 @@ Measurement measure_iota() {
   const Iota body{ours.overwrite()};
   const auto launch = [&] { iota<<<blocks, 256, 0, stream.get()>>>(theirs.get(), length); };
   const Measurement measured =
-      alternate(9, repeated([&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
-                repeated(launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
+      alternate(9,
+                repeated(
+                    repeats, [&] { queue.parallel_for(length, body); }, [&] { queue.wait(); }),
+                repeated(repeats, launch, [&] { check(cudaStreamSynchronize(stream.get())); }));
   const CountMisplaced misplaced{ours.read(), theirs.get()};
   require(queue.reduce(length, Index{0}, rn::Sum{}, misplaced).get() == 0, "both count upwards");
   return measured;
@@ -145,10 +135,10 @@ Measurement measure_reduce() {
   const auto reduce = [&] {
     ours = queue.reduce(length, 0.0, rn::Sum{}, Element{values.array.read()});
   };
-  const Measurement measured =
-      alternate(9, repeated(reduce, [&] { queue.wait(); }),
-                repeated([&] { cub_sum(scratch.get()); },
-                         [&] { check(cudaStreamSynchronize(stream.get())); }));
+  const Measurement measured = alternate(9, repeated(repeats, reduce, [&] { queue.wait(); }),
+                                         repeated(
+                                             repeats, [&] { cub_sum(scratch.get()); },
+                                             [&] { check(cudaStreamSynchronize(stream.get())); }));
   double expected = 0;
   for (Index i = 0; i < length; ++i) expected += input(i, 0);
   require(ours.get() == expected && read_back(total.get()) == expected, "both sums are right");

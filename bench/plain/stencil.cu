@@ -1,8 +1,8 @@
 // A loop over a box, against a kernel with three-dimensional blocks.
 #include <runnel/queue.hpp>
 
-#include "harness/case.hpp"
 #include "harness/cuda_check.hpp"
+#include "loop/rounds.hpp"
 
 namespace bench::stencil {
 
@@ -12,11 +12,6 @@ using rn::Index;
 constexpr int side = 402;  // With a layer that stays as it is on each face.
 constexpr int plane = side * side;
 constexpr int sweeps = 10;
-
-/// Whole numbers, so that the sums are exact.
-RUNNEL_FN double input(Index place) {
-  return static_cast<double>((static_cast<std::uint64_t>(place) * 0x9E3779B97F4A7C15) >> 48);
-}
 
 __global__ void smooth(double* __restrict__ to, const double* __restrict__ from) {
   const int k = 1 + blockIdx.x * blockDim.x + threadIdx.x;
@@ -48,8 +43,9 @@ Measurement measure() {
   const auto plain_to = device_memory<double>(to.size());
   auto values = from.overwrite();
   double* const plain_values = plain_from.get();
-  queue.parallel_for(from.size(),
-                     [=] RUNNEL_FN(Index at) { values.data()[at] = plain_values[at] = input(at); });
+  queue.parallel_for(from.size(), [=] RUNNEL_FN(Index at) {
+    values.data()[at] = plain_values[at] = scrambled(at);
+  });
   queue.wait();
 
   const auto ours = [&] {
@@ -71,8 +67,9 @@ Measurement measure() {
   const double* const plain_found = plain_to.get();
   const auto is_wrong = [=] RUNNEL_FN(Index i, Index j, Index k) {
     const Index at = i * plane + j * side + k;
-    const double expected = input(at - plane) + input(at + plane) + input(at - side) +
-                            input(at + side) + input(at - 1) + input(at + 1) - 6 * input(at);
+    const double expected = scrambled(at - plane) + scrambled(at + plane) + scrambled(at - side) +
+                            scrambled(at + side) + scrambled(at - 1) + scrambled(at + 1) -
+                            6 * scrambled(at);
     return found.data()[at] != expected || plain_found[at] != expected;
   };
   require(queue.reduce(interior, Index{0}, rn::Sum{}, is_wrong).get() == 0,

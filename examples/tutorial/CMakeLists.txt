@@ -8,7 +8,7 @@ runnel_add_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp DEVICES host em
 set_tests_properties(example.readme.host example.readme.emulated example.readme.cuda
                      PROPERTIES PASS_REGULAR_EXPRESSION "^2e-06\n$")
 
-foreach(name ghosts plugin replay)
+foreach(name ghosts members plugin replay)
   runnel_add_example(${name} ${name}.cpp DEVICES host emulated cuda)
 endforeach()
 

@@ -37,6 +37,10 @@ class Array {
   /// Reads as zeros, and takes memory where it is first used.
   explicit Array(Point<N> extents, std::string_view name = {}, Memory memory = Memory::mirrored)
       : Array(detail::Shape<N>(extents), name, memory) {}
+  /// The same, indexed by the points of a box.
+  template <std::same_as<Box<N>> Bounds>
+  explicit Array(const Bounds& bounds, std::string_view name = {}, Memory memory = Memory::mirrored)
+      : Array(detail::Shape<N>(bounds), name, memory) {}
   explicit Array(std::span<const T> values, std::string_view name = {},
                  Memory memory = Memory::mirrored) requires(N == 1)
       : Array(static_cast<Index>(values.size()), name, memory) {
@@ -77,14 +81,33 @@ class Array {
 
   [[nodiscard]] Index size() const { return raw_.size(); }
   [[nodiscard]] Index extent(int axis) const { return shape_.extents[axis]; }
+  [[nodiscard]] Box<N> bounds() const { return shape_.bounds(); }
 
-  /// A part along the first axis, indexed from 0. It shares the data, and disjoint slices do not
-  /// order each other.
+  /// The same data with other lower bounds.
+  [[nodiscard]] Array starting_at(Point<N> lower) const {
+    Array moved(*this);
+    for (int axis = 0; axis < N; ++axis) {
+      moved.shape_.lower[axis] = detail::coordinate(lower, axis);
+      detail::check_upper_bound(moved.shape_.lower[axis], extent(axis), axis);
+    }
+    return moved;
+  }
+  /// The same data in one dimension, indexed from 0.
+  [[nodiscard]] Array<T> flat() const {
+    Array<T> all;
+    all.raw_ = raw_;
+    all.shape_.extents[0] = size();
+    return all;
+  }
+
+  /// A part along the first axis, which it indexes from 0. It shares the data, and disjoint slices
+  /// do not order each other.
   [[nodiscard]] Array slice(Index begin, Index end) const {
     Array part;
-    part.raw_ = raw_.slice(begin, end, extent(0));
+    part.raw_ = raw_.slice(begin, end, extent(0), shape_.lower[0]);
     part.shape_ = shape_;
     part.shape_.extents[0] = end - begin;
+    part.shape_.lower[0] = 0;
     return part;
   }
 
@@ -109,6 +132,7 @@ class Array {
   /// field or relation throws `invalid_state`. Throws for a borrowed array.
   void resize(Index rows) {
     if (rows == extent(0)) return;
+    if (rows > 0) detail::check_upper_bound(shape_.lower[0], rows, 0);
     detail::Shape<N> shape = shape_;
     shape.extents[0] = rows;
     Array resized(shape, raw_.name(), raw_.memory());
@@ -140,6 +164,8 @@ class Array {
   }
 
  private:
+  template <class, int>
+  friend class Array;
   friend const detail::RawArray& detail::raw<>(const Array&);
 
   Array(const detail::Shape<N>& shape, std::string_view name, Memory memory)
@@ -153,6 +179,16 @@ namespace detail {
 template <class T, int N>
 const RawArray& raw(const Array<T, N>& array) {
   return array.raw_;
+}
+
+/// The same, for a call whose indices count from 0.
+template <class T, int N>
+const RawArray& raw_from_zero(const char* call, const Array<T, N>& array) {
+  const Box<N> bounds = array.bounds();
+  for (int axis = 0; axis < N; ++axis) {
+    check_zero_based(call, raw(array), coordinate(bounds.begin, axis));
+  }
+  return raw(array);
 }
 }  // namespace detail
 

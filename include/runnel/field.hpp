@@ -18,8 +18,7 @@ class Field {
   /// A field that covers nothing.
   Field() = default;
   /// Point i holds values[i].
-  explicit Field(const Array<T>& values) requires(N == 1)
-      : Field(values, Box<1>{0, values.size()}) {}
+  explicit Field(const Array<T>& values) requires(N == 1) : Field(values, values.bounds()) {}
   Field(const Array<T>& values, Box<N> layout) { add(values, layout, layout); }
   Field(const Array<T, N>& values, Box<N> layout) requires(N > 1) { add(values, layout, layout); }
 

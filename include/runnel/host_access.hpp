@@ -41,6 +41,7 @@ class HostAccess {
   [[nodiscard]] T* end() const& { return begin() + size(); }
   [[nodiscard]] Index size() const { return raw_.data() == nullptr ? 0 : size_; }
   [[nodiscard]] Index extent(int axis) const { return shape_.extents[axis]; }
+  [[nodiscard]] Box<N> bounds() const { return shape_.bounds(); }
 
   /// Each of these would outlive a temporary access. Give the access a name first.
   T* data() const&& = delete;

@@ -19,6 +19,8 @@ enum class Operation {
   set,
   gather,
   scatter,
+  select,
+  unique,
 };
 
 }  // namespace runnel

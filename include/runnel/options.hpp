@@ -1,35 +1,34 @@
-// The choices that a queue and a submission take.
+// The choices that a submission takes.
 #pragma once
 
+#include <concepts>
+#include <optional>
 #include <string_view>
 
+#include "runnel/array.hpp"
 #include "runnel/event.hpp"
+#include "runnel/future.hpp"
+#include "runnel/queue_options.hpp"
 
 namespace runnel {
 
-enum class Order {
-  in_order,  ///< Each operation starts after the one before it.
-  dataflow,  ///< Only views and events order operations; the rest run side by side.
-};
+/// A bool or an integer in a Future, or in an array or slice of one element. It holds if that is
+/// not zero. The device reads it at the operation's place in the order, so the host does not wait.
+class Condition {
+ public:
+  /// One that always holds.
+  Condition() = default;
+  template <std::integral T>
+  Condition(const Array<T>& flag) : flag_(detail::raw(flag)) {}
+  template <std::integral T>
+  Condition(const Future<T>& flag) : Condition(flag.array()) {}
 
-/// How kernels reach the driver. The same program computes the same thing under each.
-enum class Submission {
-  instant,    ///< The calling thread launches each at once, outside a Replay.
-  worker,     ///< A launch thread does, so that the caller returns sooner.
-  automatic,  ///< Whichever of `batched` and `worker` measures better.
-  /// As `instant`, but kernels that come faster than they could be launched are held for a moment,
-  /// and go out as one graph. A body that captures a plain pointer is never held.
-  batched,
-};
+  /// @cond
+  [[nodiscard]] const detail::RawArray* flag() const { return flag_ ? &*flag_ : nullptr; }
+  /// @endcond
 
-enum class Priority { low, normal, high };
-
-struct QueueOptions {
-  std::string_view name = {};
-  Order order = Order::in_order;
-  /// RUNNEL_SUBMISSION, if set, takes the place of `batched`.
-  Submission submission = Submission::batched;
-  Priority priority = Priority::normal;
+ private:
+  std::optional<detail::RawArray> flag_;
 };
 
 struct LaunchOptions {
@@ -38,6 +37,9 @@ struct LaunchOptions {
   /// Threads in each block of a loop or reduction on a GPU: a multiple of 32 up to 1024, or 0 to
   /// let Runnel choose. It is lowered if the kernel cannot have so many.
   int block_size = 0;
+  /// Unless this holds, the operation is skipped and its arrays stay as they were. A loop's body
+  /// may not write the flag. A call that cannot be skipped, such as a sort, throws `unsupported`.
+  Condition only_if = {};
 };
 
 }  // namespace runnel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <string_view>
@@ -50,6 +51,18 @@ struct Iteration {
 };
 
 inline Iteration<CountDomain> iterate(Index count) { return {{}, count}; }
+/// Throws unless the array has one element. `role` says what the call takes it as.
+RUNNEL_API void check_one_element(const RawArray& array, const char* role);
+
+template <std::integral Integer>
+Iteration<DeviceCountDomain<Integer>> iterate(const Array<Integer>& count) {
+  check_one_element(raw(count), "a loop's count");
+  return {{{}, count.read()}, 1};
+}
+template <std::integral Integer>
+Iteration<DeviceCountDomain<Integer>> iterate(const Future<Integer>& count) {
+  return iterate(count.array());
+}
 template <int N>
 Iteration<BoxDomain<N>> iterate(const Box<N>& box) {
   const BoxDomain<N> domain(box);
@@ -70,9 +83,6 @@ Iteration<TiledBox<N>> iterate_unordered(const Box<N>& box) requires(N > 1) {
   const TiledBox<N> domain(box);
   return {domain, domain.slots};
 }
-
-/// Throws unless the array has one element.
-RUNNEL_API void check_result(const RawArray& result);
 
 constexpr std::size_t largest_fill_value = 1024;
 
@@ -117,6 +127,18 @@ class RUNNEL_API Queue {
                                   const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(space), body, options);
   }
+  /// These two take the count from the device, when the loop runs, and a negative one as zero. The
+  /// array must have one element, which the body may not write.
+  template <std::integral Integer, class Body, class Compiler = detail::Compiler>
+  RUNNEL_LOCAL Event parallel_for(const Array<Integer>& count, const Body& body,
+                                  const LaunchOptions& options = {}) const {
+    return loop<Compiler>(detail::iterate(count), body, options);
+  }
+  template <std::integral Integer, class Body, class Compiler = detail::Compiler>
+  RUNNEL_LOCAL Event parallel_for(const Future<Integer>& count, const Body& body,
+                                  const LaunchOptions& options = {}) const {
+    return loop<Compiler>(detail::iterate(count), body, options);
+  }
   /// Calls body(team) on every thread of each team. It needs <runnel/teams.hpp>.
   template <class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event parallel_for(const Teams& teams, const Body& body,
@@ -130,18 +152,19 @@ class RUNNEL_API Queue {
     return submit({Operation::single, Erased::type(), &body, 1}, options);
   }
 
-  /// Folds body(point) over a count, a Box or an IndexSpace, in ascending order but with any
+  /// Folds body(point) over whatever parallel_for takes, in ascending order but with any
   /// bracketing, so `combine` must be associative. The result is bit for bit repeatable on one
   /// device. A body whose result would narrow to T does not compile. `start` counts once, before
   /// all the values. With an operation of the user's, one that is plainly not its identity throws
   /// `invalid_argument`. Over Teams, it folds what the body returns on each team's thread of rank
-  /// 0.
+  /// 0. If the reduction is skipped, the future holds `start`.
   template <class Points, class T, class Combine, class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Future<T> reduce(const Points& points, T start, Combine combine, const Body& body,
                                 const LaunchOptions& options = {}) const {
     Array<T> value(1, options.name);
+    if (options.only_if.flag() != nullptr) fill(value, start, {options.name});
     const Event event = fold<Compiler>(value, points, start, combine, body, options);
-    return {std::move(value), event};
+    return detail::make_future(std::move(value), event);
   }
   /// The same, into an array or slice of one element.
   template <class T, class Points, class Combine, class Body, class Compiler = detail::Compiler>

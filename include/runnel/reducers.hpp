@@ -6,12 +6,15 @@
 
 namespace runnel {
 
-namespace detail {
-/// A base for operations whose operands may be taken in any order, which a GPU does faster.
+/// A base for an operation whose operands may be taken in any order, which a GPU does faster.
 struct Commutative {};
+
+namespace detail {
+/// These take any start value.
+struct BuiltIn : Commutative {};
 }  // namespace detail
 
-struct Sum : detail::Commutative {
+struct Sum : detail::BuiltIn {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
     return a + b;
@@ -19,14 +22,14 @@ struct Sum : detail::Commutative {
 };
 
 /// These and the next two give NaN if any value is one.
-struct Min : detail::Commutative {
+struct Min : detail::BuiltIn {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
     return runnel::min(a, b);
   }
 };
 
-struct Max : detail::Commutative {
+struct Max : detail::BuiltIn {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
     return runnel::max(a, b);
@@ -50,14 +53,14 @@ RUNNEL_FN Indexed<T> better_of(const Indexed<T>& a, const Indexed<T>& b, bool b_
 }  // namespace detail
 
 /// Of equal values, or of NaNs, these keep the one with the lowest index.
-struct ArgMin : detail::Commutative {
+struct ArgMin : detail::BuiltIn {
   template <class T>
   RUNNEL_FN Indexed<T> operator()(const Indexed<T>& a, const Indexed<T>& b) const {
     return detail::better_of(a, b, b.value < a.value);
   }
 };
 
-struct ArgMax : detail::Commutative {
+struct ArgMax : detail::BuiltIn {
   template <class T>
   RUNNEL_FN Indexed<T> operator()(const Indexed<T>& a, const Indexed<T>& b) const {
     return detail::better_of(a, b, a.value < b.value);

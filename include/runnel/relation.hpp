@@ -43,8 +43,14 @@ Relation<From, To> ranges(const Field<Box<To>, From>& field) {
 /// a tetrahedron. Throws `invalid_argument` unless the array holds whole rows.
 template <class Integer>
 Relation<> table(const Array<Integer>& indices, int per_row) {
-  return detail::FieldAccess::wrap<Relation<>>(
-      detail::table_relation(detail::raw(indices), detail::integer_type<Integer>(), per_row));
+  return detail::FieldAccess::wrap<Relation<>>(detail::table_relation(
+      detail::raw_from_zero("table", indices), detail::integer_type<Integer>(), per_row));
+}
+/// The same for the rows of a two-dimensional array.
+template <class Integer>
+Relation<> table(const Array<Integer, 2>& indices) {
+  return detail::FieldAccess::wrap<Relation<>>(detail::table_relation(
+      detail::raw_from_zero("table", indices), detail::integer_type<Integer>(), indices.extent(1)));
 }
 
 /// Point i is related to the indices from offsets[i] up to offsets[i + 1]. Offsets that are
@@ -52,8 +58,8 @@ Relation<> table(const Array<Integer>& indices, int per_row) {
 template <class Offset, class Integer>
 Relation<> csr(const Array<Offset>& offsets, const Array<Integer>& indices) {
   return detail::FieldAccess::wrap<Relation<>>(
-      detail::csr_relation(detail::raw(offsets), detail::integer_type<Offset>(),
-                           detail::raw(indices), detail::integer_type<Integer>()));
+      detail::csr_relation(detail::raw_from_zero("csr", offsets), detail::integer_type<Offset>(),
+                           detail::raw_from_zero("csr", indices), detail::integer_type<Integer>()));
 }
 
 /// Point p is related to A p + b, where `rows` are those of A. Throws `invalid_argument` for a

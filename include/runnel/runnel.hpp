@@ -1,4 +1,5 @@
-// All of Runnel, apart from MPI and runnel/algorithms.hpp, which is slow to compile under nvcc.
+// All of Runnel, apart from what needs other headers: mpi.hpp, algorithms.hpp, mdspan.hpp and
+// random.hpp.
 #pragma once
 
 #include "runnel/array.hpp"
@@ -27,6 +28,8 @@
 #include "runnel/scratch_estimates.hpp"
 #include "runnel/set_operations.hpp"
 #include "runnel/set_view.hpp"
+#include "runnel/strided.hpp"
 #include "runnel/task.hpp"
 #include "runnel/teams.hpp"
+#include "runnel/tuple.hpp"
 #include "runnel/version.hpp"

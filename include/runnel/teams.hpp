@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "runnel/detail/sources.hpp"
 #include "runnel/detail/team_payload.hpp"
 #include "runnel/queue.hpp"
 #include "runnel/team.hpp"
@@ -39,7 +40,7 @@ Event Queue::fold(const Array<T>& result, const Teams& teams, const T& start,
   static_assert(detail::BodyFor<Body, const Team&>,
                 "reduce: the body must be const and take a const Team&");
   detail::check_start_value(start, combine);
-  detail::check_result(detail::raw(result));
+  detail::check_one_element(detail::raw(result), "reduce_into");
   const Array<T> values(runnel::max<Index>(teams.count, 0), "the teams' values");
   loop<Compiler>(detail::iterate(teams), detail::KeepTeamValue<T, Body>{values.overwrite(), body},
                  options);

@@ -49,6 +49,7 @@ class View {
   }
   [[nodiscard]] RUNNEL_FN Index size() const { return raw_.count; }
   [[nodiscard]] RUNNEL_FN Index extent(int axis) const { return shape_.extents[axis]; }
+  [[nodiscard]] RUNNEL_FN Box<N> bounds() const { return shape_.bounds(); }
 
  private:
   template <class, int>

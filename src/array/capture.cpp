@@ -32,9 +32,4 @@ void throw_unbound(ReferenceCount* state, Index count) {
               array);
 }
 
-void throw_out_of_bounds(Index index, Index extent, int axis) {
-  throw_error(ErrorCode::invalid_argument, "index {} is outside [0, {}) on axis {}", index, extent,
-              axis);
-}
-
 }  // namespace runnel::detail

@@ -115,14 +115,14 @@ Device RawArray::home() const {
   return state_->ranges.at(first_).home;
 }
 
-RawArray RawArray::slice(Index begin, Index end, Index rows) const {
-  if (begin < 0 || begin > end || end > rows) {
-    throw_error(ErrorCode::invalid_argument, "slice: [{}, {}) is not within [0, {}) of {}", begin,
-                end, rows, describe_array(name()));
+RawArray RawArray::slice(Index begin, Index end, Index rows, Index first_row) const {
+  if (begin < first_row || begin > end || end > first_row + rows) {
+    throw_error(ErrorCode::invalid_argument, "slice: [{}, {}) is not within [{}, {}) of {}", begin,
+                end, first_row, first_row + rows, describe_array(name()));
   }
   const Index row = rows == 0 ? 0 : count_ / rows;
   RawArray part(*this);
-  part.first_ += begin * row;
+  part.first_ += (begin - first_row) * row;
   part.count_ = (end - begin) * row;
   return part;
 }

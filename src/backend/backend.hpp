@@ -11,7 +11,7 @@
 
 #include "backend/command.hpp"
 #include "backend/counters.hpp"
-#include "runnel/options.hpp"
+#include "runnel/queue_options.hpp"
 
 namespace runnel::detail {
 

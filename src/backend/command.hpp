@@ -21,6 +21,9 @@ struct Kernel {
   void* payload = nullptr;
   Index count = 0;         ///< Of the indices that it runs for.
   void* result = nullptr;  ///< Where a reduction puts its value.
+  /// It is skipped if it has this many bytes at that place, and they are all zero.
+  void* condition = nullptr;
+  std::uint32_t condition_bytes = 0;
   // The shape of the launch on a GPU. Where the grid or the block is zero, the backend chooses it.
   // The grid counts the blocks that run the body.
   std::uint32_t grid = 0, block = 0, shared_bytes = 0;

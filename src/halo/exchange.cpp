@@ -4,6 +4,7 @@
 
 #include "halo/halo_state.hpp"
 #include "halo/packing.hpp"
+#include "queue/conditions.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -272,6 +273,7 @@ Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
 Event HaloState::exchange(Direction direction, std::span<const HaloArrays> arrays,
                           const LaunchOptions& options) {
   try {
+    refuse_condition("an exchange", options);
     const Event end = submit(direction, arrays, options);
     if (transport_) transport_->post(end);
     return end;

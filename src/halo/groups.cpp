@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
 
-#include "core/errors.hpp"
+#include "runnel/error.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -118,11 +119,11 @@ class SiteJoiner {
     group_.first_row = starts(0, [&](Index k) { return pieces_[k].offsets.size() - 1; });
     group_.row_count = group_.first_row.back();
     if (std::max(group_.local_count, group_.row_count) > std::numeric_limits<LocalIndex>::max()) {
-      throw_error(ErrorCode::invalid_argument,
-                  "HaloPlan::groups of '{}': the pieces on {} have {} points and ghosts and {} "
-                  "rows, too many for 32-bit indices; use more devices or ranks",
-                  builder_.name(), group_.queue.device().id(), group_.local_count,
-                  group_.row_count);
+      throw Error(ErrorCode::invalid_argument,
+                  "HaloPlan::groups of '" + builder_.name() + "': the pieces on " +
+                      group_.queue.device().id() + " have " + std::to_string(group_.local_count) +
+                      " points and ghosts and " + std::to_string(group_.row_count) +
+                      " rows, too many for 32-bit indices; use more devices or ranks");
     }
   }
 

@@ -13,6 +13,7 @@
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
 #include "mpi/summary.hpp"
+#include "queue/conditions.hpp"
 #include "runnel/mpi/all_reduce.hpp"
 
 namespace runnel::detail {
@@ -158,6 +159,7 @@ class ReductionChannel final : public Channel {
 Event submit(CommunicatorState& ranks, const Queue& queue, const RawArray& array,
              const Combination& combination, const LaunchOptions& options) {
   const std::string_view name = options.name.empty() ? "all_reduce" : options.name;
+  refuse_condition("all_reduce", options);
   require_pinned_access(queue.device());
   const std::size_t count = array.size();
   const auto free = [&](std::byte* memory) { queue.free(memory); };

@@ -21,18 +21,19 @@ struct BoundIndexing {
   Region shape;
   IntegerType index_type;
   std::optional<RawSets> points;
+  Index row_length, rows;
 
   void operator()(Job& job) const {
     Workspace work(job);
     const Workspace::Scope scope(work);
     const auto unit = static_cast<unsigned>(std::min(element.alignment, sizeof(Word)));
-    const Mover mover{movement,    unit,         element.bytes / unit,
+    const Mover mover{movement,    unit,         element.bytes / unit * row_length,
                       listed.data, indexed.data, work.take_counter(0xff)};
     points ? by_points(work, mover) : by_indices(work, mover);
   }
 
   void by_indices(Workspace& work, const Mover& mover) const {
-    work.run(MoveByIndex{mover, {indices.data, index_type}, static_cast<Count>(indexed.count)},
+    work.run(MoveByIndex{mover, {indices.data, index_type}, static_cast<Count>(rows)},
              indices.count);
     const Count bad = work.read(mover.first_bad);
     if (bad == none) return;
@@ -40,8 +41,8 @@ struct BoundIndexing {
     work.copy_out(bytes, static_cast<const std::byte*>(indices.data) + bad * index_type.bytes,
                   index_type.bytes);
     throw_error(ErrorCode::invalid_argument,
-                "{}: index {} is {}, which is outside the array's {} elements", name, bad,
-                Integers{bytes, index_type}[0], indexed.count);
+                "{}: index {} is {}, which is outside the array's {} {}", name, bad,
+                Integers{bytes, index_type}[0], rows, row_length == 1 ? "elements" : "rows");
   }
 
   void by_points(Workspace& work, const Mover& mover) const {
@@ -84,12 +85,23 @@ Device choose_device(const Indexing& indexing, const RawArray& from, const RawAr
 
 }  // namespace
 
+const char* name_of(Movement movement) {
+  return movement == Movement::gather    ? "gather"
+         : movement == Movement::scatter ? "scatter"
+                                         : "scatter_add";
+}
+
+void check_listed_extent(Movement movement, int axis, Index found, Index wanted) {
+  if (found == wanted) return;
+  throw_error(ErrorCode::invalid_argument,
+              "{}: `{}` has an extent of {} on axis {}, where the indices and the rows need {}",
+              name_of(movement), movement == Movement::gather ? "to" : "from", found, axis, wanted);
+}
+
 Event submit_indexing(const Indexing& indexing, const IndexingOptions& options) {
   const bool gathers = indexing.movement == Movement::gather;
-  const char* name = gathers                                  ? "gather"
-                     : indexing.movement == Movement::scatter ? "scatter"
-                                                              : "scatter_add";
-  if (!indexing.points && indexing.indices.size() != indexing.listed.size()) {
+  const char* name = name_of(indexing.movement);
+  if (!indexing.points && indexing.indices.size() * indexing.row_length != indexing.listed.size()) {
     throw_error(ErrorCode::invalid_argument, "{}: there are {} indices, but `{}` has {} elements",
                 name, indexing.indices.size(), gathers ? "to" : "from", indexing.listed.size());
   }
@@ -101,7 +113,9 @@ Event submit_indexing(const Indexing& indexing, const IndexingOptions& options) 
                           indexing.indices.view(Access::read),
                           indexing.shape,
                           indexing.index_type,
-                          indexing.points};
+                          indexing.points,
+                          indexing.row_length,
+                          indexing.rows};
   if (share_elements(job.listed, job.indexed) ||
       share_elements(gathers ? job.listed : job.indexed, job.indices)) {
     throw_error(ErrorCode::invalid_argument,

@@ -1,5 +1,6 @@
 // Checks fields and relations as they are made.
 
+#include <climits>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -68,14 +69,18 @@ void add_field_piece(RawField& field, FieldPiece piece, const Index* extents) {
   field.pieces.push_back(std::move(piece));
 }
 
-RawRelation table_relation(const RawArray& indices, IntegerType type, int per_row) {
+RawRelation table_relation(const RawArray& indices, IntegerType type, Index per_row) {
+  if (per_row > INT_MAX) {
+    throw_error(ErrorCode::invalid_argument,
+                "table: a row has {} indices, and may have {}; use csr", per_row, INT_MAX);
+  }
   if (per_row < 1 || indices.size() % per_row != 0) {
     throw_error(ErrorCode::invalid_argument, "table: {} indices do not make whole rows of {}",
                 indices.size(), per_row);
   }
   return {.field = field_of_rows(indices, indices.size() / per_row),
           .index_type = type,
-          .per_row = per_row};
+          .per_row = static_cast<int>(per_row)};
 }
 
 RawRelation csr_relation(const RawArray& offsets, IntegerType offset_type, const RawArray& indices,

@@ -34,7 +34,8 @@ bool has_users_body(Operation operation) {
 
 bool may_launch_nothing(std::optional<Operation> operation) {
   return operation == Operation::task || operation == Operation::scan ||
-         operation == Operation::sort;
+         operation == Operation::sort || operation == Operation::select ||
+         operation == Operation::unique;
 }
 
 bool does_something(const Work& work) { return !work.failed && !work.is<NoOperation>(); }

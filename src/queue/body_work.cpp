@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "array/capture.hpp"
+#include "core/errors.hpp"
 #include "core/libraries.hpp"
 #include "core/process.hpp"
 #include "core/this_thread.hpp"
@@ -48,12 +49,23 @@ void renew_exit_handler_once(bool& is_renewed) {
   std::atomic_ref(is_renewed).store(true, std::memory_order_release);
 }
 
+/// A GPU's threads each read a loop's count or condition, and some would see the body's change.
+void refuse_writing(const Use& decider, const char* role, const Uses& uses, const NamedWork& work) {
+  for (const Use& use : uses) {
+    if (use.access == Access::read || !use.overlaps(decider)) continue;
+    throw_error(ErrorCode::invalid_argument,
+                "{} writes its own {}; keep that in another array, or give the body a slice "
+                "without it",
+                work.label(), role);
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(Operation operation) {
   static constexpr auto names = std::to_array<std::string_view>(
       {"parallel_for", "single", "reduce", "scan", "sort", "task", "host_task", "copy", "fill",
-       "by_field", "image", "preimage", "set operation", "gather", "scatter"});
+       "by_field", "image", "preimage", "set operation", "gather", "scatter", "select", "unique"});
   return names[static_cast<std::size_t>(operation)];
 }
 
@@ -109,12 +121,29 @@ void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backe
     if (view->count > 0) uses.push_back(use_of(*view));
     if (takes_references) keep(*ArrayState::of(std::exchange(view->state, nullptr)));
   }
+  if (type_->reads_count) {
+    refuse_writing(*std::ranges::find(uses, payload(), &Use::pointer), "count", uses, *this);
+  }
   if (erased.result != nullptr) {
     uses.push_back(use_of(*erased.result, Access::overwrite, &as<Kernel>().result));
     uses.back().array->retain();
     keep(*uses.back().array);
   }
   if (late_) depend(Dependency::on(late_->prepare(location)));
+}
+
+void BodyWork::skip_unless(const RawArray& flag, Uses& uses) {
+  Kernel& kernel = as<Kernel>();
+  const Use condition = use_of(flag, Access::read, &kernel.condition);
+  kernel.condition_bytes = static_cast<std::uint32_t>(flag.element_bytes());
+  if (is_loop(operation())) refuse_writing(condition, "only_if", uses, *this);
+  // What the body would have overwritten must be there in case it does not.
+  for (Use& use : uses) {
+    if (use.access == Access::overwrite) use.access = Access::write;
+  }
+  uses.push_back(condition);
+  condition.array->retain();
+  keep(*condition.array);
 }
 
 void BodyWork::after_binding() {
@@ -129,7 +158,7 @@ Description BodyWork::describe() const {
 }
 
 bool BodyWork::start() noexcept {
-  in_users_code_ = operation() < Operation::by_field;
+  in_users_code_ = operation() < Operation::by_field || operation() > Operation::scatter;
   if (has_order_) this_thread_state().task = order();
   TimelineStatus& status = timeline_of(event)->status();
   if (operation() == Operation::host_task) status.set_last_host_task(number_of(event));

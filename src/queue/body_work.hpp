@@ -87,6 +87,9 @@ class BodyWork : public NamedWork {
   /// `may_be_held` if the body may have a plain pointer, outside a Replay.
   void capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses);
 
+  /// Makes the captured body depend on a flag, whose use it adds to the others.
+  void skip_unless(const RawArray& flag, Uses& uses);
+
   bool start() noexcept override;
   [[nodiscard]] Description describe() const override;
 

@@ -2,6 +2,7 @@
 #include "core/errors.hpp"
 #include "core/process.hpp"
 #include "memory/moves.hpp"
+#include "queue/conditions.hpp"
 #include "queue/hooks.hpp"
 #include "queue/queue_state.hpp"
 #include "queue/submit.hpp"
@@ -100,6 +101,7 @@ void Queue::free(void* memory) const {
 Event Queue::copy(void* to, const void* from, std::size_t bytes,
                   const LaunchOptions& options) const {
   check_may_submit(Operation::copy);
+  refuse_condition("a copy of plain memory", options);
   if (bytes > 0 && (to == nullptr || from == nullptr)) {
     throw_error(ErrorCode::invalid_argument, "copy: a pointer is null, with {} bytes to copy",
                 bytes);

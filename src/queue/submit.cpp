@@ -24,7 +24,8 @@ void validate(const ErasedBody& erased, const LaunchOptions& options) {
                 "{}: the block size is {}; give a multiple of 32 up to 1024, or 0", call(),
                 options.block_size);
   }
-  if (erased.result != nullptr) check_result(*erased.result);
+  if (erased.result != nullptr) check_one_element(*erased.result, "reduce_into");
+  if (const RawArray* flag = options.only_if.flag()) check_one_element(*flag, "only_if");
 }
 
 void shape_teams(Kernel& kernel, const Teams& teams, Device device, Backend& backend) {
@@ -45,11 +46,10 @@ void shape_teams(Kernel& kernel, const Teams& teams, Device device, Backend& bac
 
 }  // namespace
 
-void check_result(const RawArray& result) {
-  if (result.size() == 1) return;
-  throw_error(ErrorCode::invalid_argument,
-              "reduce_into: {} has {} elements; give an array or slice of one",
-              describe_array(result.name()), result.size());
+void check_one_element(const RawArray& array, const char* role) {
+  if (array.size() == 1) return;
+  throw_error(ErrorCode::invalid_argument, "{}: {} has {} elements; give an array or slice of one",
+              role, describe_array(array.name()), array.size());
 }
 
 void refuse_code(Operation operation, Device location) {
@@ -134,7 +134,10 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   Uses uses;
   const Event event = with_hooks(
       this, state_->device(), *work, options.name,
-      [&] { work->capture(erased, location, backend, uses); },
+      [&] {
+        work->capture(erased, location, backend, uses);
+        if (const RawArray* flag = options.only_if.flag()) work->skip_unless(*flag, uses);
+      },
       [&] { return state_->submit(std::move(work), uses, location); });
   if (on_host && outside_work_is_in_use.load(std::memory_order_relaxed)) {
     timeline_of(event)->obstacles().add(event, event);

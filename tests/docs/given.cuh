@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <map>
+#include <runnel/algorithms.hpp>
 #include <runnel/mpi.hpp>
+#include <runnel/random.hpp>
 #include <runnel/runnel.hpp>
 
 namespace rn = runnel;

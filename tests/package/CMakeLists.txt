@@ -11,6 +11,7 @@ if(RUNNEL_HAS_MPI)
 else()
   list(FILTER headers EXCLUDE REGEX "/mpi\\.hpp$")
 endif()
+list(FILTER headers EXCLUDE REGEX "/mdspan\\.hpp$")  # It needs the CUDA toolkit.
 add_test(NAME headers.compile_alone
          COMMAND ${check_syntax} ${mpi_flags} -DOMPI_SKIP_MPICXX -w -x c++ ${headers} ${mpi_headers})
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <utility>
 
 #include "runnel/queue.hpp"
@@ -15,6 +17,10 @@ namespace runnel::detail {
 // `bytes` if `scratch` is null.
 
 struct Nothing {};
+
+template <class Integer>
+constexpr Index largest_index =
+    static_cast<Index>(runnel::min<std::uint64_t>(std::numeric_limits<Integer>::max(), INT64_MAX));
 
 RUNNEL_API void check_scan(const RawArray& to, const RawArray& from);
 RUNNEL_API void check_sort(const RawArray& keys, const RawArray& values);

@@ -18,6 +18,9 @@ struct alignas(16) KernelHeader {
   /// For a reduction: a zeroed counter, and from reduction_partials_offset on a value per block.
   std::byte* scratch;
   void* result;
+  /// The kernel runs its body only if one of these bytes is set, or if there are none.
+  const std::byte* condition;
+  std::size_t condition_bytes;
 };
 
 constexpr std::size_t reduction_partials_offset = 256;
@@ -29,6 +32,9 @@ constexpr int most_kernel_arguments = 5;
 struct KernelCode {
   /// Runs it on the CPU, with a place for its result. Null if there is only code for a GPU.
   void (*run)(const void* payload, Index count, void* result);
+
+  /// The payload then begins with a view of its count, and the launch's own count is not used.
+  bool reads_count = false;
 
   // The rest is null or zero if there is no code for a GPU.
 

@@ -8,12 +8,35 @@
 #include "runnel/config.hpp"
 #include "runnel/detail/box_domain.hpp"
 #include "runnel/geometry.hpp"
+#include "runnel/view.hpp"
 
 namespace runnel::detail {
 
 struct CountDomain {
   RUNNEL_FN Index operator()(Index rank) const { return rank; }
 };
+
+/// The same, with a count that lies on the device.
+template <class Integer>
+struct DeviceCountDomain : CountDomain {
+  View<const Integer> count;
+};
+
+template <class Domain>
+constexpr bool reads_count = false;
+template <class Integer>
+constexpr bool reads_count<DeviceCountDomain<Integer>> = true;
+
+/// The number of ranks of a running loop, which was launched with `given`.
+template <class Domain>
+RUNNEL_FN Index count_of(const Domain& domain, Index given) {
+  if constexpr (reads_count<Domain>) {
+    const auto count = static_cast<Index>(*domain.count.data());
+    return count > 0 ? count : 0;
+  } else {
+    return given;
+  }
+}
 
 template <int N>
 struct SetDomain;

@@ -48,12 +48,23 @@ __device__ __forceinline__ void announce(std::uint64_t* progress, std::uint64_t 
                : "memory");
 }
 
+__device__ __forceinline__ bool holds_condition(const KernelHeader& header) {
+  const volatile unsigned char* const bytes =
+      reinterpret_cast<const unsigned char*>(header.condition);
+  if (bytes == nullptr) return true;
+  unsigned any = 0;
+#pragma unroll 1
+  for (unsigned at = 0; at < header.condition_bytes; ++at) any |= bytes[at];
+  return any != 0;
+}
+
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
 ///
 /// The result is false in the first block, which only announces the predecessor's end. That takes
-/// half a microsecond, which the other blocks spend on the body. For those it is true, but the
-/// compiler cannot know that until after the wait. A body that runs only if it is true therefore
-/// cannot have a load moved above the wait, as would otherwise happen to __ldg and `__restrict__`.
+/// half a microsecond, which the other blocks spend on the body. For those it is the
+/// condition's value, which the compiler cannot know until after the wait. A body that runs only if
+/// it is true therefore cannot have a load moved above the wait, as would otherwise happen to __ldg
+/// and `__restrict__`.
 template <class... Arguments>
 __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
                                              [[maybe_unused]] const Arguments&... arguments) {
@@ -74,7 +85,7 @@ __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
       : "r"(is_late)
       : "memory");
 #endif
-  if (blockIdx.x != 0) return clock != ~0ULL;
+  if (blockIdx.x != 0) return clock != ~0ULL && holds_condition(header);
   if (threadIdx.x == 0 && header.progress != nullptr) announce(header.progress, header.predecessor);
   return false;
 }
@@ -96,8 +107,9 @@ template <class Domain, class Body>
 __global__ void loop_kernel(const __grid_constant__ Domain domain,
                             const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
+  const Index count = count_of(domain, header.count);
 #pragma unroll 1
-  for (Index rank = thread_rank(); rank < header.count; rank += thread_count()) {
+  for (Index rank = thread_rank(); rank < count; rank += thread_count()) {
     if constexpr (Tiled<Domain>) {
       domain.visit_slot(rank, [&](const auto& point) { call_at(body, point); });
     } else {

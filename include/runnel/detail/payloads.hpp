@@ -75,15 +75,15 @@ struct LoopPayload {
     const Domain& domain;
     const Body& body;
   };
-  static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = check_lambdas<Body>();
+  static constexpr bool has_host_code = has_kernel && !is_device_only<Body>;
   static constexpr std::size_t reduced_bytes = 0;
 
   explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
 
   void run(Index count, void* /*result*/) const {
     if constexpr (Tiled<Domain>) count = domain.volume;
-    run_host_loop(count, &run_range, this);
+    run_host_loop(count_of(domain, count), &run_range, this);
   }
   static void run_range(const void* payload, Index first, Index past) {
     const auto& self = *static_cast<const LoopPayload*>(payload);
@@ -109,15 +109,17 @@ struct ReducePayload {
     const Combine& combine;
     const Body& body;
   };
-  static constexpr bool has_host_code = !is_device_only<Body> && !is_device_only<Combine>;
   static constexpr bool has_kernel = check_lambdas<Combine, Body>();
+  static constexpr bool has_host_code =
+      has_kernel && !is_device_only<Body> && !is_device_only<Combine>;
   static constexpr std::size_t reduced_bytes = (sizeof(T) + 3) / 4 * 4;
 
   explicit ReducePayload(const Parts& parts)
       : domain(parts.domain), start(parts.start), combine(parts.combine), body(parts.body) {}
 
   /// The slices depend on the count alone, so the result does not depend on who runs them.
-  void run(Index count, void* result) const {
+  void run(Index given, void* result) const {
+    const Index count = count_of(domain, given);
     constexpr Index most_slices = sizeof(T) <= 64 ? 1024 : 64;
     const Index slices = runnel::min(runnel::clamp<Index>(count / 256, 64, most_slices), count);
     const auto start_of = [=](Index slice) { return slice_start(count, slices, slice); };
@@ -146,6 +148,11 @@ struct ReducePayload {
   T start;
   Combine combine;
   Body body;
+};
+
+template <class Payload>
+concept HasDomain = requires(Payload payload) {
+  payload.domain;
 };
 
 /// One for each shared library; see BodyType::is_resident.
@@ -184,17 +191,24 @@ struct Erased {
   }
 #endif
 
+  static constexpr bool has_count() {
+    if constexpr (HasDomain<Payload>) return reads_count<decltype(Payload::domain)>;
+    return false;
+  }
+
   static constexpr KernelCode code() {
 #ifdef __CUDACC__
     if constexpr (Payload::has_kernel) {
-      return {host_code(), &find_kernel, &list_arguments, Payload::reduced_bytes, &cache, runs_teams<Payload>};
+      return {
+          host_code(), has_count(),        &find_kernel, &list_arguments, Payload::reduced_bytes,
+          &cache,      runs_teams<Payload>};
     }
 #endif
-    return {host_code()};
+    return {host_code(), has_count()};
   }
 
   static constexpr std::size_t domain_bytes() {
-    if constexpr (requires(Payload payload) { payload.domain; }) return sizeof(Payload::domain);
+    if constexpr (HasDomain<Payload>) return sizeof(Payload::domain);
     return 0;
   }
 

@@ -36,7 +36,7 @@ RUNNEL_LOCAL inline thread_local bool copying_into_loop = false;
 RUNNEL_API void view_created(RawView& view, Capture* capture);
 RUNNEL_API void view_destroyed(RawView& view, Capture* capture) noexcept;
 [[noreturn, gnu::cold]] RUNNEL_API void throw_unbound(ReferenceCount* state, Index count);
-[[noreturn]] RUNNEL_API void throw_out_of_bounds(Index index, Index extent, int axis);
+[[noreturn]] RUNNEL_API void throw_out_of_bounds(Index index, Index begin, Index end, int axis);
 
 struct RawView {
   RawView() = default;
@@ -167,8 +167,8 @@ class RUNNEL_API RawArray {
   /// The device of the last submitted writer or prefetch of this range; the host if there is none.
   [[nodiscard]] Device home() const;
 
-  /// Rows `begin` to `end` of the `rows` that this range has.
-  [[nodiscard]] RawArray slice(Index begin, Index end, Index rows) const;
+  /// Rows `begin` to `end` of the `rows` that this range has, which are numbered from `first_row`.
+  [[nodiscard]] RawArray slice(Index begin, Index end, Index rows, Index first_row = 0) const;
   /// A copy for a field or a relation.
   [[nodiscard]] RawArray for_field() const;
   /// Throws `invalid_state` if the array has been resized since, and no other has this data.

@@ -56,7 +56,7 @@ struct RawRelation {
   AffineMap map;
 };
 
-RUNNEL_API RawRelation table_relation(const RawArray& indices, IntegerType type, int per_row);
+RUNNEL_API RawRelation table_relation(const RawArray& indices, IntegerType type, Index per_row);
 RUNNEL_API RawRelation csr_relation(const RawArray& offsets, IntegerType offset_type,
                                     const RawArray& indices, IntegerType index_type);
 RUNNEL_API RawRelation affine_relation(const AffineMap& map);

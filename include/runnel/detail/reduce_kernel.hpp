@@ -111,10 +111,11 @@ __device__ void fold_share(Partial<T>& total, Index count, const Combine& combin
 template <class Combine>
 __device__ unsigned blocks_with_ranks(Index count) {
   if constexpr (std::is_base_of_v<Commutative, Combine>) {
-    return block_count();
+    if (count >= thread_count()) return block_count();
+    return (static_cast<unsigned>(count) + blockDim.x - 1) / blockDim.x;
   } else {
     const Index each = (count + thread_count() - 1) / thread_count() * blockDim.x;
-    return static_cast<unsigned>((count + each - 1) / each);
+    return count == 0 ? 0 : static_cast<unsigned>((count + each - 1) / each);
   }
 }
 
@@ -131,7 +132,6 @@ __device__ __forceinline__ bool arrive(unsigned* count) {
 }
 
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
-/// The grid has no more blocks than the ranks would fill.
 template <class Domain, class T, class Combine, class Body>
 __global__ void reduce_kernel(const __grid_constant__ Domain domain,
                               const __grid_constant__ T start,
@@ -139,7 +139,8 @@ __global__ void reduce_kernel(const __grid_constant__ Domain domain,
                               const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, start, combine, body)) return;
   Partial<T> total{start};
-  fold_share(total, header.count, combine,
+  const Index count = count_of(domain, header.count);
+  fold_share(total, count, combine,
              [&](Index rank) { return widen_to<T>(call_at(body, domain(rank))); });
   fold_warps(total, combine);
   if (block_count() > 1) {
@@ -152,7 +153,7 @@ __global__ void reduce_kernel(const __grid_constant__ Domain domain,
     }
     if (__syncthreads_or(is_last) == 0) return;
     total.is_set = false;
-    const unsigned blocks = blocks_with_ranks<Combine>(header.count);
+    const unsigned blocks = blocks_with_ranks<Combine>(count);
     const unsigned run = (blocks + blockDim.x - 1) / blockDim.x;
     for (unsigned block = threadIdx.x * run; block < (threadIdx.x + 1) * run && block < blocks;
          ++block) {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "runnel/detail/algorithm.hpp"
+#include "runnel/detail/sources.hpp"
 
 #ifdef __CUDACC__
 #include <cub/device/device_scan.cuh>
@@ -16,16 +17,18 @@
 namespace runnel::detail {
 
 /// Inclusive if Start is Nothing.
-template <class T, class Start, class Combine, class Compiler>
+template <class T, class Source, class Start, class Combine, class Compiler>
 struct Scan {
   static_assert(BodyFor<Combine, const T&, const T&>,
                 "scan: the combining operation must be const and take two values");
+  static_assert(BodyFor<Source, Index>, "scan: give an array, or a const body that takes an Index");
   static constexpr Operation operation = Operation::scan;
-  static constexpr bool has_host_code = !is_device_only<Combine>;
-  static constexpr bool is_marked = check_lambdas<Combine>();
+  static constexpr bool has_host_code = !is_device_only<Combine> && !is_device_only<Source>;
+  static constexpr bool is_marked = check_lambdas<Combine, Source>();
   static constexpr bool is_inclusive = std::is_same_v<Start, Nothing>;
 
-  [[nodiscard]] Index size() const { return from.size(); }
+  [[nodiscard]] Index size() const { return to.size(); }
+  [[nodiscard]] T value(Index i) const { return widen_to<T>(from(i)); }
   /// They depend on the size alone, so the result does not depend on the number of workers.
   [[nodiscard]] Index slices() const { return std::clamp<Index>(size() / 8192, 1, 256); }
   [[nodiscard]] std::size_t host_scratch() const { return slices() * sizeof(T); }
@@ -34,9 +37,9 @@ struct Scan {
     T* const totals = reinterpret_cast<T*>(scratch);
     const auto start_of = [this](Index slice) { return slice_start(size(), slices(), slice); };
     for_each_slice(slices() - 1, [&](Index slice) {
-      T total = from[start_of(slice)];
+      T total = value(start_of(slice));
       for (Index i = start_of(slice) + 1, past = start_of(slice + 1); i < past; ++i) {
-        total = combine(total, from[i]);
+        total = combine(total, value(i));
       }
       new (totals + slice) T(total);
     });
@@ -51,12 +54,12 @@ struct Scan {
   /// `before` is the fold of all earlier elements, if there are any.
   void scan_slice(Index first, Index past, const T* before) const {
     if constexpr (is_inclusive) {
-      T total = before != nullptr ? T(combine(*before, from[first])) : from[first];
+      T total = before != nullptr ? T(combine(*before, value(first))) : value(first);
       to[first] = total;
-      for (Index i = first + 1; i < past; ++i) to[i] = total = combine(total, from[i]);
+      for (Index i = first + 1; i < past; ++i) to[i] = total = combine(total, value(i));
     } else {
       T total = before != nullptr ? T(combine(start, *before)) : start;
-      for (Index i = first; i < past; ++i) to[i] = std::exchange(total, combine(total, from[i]));
+      for (Index i = first; i < past; ++i) to[i] = std::exchange(total, combine(total, value(i)));
     }
   }
 
@@ -64,7 +67,7 @@ struct Scan {
   cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
     // Older versions would cut the count to 32 bits.
     if (CUB_VERSION < 200800 && size() > INT_MAX) return cudaErrorNotSupported;
-    const T* in = scratch != nullptr ? from.data() : nullptr;
+    const auto in = iterator_for<T>(from, scratch != nullptr);
     T* out = scratch != nullptr ? to.data() : nullptr;
     const Binary<T, T, Combine> fold{combine};
     if constexpr (is_inclusive) {
@@ -76,10 +79,20 @@ struct Scan {
 #endif
 
   View<T> to;
-  View<const T> from;
+  Source from;
   Start start;
   Combine combine;
 };
+
+template <class Compiler, class T, class From, class Start, class Combine>
+Event submit_scan(const Queue& queue, const Array<T>& to, const From& from, const Start& start,
+                  const Combine& combine, const LaunchOptions& options) {
+  if constexpr (requires { raw(from); }) check_scan(raw(to), raw(from));
+  using Source = std::remove_cvref_t<decltype(source_of(from))>;
+  using Algorithm = Scan<T, Source, Start, Combine, Compiler>;
+  return submit_algorithm(queue, Algorithm{to.flat().overwrite(), source_of(from), start, combine},
+                          options);
+}
 
 }  // namespace runnel::detail
 

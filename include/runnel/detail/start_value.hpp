@@ -3,9 +3,11 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "runnel/detail/body_traits.hpp"
 #include "runnel/reducers.hpp"
+#include "runnel/tuple.hpp"
 
 namespace runnel::detail {
 
@@ -19,7 +21,7 @@ concept CallableAnywhere =
 
 template <class T, class Combine>
 void check_start_value([[maybe_unused]] const T& start, [[maybe_unused]] const Combine& combine) {
-  if constexpr (!std::is_base_of_v<Commutative, Combine> && CallableAnywhere<Combine>) {
+  if constexpr (!std::is_base_of_v<BuiltIn, Combine> && CallableAnywhere<Combine>) {
     if constexpr (std::is_floating_point_v<T>) {
       const T twice = combine(start, start);
       if (twice != start && !is_nan(twice)) refuse_start_value();
@@ -28,6 +30,14 @@ void check_start_value([[maybe_unused]] const T& start, [[maybe_unused]] const C
       if (std::memcmp(&twice, &start, sizeof(T)) != 0) refuse_start_value();
     }
   }
+}
+
+template <class... Values, class... Combines>
+void check_start_value(const Tuple<Values...>& start, const Each<Combines...>& each) {
+  [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+    (check_start_value(start.template get<Places>(), each.combines.template get<Places>()), ...);
+  }
+  (std::index_sequence_for<Values...>{});
 }
 
 }  // namespace runnel::detail

@@ -39,8 +39,8 @@ struct LoopPayload<Domain, Body> {
     const Domain& domain;
     const Body& body;
   };
-  static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = check_lambdas<Body>();
+  static constexpr bool has_host_code = has_kernel && !is_device_only<Body>;
   static constexpr std::size_t reduced_bytes = 0;
 
   explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
@@ -91,12 +91,6 @@ template <class T, class Body>
 constexpr bool is_device_only<KeepTeamValue<T, Body>> = is_device_only<Body>;
 template <class T, class Body>
 constexpr bool is_host_lambda<KeepTeamValue<T, Body>> = is_host_lambda<Body>;
-
-template <class T>
-struct ElementOf {
-  RUNNEL_FN T operator()(Index i) const { return values[i]; }
-  View<const T> values;
-};
 
 }  // namespace runnel::detail
 

@@ -81,7 +81,13 @@ KernelLaunch::KernelLaunch(Context& context, const Command& command)
 
 KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t predecessor)
     : shared_bytes(asked.shared_bytes),
-      header{nullptr, predecessor, asked.count, nullptr, asked.result},
+      header{nullptr,
+             predecessor,
+             asked.count,
+             nullptr,
+             asked.result,
+             static_cast<const std::byte*>(asked.condition),
+             asked.condition_bytes},
       arguments{} {
   const KernelCode& code = *asked.code;
   const LoadedKernel& kernel = kernel_of(context, code);
@@ -96,7 +102,8 @@ KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t 
   waits_for_predecessor = kernel.waits_for_predecessor;
   *code.list_arguments(asked.payload, arguments.data()) = &header;
 
-  const Index count = std::max<Index>(asked.count, 1);
+  // A kernel whose count lies on the GPU gets enough threads to fill it, and they go round.
+  const Index count = code.reads_count ? kernel.resident_threads : std::max<Index>(asked.count, 1);
   Index threads =
       std::min<Index>(asked.block > 0 ? asked.block : default_block, kernel.largest_block);
   if (asked.grid == 0 && count < threads) threads = (count + 31) / 32 * 32;

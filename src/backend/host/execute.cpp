@@ -21,7 +21,14 @@ void for_each_stretch(Index bytes, const Work& work) {
 }
 
 void run(NoOperation /*nothing*/) {}
-void run(const Kernel& kernel) { kernel.code->run(kernel.payload, kernel.count, kernel.result); }
+void run(const Kernel& kernel) {
+  if (kernel.condition != nullptr) {
+    std::uint64_t flag = 0;
+    std::memcpy(&flag, kernel.condition, kernel.condition_bytes);
+    if (flag == 0) return;
+  }
+  kernel.code->run(kernel.payload, kernel.count, kernel.result);
+}
 void run(const ForeignCall& call) { call.code->run(nullptr); }
 
 void run(const Copy& copy) {

@@ -13,7 +13,7 @@ namespace runnel::detail {
 struct Mover {
   Movement movement;
   unsigned unit_bytes;  ///< 1, 2, 4 or 8.
-  Count units;          ///< In an element.
+  Count units;          ///< In a row.
   void* listed;
   void* indexed;
   Count* first_bad;
@@ -33,7 +33,10 @@ struct Mover {
 
   template <class Number>
   RUNNEL_FN void add(Count i, Count position) const {
-    atomic_add(static_cast<Number*>(indexed)[position], static_cast<const Number*>(listed)[i]);
+    for (Count unit = 0; unit < units; ++unit) {
+      atomic_add(static_cast<Number*>(indexed)[position * units + unit],
+                 static_cast<const Number*>(listed)[i * units + unit]);
+    }
   }
 
   template <class Unit>

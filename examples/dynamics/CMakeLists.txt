@@ -1,0 +1,1 @@
+runnel_add_example(dynamics main.cpp DEVICES host emulated cuda)
