@@ -1,5 +1,6 @@
 # What runs under the MPI launcher is a program of its own, so that runnel-bench links no MPI.
-add_executable(runnel-bench-ranks exchange.cpp main.cpp scaling.cpp ../harness/case.cpp)
+add_executable(runnel-bench-ranks exchange.cpp grid.cpp main.cpp migration.cpp scaling.cpp
+                                  ../harness/case.cpp)
 runnel_target_defaults(runnel-bench-ranks)
 target_include_directories(runnel-bench-ranks PRIVATE ..)
 target_link_libraries(runnel-bench-ranks PRIVATE Runnel::mpi fmt::fmt)

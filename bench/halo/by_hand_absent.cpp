@@ -9,4 +9,9 @@ std::unique_ptr<ByHand> by_hand_on_gpu(int /*ordinal*/, const std::vector<double
   throw std::runtime_error("this build has no CUDA");
 }
 
+std::unique_ptr<BlockByHand> block_on_gpu(int /*ordinal*/, const std::vector<double>& /*values*/,
+                                          std::int64_t /*edge*/) {
+  throw std::runtime_error("this build has no CUDA");
+}
+
 }  // namespace bench

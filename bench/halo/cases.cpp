@@ -10,12 +10,12 @@
 namespace bench {
 namespace {
 
-Measurement launch(const char* device, int ghosts) {
+Measurement launch(const char* device, const char* run, int size) {
   const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   setenv("BENCH_RANKS", (folder / "runnel-bench-ranks").c_str(), 1);
   setenv("RUNNEL_DEVICE", device, 1);
   const std::string command =
-      fmt::format("{} 2 \"$BENCH_RANKS\" exchange {}", RUNNEL_BENCH_LAUNCHER, ghosts);
+      fmt::format("{} 2 \"$BENCH_RANKS\" {} {}", RUNNEL_BENCH_LAUNCHER, run, size);
   std::FILE* const output = popen(command.c_str(), "r");
   require(output != nullptr, "the MPI launcher starts");
   Measurement measured{};
@@ -34,7 +34,7 @@ Case exchange(const char* name, Needs needs, int ghosts) {
                       gpu ? "a kernel packs into pinned memory, and a copy follows MPI_Waitall"
                           : "a loop packs, and MPI_Irecv writes the ghosts in place"),
           needs,
-          [=] { return launch(gpu ? "cuda" : "host", ghosts); }};
+          [=] { return launch(gpu ? "cuda" : "host", "exchange", ghosts); }};
 }
 
 const Registration registration({
@@ -42,6 +42,18 @@ const Registration registration({
     exchange("halo.exchange.large", Needs::gpu, 1'000'000),
     exchange("halo.exchange.host.small", Needs::host, 1'000),
     exchange("halo.exchange.host.large", Needs::host, 1'000'000),
+    {"migrate.bulk", "ms", 1.2,
+     "planning and moving 1e6 elements of 32 bytes on each of two ranks, half of which leave; by "
+     "hand, packing and MPI_Alltoallv",
+     Needs::host, [] { return launch("host", "bulk", 1'000'000); }},
+    {"migrate.few", "ms", 1.3, "the same where 1% leave; by hand, MPI_Isend and MPI_Irecv",
+     Needs::host, [] { return launch("host", "few", 1'000'000); }},
+    {"grid.exchange.host", "us", 1.15,
+     "two layers of ghosts around 128 cubed on each of two ranks; by hand, whole planes in place",
+     Needs::host, [] { return launch("host", "grid", 128); }},
+    {"grid.exchange", "us", 1.15,
+     "the same with GPUs; by hand, the planes pass through pinned memory", Needs::gpu,
+     [] { return launch("cuda", "grid", 128); }},
 });
 
 }  // namespace

@@ -69,18 +69,13 @@ void time_exchange(const runnel::mpi::Communicator& ranks, Index ghosts) {
   };
 
   const int times = static_cast<int>(std::clamp<Index>(10'000'000 / ghosts, 1, 200));
-  const auto timed = [&](const auto& work) {
-    return [&] {
-      MPI_Barrier(MPI_COMM_WORLD);
-      return seconds(work) * 1e6 / times;
-    };
-  };
   const auto with_plan = [&] {
     for (int time = 0; time < times; ++time) plan.update(values);
     queue.wait();
   };
   const auto without = [&] { by_hand->exchange(swap, times); };
-  const Measurement measured = alternate(9, timed(with_plan), timed(without));
+  const Measurement measured =
+      alternate(9, together(with_plan, 1, 1e6 / times), together(without, 1, 1e6 / times));
 
   require(std::ranges::equal(values.host_read(), expected), "the plan fills the ghosts");
   require(by_hand->values() == expected, "the baseline fills the ghosts");

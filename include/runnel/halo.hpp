@@ -12,7 +12,8 @@
 #include <vector>
 
 #include "runnel/array.hpp"
-#include "runnel/detail/portable_type.hpp"
+#include "runnel/detail/exchange_types.hpp"
+#include "runnel/detail/halo_fold.hpp"
 #include "runnel/event.hpp"
 #include "runnel/index_space.hpp"
 #include "runnel/partition.hpp"
@@ -40,7 +41,7 @@ struct HaloPiece {
   Queue queue;  ///< Where its part of an exchange runs.
 
   IndexSpace<> owned;
-  IndexSpace<> ghosts;    ///< The points of other pieces that its rows reach.
+  IndexSpace<> ghosts;    ///< The points of other pieces that it reaches, in all layers.
   IndexSpace<> shared;    ///< Its points that are another piece's ghosts.
   IndexSpace<> interior;  ///< Its source points that reach none of its ghosts.
   IndexSpace<> boundary;  ///< Its other source points.
@@ -86,6 +87,9 @@ struct HaloOptions {
   std::size_t bytes_per_point = 64;
   /// For the partitioning operations that find the plan's sets. Its arrays come from the pool.
   std::vector<Scratch> scratch = {};
+  /// The ghosts are the points that a piece reaches in up to so many steps of the relation, from 1
+  /// to 100. A plan with sources of its own has one layer.
+  int layers = 1;
 };
 
 namespace detail {
@@ -210,9 +214,22 @@ class RUNNEL_API HaloPlan {
   Event accumulate(const HaloArrays& arrays, const LaunchOptions& options = {}) const {
     return accumulate(std::span(&arrays, 1), options);
   }
+  /// The same for one quantity of any type, with another operation in place of the sum, such as Min
+  /// or Max. That runs in a loop, so for a GPU nvcc must compile the call.
+  template <class Arrays, class Combine, class Compiler = detail::Compiler>
+  RUNNEL_LOCAL Event accumulate(const Arrays& arrays, const Combine& combine,
+                                const LaunchOptions& options = {}) const
+      requires(!std::is_same_v<Combine, LaunchOptions>) {
+    using Fold = detail::FoldTerms<typename detail::ElementOfArrays<Arrays>::Type, Combine>;
+    return fold(arrays, {detail::fold_kind<Combine>, &combine, &Fold::template launch<Compiler>},
+                options);
+  }
 
  private:
   friend class detail::HaloState;
+
+  Event fold(const HaloArrays& arrays, const detail::HaloFold& how,
+             const LaunchOptions& options) const;
 
   std::shared_ptr<detail::HaloState> state_;
 };

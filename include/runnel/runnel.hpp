@@ -10,6 +10,7 @@
 #include "runnel/field.hpp"
 #include "runnel/future.hpp"
 #include "runnel/geometry.hpp"
+#include "runnel/grid.hpp"
 #include "runnel/halo.hpp"
 #include "runnel/index_space.hpp"
 #include "runnel/indexing.hpp"

@@ -1,6 +1,7 @@
 // Submits the kernels of an exchange.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "halo/halo_state.hpp"
 #include "halo/packing.hpp"
@@ -8,14 +9,6 @@
 
 namespace runnel::detail {
 namespace {
-
-/// `events` and one more. It allocates only if they are too many for an Events to hold inline.
-Events joined(const Events& events, Event more) {
-  if (events.size() == 0) return more;
-  const Event* const some = events.begin();
-  if (events.size() > 3) return {when_all(events), more};
-  return {some[0], some[events.size() / 2], some[events.size() - 1], more};
-}
 
 Event restage(const Queue& queue, const RawArray& array, Access access, std::byte* staging,
               const LaunchOptions& options) {
@@ -176,19 +169,39 @@ Event HaloState::cross_processes(const Round& round, std::string_view name,
     const HaloOperand part = operand(round.arrays[i], round.call.first_active);
     quantities[i] = {part.type, part.bytes_per_point};
   }
-  const HaloTransport::RoundEvents ends =
-      transport_->submit({.direction = round.call.direction,
-                          .call = round.call.number,
-                          .quantities_in_call = round.call.quantities,
-                          .quantities = std::span(quantities).first(round.arrays.size()),
-                          .cell_bytes = round.cell_words * sizeof(CellWord),
-                          .message_buffers = buffers.message_buffers,
-                          .packed = buffers.packed,
-                          .unpacked = buffers.unpacked,
-                          .name = name});
+  const HaloTransport::RoundEvents ends = transport_->submit(
+      {.direction = round.call.direction,
+       .kind = round.call.fold != nullptr                     ? round.call.fold->kind
+               : round.call.direction == Direction::to_ghosts ? ExchangeKind::update
+                                                              : ExchangeKind::sum,
+       .call = round.call.number,
+       .quantities_in_call = round.call.quantities,
+       .quantities = std::span(quantities).first(round.arrays.size()),
+       .cell_bytes = round.cell_words * sizeof(CellWord),
+       .message_buffers = buffers.message_buffers,
+       .packed = buffers.packed,
+       .unpacked = buffers.unpacked,
+       .name = name});
   buffers.send_buffer_free = ends.sent;
   buffers.unpacked.clear();
   return ends.arrived;
+}
+
+// The user's operation knows nothing of cells, so the terms are first unpacked into an array.
+Event HaloState::fold_terms(const Round& round, Index party, const Cells<const CellWord>& cells,
+                            const LaunchOptions& options) {
+  const HaloOperand part = operand(round.arrays.front(), party);
+  const Index count = round.route.taken[party].run.length;
+  const RawArray terms({part.bytes_per_point, part.alignment}, &count, 1, options.name);
+  PackedFields fields = round.owned(party, Access::write);
+  const Sums& sums = round.call.routes.sums[party];
+  const HaloTerms all{std::exchange(fields.fields[0].view, terms.view(Access::overwrite)),
+                      terms.view(Access::read), sums.starts.read(), sums.targets.read(),
+                      fields.fields[0].bytes};
+  const Queue& queue = round.call.routes.parties[party].queue;
+  const Event unpacked = queue.parallel_for(count, Unpack{fields, cells}, options);
+  if (round.call.routes.has_messages()) round.call.buffers->unpacked.push_back(unpacked);
+  return round.call.fold->launch(round.call.fold->combine, queue, all, {options.name});
 }
 
 // The parties of a site follow one another, so that the last one's event stands for them all.
@@ -211,7 +224,9 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
     const auto launch = [&](Index count, const auto& body) {
       ends[site] = party.queue.parallel_for(count, body, {name, {ends[site], arrived}});
     };
-    if (round.call.direction == Direction::to_owners) {
+    if (round.call.fold != nullptr) {
+      ends[site] = fold_terms(round, k, cells(), {name, {ends[site], arrived}});
+    } else if (round.call.direction == Direction::to_owners) {
       const Sums& sums = routes.sums[k];
       launch(sums.targets.size(), AddUp{round.owned(k, Access::write), cells(), sums.starts.read(),
                                         sums.targets.read()});
@@ -235,9 +250,9 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
 }
 
 Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
-                        const LaunchOptions& options) {
+                        const LaunchOptions& options, const HaloFold* fold) {
   const Routes& routes = routes_for(arrays);
-  for (std::size_t i = 0; i < arrays.size(); ++i) check(routes, direction, arrays[i], i);
+  for (std::size_t i = 0; i < arrays.size(); ++i) check(routes, direction, arrays[i], i, fold);
   const Index first_active = routes.first_active();
   // An exchange of nothing makes a round too, so that other processes notice if theirs differs.
   const auto has_values = [&](const HaloArrays& each) {
@@ -249,7 +264,8 @@ Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
   }
 
   const std::string_view name = options.name.empty() ? name_ : options.name;
-  const Call call(*this, routes, direction, arrays.size());
+  Call call(*this, routes, direction, arrays.size());
+  call.fold = fold;
   std::vector<Event>& ends = call.buffers->ends;
   std::fill(ends.begin(), ends.end(), Event());
   do {
@@ -271,10 +287,10 @@ Event HaloState::submit(Direction direction, std::span<const HaloArrays> arrays,
 }
 
 Event HaloState::exchange(Direction direction, std::span<const HaloArrays> arrays,
-                          const LaunchOptions& options) {
+                          const LaunchOptions& options, const HaloFold* fold) {
   try {
     refuse_condition("an exchange", options);
-    const Event end = submit(direction, arrays, options);
+    const Event end = submit(direction, arrays, options, fold);
     if (transport_) transport_->post(end);
     return end;
   } catch (...) {

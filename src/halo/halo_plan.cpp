@@ -14,6 +14,7 @@ namespace detail {
 namespace {
 
 constexpr std::size_t most_bytes_per_point = 1 << 24;
+constexpr int most_layers = 100;
 
 template <class... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) {
@@ -29,6 +30,13 @@ void check_arguments(const Partition<>& owned, const Partition<>& sources,
   if (options.queues.size() > 1 && std::ssize(options.queues) != owned.size()) {
     refuse("there are {} pieces but {} queues; give one for all, or one for each", owned.size(),
            options.queues.size());
+  }
+  if (options.layers < 1 || options.layers > most_layers) {
+    refuse("there are {} layers; give from 1 to {}", options.layers, most_layers);
+  }
+  if (options.layers > 1 && &sources != &owned) {
+    refuse("there are {} layers, but a relation from other sources has only one step",
+           options.layers);
   }
   if (options.bytes_per_point > most_bytes_per_point) {
     refuse("bytes_per_point is {}, above the limit of {}", options.bytes_per_point,
@@ -136,9 +144,10 @@ std::shared_ptr<HaloState> build(const PlanSets& sets, const Relation<>& relatio
 }
 
 Event exchange(const std::shared_ptr<HaloState>& state, Direction direction,
-               std::span<const HaloArrays> arrays, const LaunchOptions& options) {
-  if (state) return state->exchange(direction, arrays, options);
-  return HaloState("halo plan", {}, {}, {}).exchange(direction, arrays, options);
+               std::span<const HaloArrays> arrays, const LaunchOptions& options,
+               const HaloFold* fold = nullptr) {
+  if (state) return state->exchange(direction, arrays, options, fold);
+  return HaloState("halo plan", {}, {}, {}).exchange(direction, arrays, options, fold);
 }
 
 }  // namespace
@@ -206,9 +215,14 @@ HaloPlan::HaloPlan(const Partition<>& owned, const Relation<>& relation, const P
                    const HaloOptions& options) {
   const IndexSpace<> all = detail::check_plan(owned, sources, options);
   if (owned.size() == 0) return;
-  const Partition<> ghosts =
-      image_minus(relation, sources, all, owned, detail::building_options(options));
-  state_ = detail::build({all, owned, sources, ghosts, ghosts.report()}, relation,
+  const PartitionOptions where = detail::building_options(options);
+  const Partition<> first_layer = image_minus(relation, sources, all, owned, where);
+  Partition<> ghosts = first_layer, outermost = first_layer;
+  for (int layer = 1; layer < options.layers; ++layer) {
+    outermost = subtract(image_minus(relation, outermost, all, owned, where), ghosts, where);
+    ghosts = unite(ghosts, outermost, where);
+  }
+  state_ = detail::build({all, owned, sources, ghosts, first_layer.report()}, relation,
                          detail::piece_table_of({}, owned.size()), detail::queues_of(options),
                          options, nullptr);
 }
@@ -231,6 +245,11 @@ Event HaloPlan::update(std::span<const HaloArrays> arrays, const LaunchOptions& 
 
 Event HaloPlan::accumulate(std::span<const HaloArrays> arrays, const LaunchOptions& options) const {
   return detail::exchange(state_, detail::Direction::to_owners, arrays, options);
+}
+
+Event HaloPlan::fold(const HaloArrays& arrays, const detail::HaloFold& how,
+                     const LaunchOptions& options) const {
+  return detail::exchange(state_, detail::Direction::to_owners, {&arrays, 1}, options, &how);
 }
 
 }  // namespace runnel

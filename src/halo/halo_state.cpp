@@ -88,7 +88,7 @@ const Routes& HaloState::routes_for(std::span<const HaloArrays> arrays) {
 }
 
 void HaloState::check(const Routes& routes, Direction direction, const HaloArrays& arrays,
-                      std::size_t place) const {
+                      std::size_t place, const HaloFold* fold) const {
   const auto refuse = [&](const std::string& cause) {
     throw_error(ErrorCode::invalid_argument, "HaloPlan::{} of '{}': quantity {} {}",
                 direction == Direction::to_ghosts ? "update" : "accumulate", name_, place, cause);
@@ -111,7 +111,7 @@ void HaloState::check(const Routes& routes, Direction direction, const HaloArray
       refuse(fmt::format("has {} points for {} {}, whose local_count is {}", part.points, kind, id,
                          routes.parties[k].local_count));
     }
-    if (direction == Direction::to_owners && part.sum == HaloSum::none) {
+    if (direction == Direction::to_owners && part.sum == HaloSum::none && fold == nullptr) {
       refuse(
           "cannot be added; its elements must be float, double or integers of 32 or 64 bits, or "
           "structs of one such type that name it as their `Component`");

@@ -14,6 +14,9 @@
 
 namespace runnel::detail {
 
+template <class Word>
+struct Cells;
+
 /// What the copies of a HaloPlan share.
 class HaloState {
  public:
@@ -29,8 +32,9 @@ class HaloState {
   /// Builds them on the first call.
   const Groups& groups();
   [[nodiscard]] const PartitionReport& report() const { return report_; }
+  /// With a `fold`, an accumulate of one quantity uses that and not the sum.
   Event exchange(Direction direction, std::span<const HaloArrays> arrays,
-                 const LaunchOptions& options);
+                 const LaunchOptions& options, const HaloFold* fold);
 
  private:
   /// One call of update() or accumulate(), with the buffers that it has taken from the plan. A
@@ -47,6 +51,7 @@ class HaloState {
     const Index first_active;
     const Direction direction;
     const std::size_t quantities;
+    const HaloFold* fold = nullptr;
     std::uint64_t number = 0;
     ExchangeBuffers* buffers = nullptr;
 
@@ -59,16 +64,18 @@ class HaloState {
   static HaloOperand operand(const HaloArrays& arrays, Index party);
   /// Those of the groups or of the pieces, whichever the first quantity has an array for each of.
   const Routes& routes_for(std::span<const HaloArrays> arrays);
-  void check(const Routes& routes, Direction direction, const HaloArrays& arrays,
-             std::size_t place) const;
+  void check(const Routes& routes, Direction direction, const HaloArrays& arrays, std::size_t place,
+             const HaloFold* fold) const;
   static Round next_round(const Call& call, std::span<const HaloArrays> arrays);
   Event submit(Direction direction, std::span<const HaloArrays> arrays,
-               const LaunchOptions& options);
+               const LaunchOptions& options, const HaloFold* fold);
   static void fill_ghosts(const Round& round, std::string_view name, const Events& after);
   void pack(const Round& round, std::string_view name, const Events& after) const;
   void cross_links(const Round& round, std::string_view name) const;
   [[nodiscard]] Event cross_processes(const Round& round, std::string_view name,
                                       const Events& after) const;
+  static Event fold_terms(const Round& round, Index party, const Cells<const CellWord>& cells,
+                          const LaunchOptions& options);
   void unpack(const Round& round, std::string_view name, Event arrived) const;
 
   std::string name_;

@@ -10,6 +10,14 @@
 
 namespace runnel::detail {
 
+/// `events` and one more. It allocates only if they are too many for an Events to hold inline.
+inline Events joined(const Events& events, Event more) {
+  if (events.size() == 0) return more;
+  const Event* const some = events.begin();
+  if (events.size() > 3) return {when_all(events), more};
+  return {some[0], some[events.size() / 2], some[events.size() - 1], more};
+}
+
 /// An element of eight bytes, whatever its type.
 using AnyWord [[gnu::may_alias]] = std::uint64_t;
 
@@ -63,7 +71,9 @@ RUNNEL_FN void copy_units(void* to, const void* from, int bytes) {
   }
 }
 
-RUNNEL_FN inline void copy_point(void* to, const void* from, const PackedField& field) {
+/// The field says how many `bytes` there are, and their `alignment`.
+template <class Field>
+RUNNEL_FN void copy_point(void* to, const void* from, const Field& field) {
   if (field.alignment >= 8) {
     copy_units<std::uint64_t>(to, from, field.bytes);
   } else if (field.alignment == 4) {

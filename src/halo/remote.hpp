@@ -49,6 +49,7 @@ class HaloTransport {
   };
   struct Round {
     Direction direction;
+    ExchangeKind kind;
     std::uint64_t call;                    ///< Counts the plan's exchanges from 1, as they begin.
     std::size_t quantities_in_call;        ///< An exchange of many takes several rounds.
     std::span<const Quantity> quantities;  ///< Those of this round, at most `most_quantities`.

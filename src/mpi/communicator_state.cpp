@@ -35,9 +35,8 @@ void raise_counts(OperationCounts& counts, const OperationCounts& other) {
   counts.all_reduces = std::max(counts.all_reduces, other.all_reduces);
   counts.steps = std::max(counts.steps, other.steps);
   counts.agreements = std::max(counts.agreements, other.agreements);
-  counts.rounds.resize(std::max(counts.rounds.size(), other.rounds.size()));
-  for (std::size_t plan = 0; plan < other.rounds.size(); ++plan) {
-    counts.rounds[plan] = std::max(counts.rounds[plan], other.rounds[plan]);
+  for (auto& [plan, rounds] : counts.rounds) {
+    if (other.rounds.contains(plan)) rounds = std::max(rounds, other.rounds.at(plan));
   }
 }
 
@@ -58,14 +57,22 @@ CommunicatorState::CommunicatorState(MPI_Comm ranks)
   MPI_Comm_size(setup, &size);
 }
 
-std::size_t CommunicatorState::add_plan() {
-  begun.rounds.push_back(0);
-  return begun.rounds.size() - 1;
+void CommunicatorState::join_plan(std::size_t plan, std::span<const int> neighbors) {
+  neighbors_.insert(neighbors.begin(), neighbors.end());
+  begun.rounds[plan] = 0;
+  begun_by_holders_.rounds[plan] = 0;
 }
 
-void CommunicatorState::join_plan(std::size_t plan, std::span<const int> neighbors) {
-  joined_plans_.insert(plan);
-  neighbors_.insert(neighbors.begin(), neighbors.end());
+void CommunicatorState::end_plan(std::size_t plan, std::span<const int> neighbors) noexcept try {
+  if (!has_sent_departure_ && !abandonment_ && !Engine::instance().is_finishing()) {
+    notices_.send({{Notice::Kind::end_of_plan}, {.rounds = {{plan, begun.rounds[plan]}}}},
+                  neighbors);
+    begun.rounds.erase(plan);
+  }
+  begun_by_holders_.rounds.erase(plan);
+  last_rounds_.erase(plan);
+} catch (const std::bad_alloc&) {
+  return;  // The plan's count stays, and goes out with the departure notice.
 }
 
 int CommunicatorState::tag_of(std::size_t plan) const {
@@ -127,9 +134,20 @@ void CommunicatorState::note_reported() {
 void CommunicatorState::require_peers(std::size_t plan, std::uint64_t round,
                                       std::span<const int> peers) const {
   for (const auto& [gone, counts] : departures_) {
-    if (plan < counts.rounds.size() && round <= counts.rounds[plan]) continue;
+    const auto made = counts.rounds.find(plan);
+    if (made == counts.rounds.end() || round <= made->second) continue;
     if (std::ranges::binary_search(peers, gone))
       throw departure_error(gone, "making this exchange");
+  }
+  const auto ends = last_rounds_.find(plan);
+  if (ends == last_rounds_.end()) return;
+  for (const auto& [neighbor, last] : ends->second) {
+    if (round <= last) continue;
+    throw Error(
+        ErrorCode::invalid_state,
+        fmt::format("rank {} has dropped the plan without making this exchange; look for an "
+                    "error on that rank, which can pass it on with Communicator::abandon",
+                    neighbor));
   }
 }
 
@@ -146,8 +164,8 @@ bool CommunicatorState::is_awaited_by_holder() const {
   // Abandonment ends every other wait, so this rank need never make those calls.
   if (abandonment_) return false;
   return theirs.all_reduces > begun.all_reduces || theirs.steps > begun.steps ||
-         std::ranges::any_of(joined_plans_, [&](std::size_t plan) {
-           return plan < theirs.rounds.size() && theirs.rounds[plan] > begun.rounds[plan];
+         std::ranges::any_of(theirs.rounds, [&](const auto& plan) {
+           return plan.second > begun.rounds.at(plan.first);
          });
 }
 
@@ -161,6 +179,9 @@ void CommunicatorState::handle_notice(Notice notice) {
     if ((header.flags & Notice::ends_agreement) != 0) agreement_has_ended_ = true;
   } else if (header.kind == Notice::Kind::departure) {
     departures_[notice.sender] = std::move(notice.counts);
+  } else if (header.kind == Notice::Kind::end_of_plan) {
+    const auto [plan, rounds] = *notice.counts.rounds.begin();
+    if (begun.rounds.contains(plan)) last_rounds_[plan][notice.sender] = rounds;
   } else if (header.kind == Notice::Kind::holding) {
     raise_counts(begun_by_holders_, notice.counts);
   } else {

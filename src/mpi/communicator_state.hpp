@@ -34,11 +34,13 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   // What this rank does.
 
   /// Gives a plan's number, which is the same on all ranks.
-  std::size_t add_plan();
+  std::size_t add_plan() { return plans_++; }
   /// The first of the two consecutive tags that a plan uses on `traffic`. It needs no lock.
   [[nodiscard]] int tag_of(std::size_t plan) const;
   /// Says that this rank takes part in the plan's exchanges, with these neighbours.
   void join_plan(std::size_t plan, std::span<const int> neighbors);
+  /// Forgets a plan whose rounds have ended, and tells its neighbours that no more will come.
+  void end_plan(std::size_t plan, std::span<const int> neighbors) noexcept;
   /// Notes a collective call until end_call(), and returns its number.
   std::uint64_t begin_call(const CollectiveSignature& call, const std::exception_ptr& failure = {});
   void end_call(std::uint64_t number) { open_calls_.erase(number); }
@@ -71,7 +73,8 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   Event failed_event(std::string_view operation);
   /// Says that the program knows of the abandonment, which then need not be reported at exit.
   void note_reported();
-  /// Throws if one of these ranks has left before that round of the plan, counting from 1.
+  /// Throws if one of these ranks has left, or dropped the plan, before that round of it, counting
+  /// from 1.
   void require_peers(std::size_t plan, std::uint64_t round, std::span<const int> peers) const;
   /// Whether a rank that holds messages back has begun a call that this one has yet to make.
   [[nodiscard]] bool is_awaited_by_holder() const;
@@ -113,7 +116,9 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
   NoticeTransport notices_;
   int highest_tag_ = 32767;
   std::set<int> neighbors_;  ///< In any plan so far.
-  std::set<std::size_t> joined_plans_;
+  std::size_t plans_ = 0;
+  /// By plan and then by neighbour, the rounds after which that one has dropped it.
+  std::map<std::uint64_t, std::map<int, std::uint64_t>> last_rounds_;
   std::uint64_t calls_ = 0;
   std::map<std::uint64_t, OpenCall> open_calls_;
   std::map<std::uint64_t, Notice> call_notices_;  ///< The previous rank's, not yet compared.

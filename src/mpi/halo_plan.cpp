@@ -1,16 +1,15 @@
 // Finds the pieces of other ranks that a rank's pieces exchange with.
 //
-// The range of all points is cut into a home for each rank. Every rank tells the homes which of
-// their points it owns and which it wants, and they tell it who owns those. It then asks those
-// owners, piece by piece, and they answer likewise. No rank hears of points beyond its home, its
-// pieces and their ghosts.
+// A rank learns from the directory who owns the points that it reaches. It then asks those owners,
+// piece by piece, and they answer likewise. No rank hears of points beyond its home, its pieces and
+// their ghosts.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
+#include "mpi/directory.hpp"
 #include "mpi/halo_transport.hpp"
-#include "mpi/labelled_sets.hpp"
 #include "mpi/signatures.hpp"
 #include "runnel/mpi/halo.hpp"
 #include "runnel/partitioning.hpp"
@@ -20,22 +19,25 @@ namespace runnel {
 namespace detail {
 namespace {
 
-using LabelledSets = std::vector<LabelledSet>;
-
 /// What each rank tells all others: its number of pieces, the range of its points, and its options.
 struct PlanMetadata {
-  Index pieces, begin, end;
+  Index pieces, layers;
+  Box<> range;
   std::size_t bytes_per_point;
 };
 
-/// bytes_per_point decides which arrays share a round, so all ranks with pieces must agree on it.
-void require_same_bytes_per_point(const std::vector<Bytes>& metadata) {
+/// All ranks must agree on the layers. bytes_per_point decides which arrays share a round, so all
+/// ranks with pieces must agree on that.
+void require_same_options(const std::vector<Bytes>& metadata) {
   const auto entry = [&](int rank) { return values_of<PlanMetadata>(metadata[rank]).front(); };
   const auto describe = [&](int rank) {
-    return fmt::format("mpi::make_halo_plan with a bytes_per_point of {}",
-                       entry(rank).bytes_per_point);
+    return fmt::format(
+        "mpi::make_halo_plan with a bytes_per_point of {}{}", entry(rank).bytes_per_point,
+        entry(rank).layers == 1 ? "" : fmt::format(" and {} layers", entry(rank).layers));
   };
   for (int rank = 0, first = -1; rank < std::ssize(metadata); ++rank) {
+    if (entry(rank).layers != entry(0).layers)
+      throw mismatch_error(0, describe(0), rank, describe(rank));
     if (entry(rank).pieces == 0) continue;
     if (first < 0) first = rank;
     if (entry(rank).bytes_per_point == entry(first).bytes_per_point) continue;
@@ -53,10 +55,17 @@ class Planner {
     const BlockingCall call(ranks_, "mpi::make_halo_plan");
     gather_metadata();
     RemoteContext context{.transport = make_halo_transport(ranks_)};
-    const LabelledSets at_home = deliver_sets(ranks_, [&] { return tell_homes(); });
-    const LabelledSets owners = deliver_sets(ranks_, [&] { return name_owners(at_home); });
-    const LabelledSets requests = deliver_sets(ranks_, [&] { return ask_owners(owners); });
-    const LabelledSets answers = deliver_sets(ranks_, [&] { return answer(requests); });
+    together(ranks_, [&] {
+      if (owned_.size() == 0) return;
+      reached_ = image_minus(relation_, sources_, IndexSpace<>(range_), owned_, where_);
+    });
+    const Directory directory(ranks_, range_, where_, "make_halo_plan");
+    Partition<> outermost = reached_;
+    for (int layer = 1; layer < options_.layers; ++layer)
+      outermost = add_layer(directory, outermost);
+    const LabelledSets requests = send_to_owners(directory, reached_);
+    const LabelledSets answers = deliver_sets(
+        ranks_, [&] { return share_out(owned_, directory.unite_by_sender(requests)); });
 
     std::map<Index, RemotePiece> remote;
     const auto piece_of = [&](const LabelledSet& each) -> RemotePiece& {
@@ -74,111 +83,71 @@ class Planner {
   }
 
  private:
-  enum Role : Index { owns, wants };
-
   void gather_metadata() {
     PlanMetadata own{};
     together(ranks_, [&] {
       where_ = building_options(options_);
       mine_ = check_plan(owned_, sources_, options_);
       require_rows(relation_, sources_, where_);
-      own = {owned_.size(), mine_.bounds().begin, mine_.bounds().end, options_.bytes_per_point};
+      own = {owned_.size(), options_.layers, mine_.bounds(), options_.bytes_per_point};
     });
     const std::vector<Bytes> all = gather_all(ranks_, std::as_bytes(std::span(&own, 1)));
-    require_same_bytes_per_point(all);
+    require_same_options(all);
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       const PlanMetadata each = values_of<PlanMetadata>(all[rank]).front();
       if (rank < ranks_.rank()) first_id_ += each.pieces;
-      if (each.begin == each.end) continue;
-      range_ = range_.begin == range_.end
-                   ? Box<>(each.begin, each.end)
-                   : Box<>(std::min(range_.begin, each.begin), std::max(range_.end, each.end));
+      range_ = hull_of(range_, each.range);
     }
   }
 
-  /// Calls visit(k, piece) for each piece that has points.
-  template <class Visit>
-  static void for_each_filled(const Partition<>& partition, const Visit& visit) {
-    const std::vector<Index> volumes = partition.volumes();
-    for (Index k = 0; k < partition.size(); ++k) {
-      if (volumes[k] > 0) visit(k, partition[k]);
-    }
-  }
-
-  /// The union of the sets that have the same key, by key.
-  template <class Key>
-  [[nodiscard]] std::map<Key, IndexSpace<>> unite_by(const LabelledSets& sets,
-                                                     Key LabelledSet::*key) const {
-    std::map<Key, std::vector<IndexSpace<>>> groups;
-    for (const LabelledSet& each : sets) groups[each.*key].push_back(each.set);
-    std::map<Key, IndexSpace<>> unions;
-    for (const auto& [value, group] : groups) {
-      unions[value] = group.size() == 1 ? group.front() : union_of(Partition<>(group), where_);
-    }
-    return unions;
-  }
-
-  LabelledSets tell_homes() {
-    if (owned_.size() == 0) return {};
-    const IndexSpace<> range = range_;
-    reached_ = image_minus(relation_, sources_, range, owned_, where_);
-    const IndexSpace<> wanted = subtract(union_of(reached_, where_), mine_, where_);
-    const Partition<> homes = partition_equally(range, ranks_.size(), where_);
-    LabelledSets told;
-    for (const Role role : {owns, wants}) {
-      for_each_filled(intersect(homes, role == owns ? mine_ : wanted, where_),
-                      [&](Index home, const IndexSpace<>& set) {
-                        told.push_back({static_cast<int>(home), role, set});
-                      });
-    }
-    return told;
-  }
-
-  [[nodiscard]] LabelledSets name_owners(const LabelledSets& at_home) const {
-    std::vector<IndexSpace<>> owned_sets;
-    std::vector<int> owner_ranks;
-    for (const LabelledSet& each : at_home) {
-      if (each.label != owns) continue;
-      owned_sets.push_back(each.set);
-      owner_ranks.push_back(each.rank);
-    }
-    if (owned_sets.empty()) return {};
-    const Partition<> directory(owned_sets);
-    if (union_of(directory, where_).volume() != directory.offsets().back()) {
-      throw Error(ErrorCode::invalid_argument,
-                  "make_halo_plan: pieces of different ranks overlap, but a point can have only "
-                  "one owner");
-    }
-    LabelledSets named;
-    for (const LabelledSet& each : at_home) {
-      if (each.label != wants) continue;
-      for_each_filled(intersect(directory, each.set, where_),
-                      [&](Index k, const IndexSpace<>& set) {
-                        named.push_back({each.rank, owner_ranks[k], set});
-                      });
-    }
-    return named;
+  /// Sends each other rank the part of each of `pieces` that it owns.
+  [[nodiscard]] LabelledSets send_to_owners(const Directory& directory,
+                                            const Partition<>& pieces) const {
+    IndexSpace<> wanted;
+    together(ranks_, [&] { wanted = union_of(pieces, where_); });
+    const SetsByRank owners = directory.find_holders(mine_, wanted);
+    return deliver_sets(ranks_, [&] { return share_out(pieces, owners); });
   }
 
   /// For each rank, the part of each of `pieces` that lies in that rank's set.
-  template <class Rank>
-  [[nodiscard]] LabelledSets share_out(const Partition<>& pieces,
-                                       const std::map<Rank, IndexSpace<>>& by_rank) const {
+  [[nodiscard]] LabelledSets share_out(const Partition<>& pieces, const SetsByRank& by_rank) const {
     LabelledSets parts;
     for (const auto& entry : by_rank) {
       for_each_filled(intersect(pieces, entry.second, where_),
                       [&](Index k, const IndexSpace<>& set) {
-                        parts.push_back({static_cast<int>(entry.first), first_id_ + k, set});
+                        parts.push_back({entry.first, first_id_ + k, set});
                       });
     }
     return parts;
   }
 
-  [[nodiscard]] LabelledSets ask_owners(const LabelledSets& owners) const {
-    return share_out(reached_, unite_by(owners, &LabelledSet::label));
-  }
-  [[nodiscard]] LabelledSets answer(const LabelledSets& requests) const {
-    return share_out(owned_, unite_by(requests, &LabelledSet::rank));
+  /// Adds what the outermost layer reaches, and returns that. Only a point's owner is sure to have
+  /// its row, so each takes the image of its part.
+  Partition<> add_layer(const Directory& directory, const Partition<>& outermost) {
+    const LabelledSets requests = send_to_owners(directory, outermost);
+    const LabelledSets answers = deliver_sets(ranks_, [&] {
+      LabelledSets images;
+      if (requests.empty()) return images;
+      for_each_filled(image(relation_, sets_of(requests), IndexSpace<>(range_), where_),
+                      [&](Index k, const IndexSpace<>& set) {
+                        images.push_back({requests[k].rank, requests[k].label, set});
+                      });
+      return images;
+    });
+    Partition<> layer;
+    together(ranks_, [&] {
+      if (owned_.size() == 0) return;
+      const Partition<> local =
+          image(relation_, intersect(outermost, mine_, where_), IndexSpace<>(range_), where_);
+      std::vector<IndexSpace<>> sets(local.begin(), local.end());
+      for (const LabelledSet& each : answers) {
+        IndexSpace<>& set = sets[each.label - first_id_];
+        set = unite(set, each.set, where_);
+      }
+      layer = subtract(subtract(Partition<>(sets), owned_, where_), reached_, where_);
+      reached_ = unite(reached_, layer, where_);
+    });
+    return layer;
   }
 
   const mpi::Communicator& ranks_;

@@ -143,6 +143,7 @@ class MpiTransport final : public HaloTransport,
 
   bool advance_closing(Pending& closing) {
     count_post();
+    if (!std::exchange(has_ended_plan_, true)) ranks_->end_plan(plan_, messages_.peers());
     if (drop_done(closing.unpacked)) return true;
     if (Engine::instance().is_finishing()) Engine::instance().keep_forever(shared_from_this());
     return Engine::instance().is_finishing();
@@ -215,7 +216,7 @@ class MpiTransport final : public HaloTransport,
   // The state of the oldest pending round, which is the only one that has messages under way.
   RoundProgress progress_;
   RoundMessages messages_;
-  bool has_given_up_ = false;
+  bool has_given_up_ = false, has_ended_plan_ = false;
 };
 
 }  // namespace

@@ -15,7 +15,9 @@ void NoticeTransport::send(const Notice& notice, std::span<const int> addressees
   append_values<Notice::Header>(bytes, {&notice.header, 1});
   append_values<std::uint64_t>(bytes,
                                std::array{counts.all_reduces, counts.steps, counts.agreements});
-  append_values<std::uint64_t>(bytes, counts.rounds);
+  for (const auto& [plan, rounds] : counts.rounds) {
+    append_values<std::uint64_t>(bytes, std::array{plan, rounds});
+  }
   // A failed send is ignored: there is no other way to reach that rank, and the remaining ranks
   // must still get the notice.
   for (const int rank : addressees) {
@@ -40,9 +42,13 @@ std::optional<Notice> NoticeTransport::receive() {
       "MPI_Recv");
   const std::span<const std::byte> all = bytes;
   const auto numbers = values_of<std::uint64_t>(all.subspan(sizeof(Notice::Header)));
-  return Notice{values_of<Notice::Header>(all.first(sizeof(Notice::Header)))[0],
-                {numbers[0], numbers[1], numbers[2], {numbers.begin() + 3, numbers.end()}},
+  Notice notice{values_of<Notice::Header>(all.first(sizeof(Notice::Header)))[0],
+                {numbers[0], numbers[1], numbers[2]},
                 status.MPI_SOURCE};
+  for (std::size_t at = 3; at < numbers.size(); at += 2) {
+    notice.counts.rounds[numbers[at]] = numbers[at + 1];
+  }
+  return notice;
 }
 
 bool NoticeTransport::is_delivered() {

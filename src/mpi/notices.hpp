@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,7 +20,7 @@ namespace runnel::detail {
 /// How many operations of each kind a rank has begun on a communicator.
 struct OperationCounts {
   std::uint64_t all_reduces = 0, steps = 0, agreements = 0;
-  std::vector<std::uint64_t> rounds;  ///< By plan.
+  std::map<std::uint64_t, std::uint64_t> rounds;  ///< By plan, for those that it still has.
 
   bool operator==(const OperationCounts&) const = default;
 };
@@ -29,6 +30,7 @@ struct Notice {
     call,         ///< To the next rank: the sender has entered a blocking call.
     abandonment,  ///< To all: it has abandoned the communicator.
     departure,    ///< To the next rank and all halo neighbours: it will begin nothing more.
+    end_of_plan,  ///< To a plan's neighbours: the sender has dropped it, after so many rounds.
     holding,  ///< To all: it holds messages back, and may be waiting for a call that it has begun.
   };
   enum Flag : std::uint32_t {
@@ -47,7 +49,7 @@ struct Notice {
   };
 
   Header header;
-  OperationCounts counts = {};  ///< Of a departure notice or a holding notice.
+  OperationCounts counts = {};  ///< Of the last three kinds.
   int sender = 0;
 };
 

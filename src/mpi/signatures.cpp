@@ -38,6 +38,7 @@ std::string TypeSignature::describe() const {
 
 ExchangeSignature ExchangeSignature::of(const HaloTransport::Round& round) {
   ExchangeSignature signature{.direction = round.direction,
+                              .kind = round.kind,
                               .call = round.call,
                               .quantities_in_call = round.quantities_in_call};
   for (const HaloTransport::Quantity& each : round.quantities) {
@@ -50,7 +51,7 @@ bool ExchangeSignature::matches(const ExchangeSignature& other) const {
   const auto same = [](const Quantity& a, const Quantity& b) {
     return a.type.matches(b.type) && a.bytes_per_point == b.bytes_per_point;
   };
-  return direction == other.direction && call == other.call &&
+  return kind == other.kind && call == other.call &&
          quantities_in_call == other.quantities_in_call && count == other.count &&
          std::equal(quantities.begin(), quantities.begin() + count, other.quantities.begin(), same);
 }
@@ -62,8 +63,17 @@ std::string ExchangeSignature::describe() const {
                         each.bytes_per_point / each.type.bytes, each.type.describe());
   }
   if (count < quantities_in_call) list += fmt::format(" and {} more", quantities_in_call - count);
+  constexpr std::array kinds = {"update",
+                                "accumulate",
+                                "accumulate with Min",
+                                "accumulate with Max",
+                                "accumulate with ArgMin",
+                                "accumulate with ArgMax",
+                                "accumulate with a custom operation",
+                                "a migration",
+                                "Migration::back"};
   return fmt::format("{} of {{{}}} as the plan's exchange {}",
-                     direction == Direction::to_ghosts ? "update" : "accumulate", list, call);
+                     kinds[static_cast<std::size_t>(kind)], list, call);
 }
 
 int ExchangeSignature::bytes_in_use() const {

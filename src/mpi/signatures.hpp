@@ -41,7 +41,8 @@ struct ExchangeSignature {
   [[nodiscard]] int bytes_in_use() const;
 
   Direction direction = {};
-  std::uint32_t count = 0;
+  ExchangeKind kind = {};
+  std::uint16_t count = 0;
   std::uint64_t call = 0, quantities_in_call = 0;
   std::array<Quantity, HaloTransport::most_quantities> quantities = {};
 };

@@ -10,7 +10,7 @@ set(public_array array view host_access detail/raw_array)
 set(public_index index_space)
 set(public_queue queue future plugin)
 set(public_partition partition relation field)
-set(public_halo halo)
+set(public_halo halo grid)
 set(public_profile profiler profile_region)
 set(public_mpi mpi mpi/communicator)
 

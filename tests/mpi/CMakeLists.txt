@@ -49,6 +49,9 @@ runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
                     RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled
                          cuda:2:funneled)
 
+runnel_add_mpi_test(mpi-mesh SOURCES mesh_test.cpp migration_test.cpp
+                    RUNS host:2:multiple host:5:funneled emulated:3:funneled cuda:2:funneled)
+
 add_executable(test-mpi-finalize finalize.cpp)
 runnel_target_defaults(test-mpi-finalize)
 target_include_directories(test-mpi-finalize PRIVATE ..)

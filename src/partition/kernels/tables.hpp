@@ -33,7 +33,12 @@ struct WritePoints : TeamKernel {
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
     RankCursor cursor(points.table);
     const auto write = [&](Count rank) {
-      const Place place = frame.place(cursor.seek(rank));
+      const Key key = cursor.seek(rank);
+      if (dimensions == 1) {
+        coordinates[rank] = static_cast<Index>(static_cast<Key>(frame.origin[max_axes - 1]) + key);
+        return;
+      }
+      const Place place = frame.place(key);
       for (int axis = 0; axis < max_axes; ++axis) {
         const int used = axis - (max_axes - dimensions);
         if (used >= 0) coordinates[rank * dimensions + used] = place[axis];

@@ -1,6 +1,8 @@
 // Shares out the points of a table, and the work that hangs on each, evenly among lanes.
 #pragma once
 
+#include <utility>
+
 #include "partition/kernels/team.hpp"
 
 namespace runnel::detail {
@@ -12,6 +14,13 @@ class RankCursor {
 
   RUNNEL_FN Key seek(Count rank) {
     if (rank < run_end_) return run_origin_ + rank;
+#ifndef __CUDA_ARCH__
+    // A CPU's lane takes one rank after another, so it can step along the word of a bitmap.
+    if (rank == next_in_word_ && later_bits_ != 0) {
+      ++next_in_word_;
+      return word_base_ + lowest_bit(std::exchange(later_bits_, later_bits_ & (later_bits_ - 1)));
+    }
+#endif
     if (rank - before_ >= chunk_.points) {
       const auto precedes = [&](Count i) { return table_.points_before(i) <= rank; };
       next_ = next_ == 0 ? bisect(Count{1}, table_.size, precedes)
@@ -29,6 +38,14 @@ class RankCursor {
       run_end_ =
           before_ + (chunk_.encoding == Encoding::full ? chunk_.points : chunk_.before_run(hint_));
     }
+#ifndef __CUDA_ARCH__
+    if (chunk_.encoding == Encoding::bitmap) {
+      const Key offset = key - base_;
+      word_base_ = key - offset % 64;
+      later_bits_ = chunk_.payload[offset / 64] & (~Word{1} << offset % 64);
+      next_in_word_ = rank + 1;
+    }
+#endif
     return key;
   }
 
@@ -43,6 +60,9 @@ class RankCursor {
   Count run_end_ = 0;  ///< Up to this rank, a key is its rank plus `run_origin_`.
   Key run_origin_ = 0;
   unsigned piece_ = 0, hint_ = 0;
+  Word later_bits_ = 0;  ///< Of the last point's word. The lowest has the rank `next_in_word_`.
+  Count next_in_word_ = 0;
+  Key word_base_ = 0;
 };
 
 /// Units of work, each of some slots, and the slots that one launch takes.
