@@ -65,7 +65,7 @@ Measurement measure() {
   };
   Measurement measurement = alternate(rounds, runnel_round, baseline_round, graph_round);
 
-  const hydro::Flow flow = ours.flow();
+  const hydro::Flow flow = ours.flow(problem);
   require_blast(problem, ours.clock(), flow);
   for (const raw::Simulation* other : {&launched, &captured}) {
     require_blast(problem, other->clock(), other->flow());

@@ -18,31 +18,32 @@ class Neighbors {
     rn::View<const int, 2> atoms;
   };
 
+  /// The first `atoms` positions get lists. Any further ones are ghosts.
   Neighbors(const rn::Queue& queue, Cube cube, Index atoms)
       : queue_(queue),
         cube_(cube),
-        cell_counts_({cube.cells, cube.cells, cube.cells}, "cell counts"),
-        cell_atoms_({cube.cells, cube.cells, cube.cells, cell_room}, "cell atoms"),
+        cell_counts_({cube.layers, cube.cells, cube.cells}, "cell counts"),
+        cell_atoms_({cube.layers, cube.cells, cube.cells, cell_room}, "cell atoms"),
         counts_(atoms, "neighbour counts"),
         atoms_({list_room, atoms}, "neighbours"),
         anchors_(atoms, "positions at the last search") {}
 
   [[nodiscard]] Lists lists() const { return {counts_.read(), atoms_.read()}; }
 
-  /// Searches again if an atom has moved too far. The host does not learn whether one has.
-  void refresh(const rn::Array<Vector>& positions) const {
+  /// Whether an atom has moved too far for the lists. The answer stays on the device.
+  [[nodiscard]] const rn::Array<bool>& are_stale(const rn::Array<Vector>& positions) const {
     const auto now = positions.read(), then = anchors_.read();
-    queue_.reduce_into(is_stale_, positions.size(), false, rn::Max{}, [=] RUNNEL_FN(Index i) {
+    queue_.reduce_into(is_stale_, anchors_.size(), false, rn::Max{}, [=] RUNNEL_FN(Index i) {
       return (now[i] - then[i]).square() > skin * skin / 4;
     });
-    search(positions, is_stale_);
+    return is_stale_;
   }
 
   void search(const rn::Array<Vector>& positions, const rn::Condition& needed = {}) const {
     queue_.fill(cell_counts_, 0, {.only_if = needed});
     bin(positions.read(), needed);
     list(positions.read(), needed);
-    queue_.copy(anchors_, positions, {.only_if = needed});
+    queue_.copy(anchors_, positions.slice(0, anchors_.size()), {.only_if = needed});
   }
 
   /// Waits, and throws if a cell or a list has ever been too small.
@@ -90,7 +91,7 @@ class Neighbors {
       }
       counts[atom] = found;
     };
-    queue_.parallel_for(at.size(), search_cells, {.name = "list", .only_if = needed});
+    queue_.parallel_for(counts_.size(), search_cells, {.name = "list", .only_if = needed});
   }
 
   struct Record {

@@ -49,17 +49,19 @@ struct Cube {
     return d - Vector{std::rint(sides.x), std::rint(sides.y), std::rint(sides.z)} * side;
   }
 
-  /// The cell that is so many steps from the one with this position.
+  /// The cell that is so many steps from the one with this position, counting from `first_layer`.
   [[nodiscard]] RUNNEL_FN runnel::Point<3> cell(const Vector& at, int i, int j, int k) const {
-    return {layer(at.x, i), layer(at.y, j), layer(at.z, k)};
+    return {layer(at.x, i - first_layer), layer(at.y, j), layer(at.z, k)};
   }
-  [[nodiscard]] RUNNEL_FN Index layer(double position, int step) const {
+  [[nodiscard]] RUNNEL_FN Index layer(double position, Index step) const {
     const auto unwrapped = static_cast<Index>(std::floor(position / side * cells)) + step;
     return (unwrapped % cells + cells) % cells;
   }
 
   double side;
   Index cells;  ///< Along each axis; at least three.
+  /// This process has atoms in so many layers of cells along x, from that one on and around.
+  Index layers = cells, first_layer = 0;
 };
 
 }  // namespace dynamics

@@ -32,7 +32,8 @@ endforeach()
 
 if(RUNNEL_HAS_MPI)
   set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
-  runnel_test_example(hydro.blast.2 host ${launch} 2 $<TARGET_FILE:example-hydro> --zones 16)
+  runnel_test_example(hydro.blast.2 host ${launch} 2 $<TARGET_FILE:example-hydro> --zones 16
+                      --vtk blast-ranks.vtk)
   runnel_test_example(hydro.checks.3 host ${launch} 3 $<TARGET_FILE:test-hydro>)
   runnel_test_example(hydro.checks.2 emulated ${launch} 2 $<TARGET_FILE:test-hydro>)
   runnel_test_example(hydro.checks.2 cuda ${launch} 2 $<TARGET_FILE:test-hydro>)

@@ -42,23 +42,25 @@ void pieces_agree_with_one_on_the_host(const rn::Queue& queue, const Ranks& rank
   Simulation reference(problem, wedges(problem, 1), 1, rn::Queue(rn::Device()), alone);
   while (reference.clock().time < problem.end_time) reference.advance(1);
   const Index steps = reference.clock().steps;
-  require(difference(reference.flow(), problem.start) > 0.1, "the gas has moved");
+  require(difference(reference.flow(problem), problem.start) > 0.1, "the gas has moved");
 
   for (const int pieces : {1, 3}) {
     const int filled = pieces * ranks.size() - (pieces > 1 ? 1 : 0);
-    Simulation simulation(problem, wedges(problem, filled), pieces, queue, ranks);
+    const Problem part = sedov_problem(12, 0.5, ranks.rank(), ranks.size());
+    Simulation simulation(part, wedges(part, filled), pieces, queue, ranks);
     simulation.advance(steps + 3);
     const Clock clock = simulation.clock();
     require(clock.steps == steps && clock.time == problem.end_time, "the clock stops at the end");
-    const double gap = difference(simulation.flow(), reference.flow());
+    const double gap = difference(simulation.flow(problem), reference.flow(problem));
     if (ranks.rank() == 0) std::printf("%d filled pieces differ by %.1e.\n", filled, gap);
     require(gap < 1e-12, "the flow is that of one piece on the host");
   }
 }
 
 void an_inverted_zone_stops_every_rank(const rn::Queue& queue, const Ranks& ranks) {
-  Problem problem = sedov_problem(8, 1);
-  std::reverse(problem.corner_point.end() - 4, problem.corner_point.end());
+  Problem problem = sedov_problem(8, 1, ranks.rank(), ranks.size());
+  if (ranks.rank() == ranks.size() - 1)
+    std::reverse(problem.corner_point.end() - 4, problem.corner_point.end());
   Simulation simulation(problem, wedges(problem, ranks.size()), 1, queue, ranks);
   simulation.advance(2);
   std::string message;

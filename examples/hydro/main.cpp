@@ -68,9 +68,12 @@ Options parse(char** words) {
   return options;
 }
 
-/// Prints how the flow compares with the exact one, and returns whether it is close enough.
-bool report(const Problem& problem, const Flow& flow, double zone_width) {
-  const double drift = total_energy(problem, flow) / total_energy(problem, problem.start) - 1;
+/// Rank 0 prints how the flow compares with the exact one, and returns whether it is close enough.
+bool report(const Problem& problem, const Flow& flow, double zone_width, const Ranks& ranks) {
+  const double energy = total_energy(problem, problem.start, ranks);
+  const double drift = total_energy(problem, flow, ranks) / energy - 1;
+  const auto [least, greatest] = shock_radius(problem, flow, ranks);
+  if (ranks.rank() != 0) return true;
   const bool conserves = std::abs(drift) < 1e-13;
   std::printf("The total energy changed by %.1e of itself, which is %s rounding.\n", drift,
               conserves ? "within" : "BEYOND");
@@ -80,7 +83,6 @@ bool report(const Problem& problem, const Flow& flow, double zone_width) {
     std::printf("The shock has crossed too few zones to be compared with the exact one.\n");
     return conserves;
   }
-  const auto [least, greatest] = shock_radius(problem, flow);
   const bool matches =
       std::max(exact - least, greatest - exact) < std::max(zone_width, exact / 100);
   std::printf("The shock lies at radii %.4f to %.4f, which %s the exact %.4f.\n", least, greatest,
@@ -98,25 +100,30 @@ int run(const Options& options, const Ranks& ranks) {
   const bool writes = leads && !options.vtk.empty();
   if (writes) check_writable(options.vtk);
 
-  const Problem problem = sedov_problem(options.zones, options.time);
+  const Problem problem = sedov_problem(options.zones, options.time, ranks.rank(), ranks.size());
   const int pieces = options.pieces * ranks.size();
-  const std::vector<int> colors = wedges(problem, pieces);
-  Simulation simulation(problem, colors, options.pieces, queue, ranks);
+  Simulation simulation(problem, wedges(problem, pieces), options.pieces, queue, ranks);
 
   // The device chooses each time step and stops at the end time, so the host seldom needs to look.
   const auto start = std::chrono::steady_clock::now();
   while (simulation.clock().time < problem.end_time) simulation.advance(32);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
-  const Flow flow = simulation.flow();
-  if (!leads) return 0;
-  std::printf("%ld steps to time %g took %.3g s on %s (zones: %zu, pieces: %d, ranks: %d).\n",
-              simulation.clock().steps, problem.end_time, elapsed.count(),
-              queue.device().id().c_str(), colors.size(), pieces, ranks.size());
-  if (writes) {
-    replace_file(options.vtk, [&](std::ostream& file) { write_vtk(file, problem, flow, colors); });
+  if (leads) {
+    std::printf("%ld steps to time %g took %.3g s on %s (zones: %ld, pieces: %d, ranks: %d).\n",
+                simulation.clock().steps, problem.end_time, elapsed.count(),
+                queue.device().id().c_str(), problem.all_zones, pieces, ranks.size());
   }
-  return report(problem, flow, box_side / options.zones) ? 0 : 1;
+  const bool is_right = report(problem, simulation.flow(problem), box_side / options.zones, ranks);
+  if (!options.vtk.empty()) {
+    const Problem whole = writes ? sedov_problem(options.zones, options.time) : Problem{};
+    const Flow flow = simulation.flow(whole);
+    const auto write = [&](std::ostream& file) {
+      write_vtk(file, whole, flow, wedges(whole, pieces));
+    };
+    if (writes) replace_file(options.vtk, write);
+  }
+  return is_right ? 0 : 1;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Cuts a problem into pieces, and puts their results together again.
+#include <algorithm>
 #include <runnel/indexing.hpp>
 #include <runnel/partitioning.hpp>
 #include <runnel/set_operations.hpp>
@@ -10,67 +11,79 @@
 namespace hydro {
 namespace {
 
-/// The whole mesh stays on the host, so that a device holds only its own pieces.
-const rn::IndexingOptions on_host{.device = rn::Device()};
-
-template <class T>
-rn::Array<T> pick(const std::vector<T>& whole, const rn::Array<Index>& ids, std::string_view name) {
-  const rn::Array<T> part(ids.size(), name);
-  rn::gather(part, rn::Array<T>::borrow(whole.data(), std::ssize(whole), rn::Device(), {}), ids,
-             on_host);
-  return part;
-}
-
 template <class T>
 std::vector<T> to_vector(const rn::Array<T>& array) {
   const auto values = array.host_read();
   return {values.begin(), values.end()};
 }
 
+rn::Partition<> one_piece(Index first, Index count) {
+  return rn::Partition<>({rn::Box<>(first, first + count)});
+}
+
+/// The points of each zone, by their numbers in the whole mesh.
+rn::Array<Index, 2> points_of_zones(const Problem& problem) {
+  rn::Array<Index, 2> table({std::ssize(problem.zone_mass), 4});
+  const auto numbers = table.host_write();
+  std::ranges::transform(problem.corner_point, numbers.begin(),
+                         [&](Index point) { return problem.first_point + point; });
+  return table;
+}
+
 }  // namespace
+
+// One process has every point, so it lays the values out by their numbers and picks from there.
+Mover Ranks::mover(const rn::Partition<>& from, const rn::Partition<>& to) const {
+  return Mover(
+      [had = from.points(), wanted = to.points()]<class T, int N>(const rn::Array<T, N>& values) {
+        const rn::IndexingOptions on_host{.device = rn::Device()};
+        rn::Array<T, N> by_number = values.clone(), picked = values.clone();
+        picked.resize(wanted.size());
+        rn::scatter(by_number, values, had, on_host);
+        rn::gather(picked, by_number, wanted, on_host);
+        return picked;
+      });
+}
 
 Simulation::Simulation(const Problem& problem, const std::vector<int>& colors,
                        Index pieces_per_rank, const rn::Queue& queue, const Ranks& ranks)
-    : ranks_(ranks),
-      queue_(queue),
-      all_zones_(std::ssize(problem.zone_mass)),
-      all_points_(std::ssize(problem.point_mass)),
-      end_time_(problem.end_time) {
-  const rn::IndexSpace<> all_zones = rn::Box<>(0, all_zones_);
-  const rn::IndexSpace<> all_corners = rn::Box<>(0, 4 * all_zones_);
-  const rn::IndexSpace<> all_points = rn::Box<>(0, all_points_);
-  const rn::Field color{rn::Array<int>(colors, "color")};
-  const auto to_zone = rn::pointers(rn::Field{rn::Array<Index>(problem.corner_zone)});
-  const auto to_point = rn::pointers(rn::Field{rn::Array<Index>(problem.corner_point)});
+    : ranks_(ranks), queue_(queue), end_time_(problem.end_time) {
+  const rn::Partition<> given_zones = one_piece(problem.first_zone, std::ssize(colors));
+  const rn::IndexSpace<> all_zones = rn::Box<>(0, problem.all_zones);
+  const rn::IndexSpace<> all_points = rn::Box<>(0, problem.all_points);
 
   // Only the zones are coloured. A point on a border belongs to the lowest piece that touches it.
-  const auto zones = rn::partition_by_field(all_zones, color, pieces_per_rank * ranks.size());
-  const auto corners = rn::preimage(to_zone, zones, all_corners);
-  const auto points = rn::image(to_point, corners, all_points);
-  const auto owned = rn::make_disjoint(points);
+  zones_ = ranks.by_color(all_zones, rn::Field(rn::Array<int>(colors, "color"), given_zones[0]),
+                          pieces_per_rank);
+  const rn::IndexSpace<> own_zones = rn::union_of(zones_);
+  const auto rows =
+      ranks.mover(given_zones, rn::Partition<>({own_zones})).rows(points_of_zones(problem));
+  const auto to_points = rn::rows_on(own_zones, rn::table(rows));
+  owned_points_ = ranks.make_disjoint(rn::image(to_points, zones_, all_points));
+  plan_ = ranks.plan(owned_points_, to_points, zones_, {.name = "force", .queues = {queue}});
+  mesh_ = Mesh(plan_.groups().front());
 
-  const Index first = pieces_per_rank * ranks.rank();
-  const auto mine = [&](const rn::Partition<>& all) {
-    return rn::Partition<>(std::vector(all.begin() + first, all.begin() + first + pieces_per_rank));
+  const Mover zones = ranks.mover(given_zones, zones_);
+  mesh_.mass = zones.reals(rn::Array<double>(problem.zone_mass, "mass"));
+  mesh_.now.energy = zones.reals(rn::Array<double>(problem.start.energy, "energy"));
+  const Mover points =
+      ranks.mover(one_piece(problem.first_point, problem.own_points), owned_points_);
+  const auto bring = [&](const rn::Array<Vec>& to, const std::vector<Vec>& given) {
+    queue.copy(to.slice(0, mesh_.owned_points),
+               points.vectors(rn::Array<Vec>(std::span(given).first(problem.own_points))));
   };
-  plan_ = ranks.plan(mine(owned), to_point, mine(corners), {.name = "force", .queues = {queue}});
-  mesh_ = Mesh(problem, mine(zones), plan_.groups().front());
+  bring(mesh_.mobility, problem.mobility);
+  bring(mesh_.now.position, problem.start.position);
+  bring(mesh_.now.velocity, problem.start.velocity);
+  plan_.update({mesh_.mobility, mesh_.now.position, mesh_.now.velocity});
+  mesh_.next = {mesh_.now.position.clone(), mesh_.now.velocity.clone(), mesh_.now.energy.clone()};
 }
 
-Simulation::Mesh::Mesh(const Problem& problem, const rn::Partition<>& own_zones,
-                       const rn::HaloGroup& group)
-    : zone_ids(own_zones.points()),
-      point_ids(group.points),
-      zones(zone_ids.size()),
+Simulation::Mesh::Mesh(const rn::HaloGroup& group)
+    : zones(group.row_count),
       points(group.local_count),
       owned_points(group.owned_count),
-      corner_point(group.indices),
-      mass(pick(problem.zone_mass, zone_ids, "mass")),
-      mobility(pick(problem.mobility, point_ids, "mobility")),
-      now{pick(problem.start.position, point_ids, "position"),
-          pick(problem.start.velocity, point_ids, "velocity"),
-          pick(problem.start.energy, zone_ids, "energy")},
-      next{now.position.clone(), now.velocity.clone(), now.energy.clone()} {
+      corner_point(group.indices) {
   const CornersByPoint inverse(to_vector(corner_point), points);
   point_starts = rn::Array<LocalIndex>(inverse.starts, "point starts");
   point_corners = rn::Array<LocalIndex>(inverse.corners, "point corners");
@@ -83,19 +96,15 @@ Clock Simulation::clock() const {
                            std::to_string(clock.steps) + " steps");
 }
 
-Flow Simulation::flow() const {
-  const rn::Array<Vec> position(all_points_), velocity(all_points_);
-  const rn::Array<double> energy(all_zones_);
-  const auto owned = [&](const auto& values) { return values.slice(0, mesh_.owned_points); };
-  rn::scatter(position, owned(mesh_.now.position), owned(mesh_.point_ids), on_host);
-  rn::scatter(velocity, owned(mesh_.now.velocity), owned(mesh_.point_ids), on_host);
-  rn::scatter(energy, mesh_.now.energy, mesh_.zone_ids, on_host);
-  // Each value is zero on all ranks but its owner.
-  const rn::Queue host{rn::Device()};
-  ranks_.sum(host, position);
-  ranks_.sum(host, velocity);
-  ranks_.sum(host, energy);
-  return {to_vector(position), to_vector(velocity), to_vector(energy)};
+Flow Simulation::flow(const Problem& part) const {
+  const Mover zones = ranks_.mover(zones_, one_piece(part.first_zone, std::ssize(part.zone_mass)));
+  const Mover points =
+      ranks_.mover(owned_points_, one_piece(part.first_point, std::ssize(part.point_mass)));
+  const auto fetch = [&](const rn::Array<Vec>& values) {
+    return to_vector(points.vectors(values.slice(0, mesh_.owned_points)));
+  };
+  return {fetch(mesh_.now.position), fetch(mesh_.now.velocity),
+          to_vector(zones.reals(mesh_.now.energy))};
 }
 
 }  // namespace hydro

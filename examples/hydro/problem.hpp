@@ -25,10 +25,14 @@ struct Flow {
   std::vector<double> energy;           ///< Of each zone, for a unit of mass.
 };
 
-/// A mesh of quadrilaterals, connected in any way, and the gas on it.
+/// A part of a mesh of quadrilaterals, connected in any way, and the gas on it. It has consecutive
+/// zones and consecutive points of the whole mesh, and numbers both from 0.
 struct Problem {
+  Index first_zone, first_point, all_zones, all_points;
+  /// So many of its first points belong to it. Any others belong to the next part.
+  Index own_points;
   /// Zone z has the corners from 4 z up to 4 z + 4, anticlockwise.
-  std::vector<Index> corner_point, corner_zone;
+  std::vector<Index> corner_point;
   std::vector<double> zone_mass, point_mass;
   /// Of each point along each axis: one over its mass, or zero where a wall holds it.
   std::vector<Vec> mobility;

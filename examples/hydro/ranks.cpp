@@ -20,6 +20,17 @@ class MpiRanks final : public Ranks {
   [[nodiscard]] int rank() const override { return world_.rank(); }
   [[nodiscard]] int size() const override { return world_.size(); }
 
+  [[nodiscard]] rn::Partition<> by_color(const rn::IndexSpace<>& space,
+                                         const rn::Field<int>& colors,
+                                         rn::Index own_colors) const override {
+    return rn::mpi::partition_by_field(world_, space, colors, own_colors);
+  }
+  [[nodiscard]] rn::Partition<> make_disjoint(const rn::Partition<>& pieces) const override {
+    return rn::mpi::make_disjoint(world_, pieces);
+  }
+  [[nodiscard]] Mover mover(const rn::Partition<>& from, const rn::Partition<>& to) const override {
+    return Mover(rn::mpi::Migration(world_, rn::Queue(rn::Device()), from, to));
+  }
   [[nodiscard]] rn::HaloPlan plan(const rn::Partition<>& owned, const rn::Relation<>& relation,
                                   const rn::Partition<>& sources,
                                   const rn::HaloOptions& options) const override {
@@ -30,9 +41,6 @@ class MpiRanks final : public Ranks {
     rn::mpi::all_reduce(world_, queue, values, rn::Max{});
   }
   void sum(const rn::Queue& queue, const rn::Array<double>& values) const override {
-    rn::mpi::all_reduce(world_, queue, values, rn::Sum{});
-  }
-  void sum(const rn::Queue& queue, const rn::Array<Vec>& values) const override {
     rn::mpi::all_reduce(world_, queue, values, rn::Sum{});
   }
 

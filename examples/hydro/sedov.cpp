@@ -34,29 +34,33 @@ double relative_square(const std::vector<T>& a, const std::vector<T>& b) {
 
 }  // namespace
 
-Problem sedov_problem(Index zones_across, double end_time) {
-  const Index n = zones_across, zones = n * n, points = (n + 1) * (n + 1);
+Problem sedov_problem(Index zones_across, double end_time, int part, int parts) {
+  const Index n = zones_across, first_row = n * part / parts, past_row = n * (part + 1) / parts;
+  const Index zones = (past_row - first_row) * n;
+  const Index points = zones == 0 ? 0 : (past_row - first_row + 1) * (n + 1);
   const double spacing = box_side / static_cast<double>(n), mass = spacing * spacing;
   Problem problem{
+      .first_zone = first_row * n,
+      .first_point = first_row * (n + 1),
+      .all_zones = n * n,
+      .all_points = (n + 1) * (n + 1),
+      .own_points = past_row == n ? points : (past_row - first_row) * (n + 1),
       .zone_mass = std::vector(zones, mass),
-      .point_mass = std::vector(points, 0.0),
       .start = {.velocity = std::vector(points, Vec{}), .energy = std::vector(zones, 0.0)},
       .end_time = end_time};
-  problem.start.energy[0] = blast_energy / 4 / mass;
+  if (first_row == 0 && zones > 0) problem.start.energy[0] = blast_energy / 4 / mass;
 
   for (Index zone = 0; zone < zones; ++zone) {
     const Index first = zone + zone / n;
-    for (const Index point : {first, first + 1, first + n + 2, first + n + 1}) {
-      problem.corner_point.push_back(point);
-      problem.corner_zone.push_back(zone);
-      problem.point_mass[point] += mass / 4;
-    }
+    problem.corner_point.insert(problem.corner_point.end(),
+                                {first, first + 1, first + n + 2, first + n + 1});
   }
   for (Index point = 0; point < points; ++point) {
-    const Index i = point % (n + 1), j = point / (n + 1);
+    const Index i = point % (n + 1), j = first_row + point / (n + 1);
     const Vec is_free{i % n == 0 ? 0.0 : 1.0, j % n == 0 ? 0.0 : 1.0};
     problem.start.position.push_back(spacing * Vec{static_cast<double>(i), static_cast<double>(j)});
-    problem.mobility.push_back(1 / problem.point_mass[point] * is_free);
+    problem.point_mass.push_back((1 + is_free.x) * (1 + is_free.y) * mass / 4);
+    problem.mobility.push_back(1 / problem.point_mass.back() * is_free);
   }
   return problem;
 }
@@ -75,15 +79,17 @@ std::vector<int> wedges(const Problem& problem, int count) {
   return wedge;
 }
 
-double total_energy(const Problem& problem, const Flow& flow) {
+double total_energy(const Problem& problem, const Flow& flow, const Ranks& ranks) {
   long double total = 0;
   for (Index zone = 0; zone < std::ssize(flow.energy); ++zone) {
     total += problem.zone_mass[zone] * flow.energy[zone];
   }
-  for (Index point = 0; point < std::ssize(flow.velocity); ++point) {
+  for (Index point = 0; point < problem.own_points; ++point) {
     total += problem.point_mass[point] * dot(flow.velocity[point], flow.velocity[point]) / 2;
   }
-  return static_cast<double>(total);
+  const rn::Array<double> sum(std::vector{static_cast<double>(total)});
+  ranks.sum(rn::Queue(rn::Device()), sum);
+  return sum.host_read()[0];
 }
 
 std::vector<double> densities(const Problem& problem, const Flow& flow) {
@@ -100,7 +106,7 @@ double difference(const Flow& a, const Flow& b) {
                    relative_square(a.velocity, b.velocity) + relative_square(a.energy, b.energy));
 }
 
-Range shock_radius(const Problem& problem, const Flow& flow) {
+Range shock_radius(const Problem& problem, const Flow& flow, const Ranks& ranks) {
   constexpr int directions = 8;
   const std::vector<int> direction = wedges(problem, directions);
   const std::vector<double> density = densities(problem, flow);
@@ -111,8 +117,16 @@ Range shock_radius(const Problem& problem, const Flow& flow) {
     peak[direction[zone]] = density[zone];
     radius[direction[zone]] = std::hypot(x, y);
   }
-  return {*std::min_element(radius, radius + directions),
-          *std::max_element(radius, radius + directions)};
+  const auto maximize = [&](const double(&own)[directions]) {
+    const rn::Array<double> all{std::span(own)};
+    ranks.maximize(rn::Queue(rn::Device()), all);
+    return all.host_read();
+  };
+  const auto highest = maximize(peak);
+  for (int way = 0; way < directions; ++way)
+    radius[way] = peak[way] == highest[way] ? radius[way] : 0;
+  const auto radii = maximize(radius);
+  return {std::ranges::min(radii), std::ranges::max(radii)};
 }
 
 }  // namespace hydro

@@ -16,8 +16,8 @@ class Simulation {
   /// Starting a graph costs as much as a few kernels, so each holds several steps.
   static constexpr Index steps_per_graph = 4;
 
-  /// Each zone has a colour, and each rank in turn takes `pieces_per_rank` of the colours.
-  /// `ranks` must outlive this.
+  /// Each rank gives its part of the problem, with a colour for each zone, and each rank in turn
+  /// takes `pieces_per_rank` of the colours. `ranks` must outlive this.
   Simulation(const Problem& problem, const std::vector<int>& colors, Index pieces_per_rank,
              const rn::Queue& queue, const Ranks& ranks);
 
@@ -26,8 +26,8 @@ class Simulation {
 
   /// Waits for the steps so far, and throws if the mesh has broken down.
   [[nodiscard]] Clock clock() const;
-  /// Waits likewise, and gives every rank the whole flow.
-  [[nodiscard]] Flow flow() const;
+  /// Waits likewise, and gives the flow on any part of the mesh.
+  [[nodiscard]] Flow flow(const Problem& part) const;
 
  private:
   struct State {
@@ -38,14 +38,13 @@ class Simulation {
   /// This rank's pieces as one: their zones, and each piece's copy of the points that they touch.
   struct Mesh {
     Mesh() = default;
-    Mesh(const Problem& problem, const rn::Partition<>& own_zones, const rn::HaloGroup& group);
+    explicit Mesh(const rn::HaloGroup& group);
 
-    rn::Array<Index> zone_ids, point_ids;
     Index zones = 0, points = 0, owned_points = 0;
     rn::Array<LocalIndex> corner_point, point_starts, point_corners;
     rn::Array<double> mass;
-    rn::Array<Vec> mobility;
-    State now, next;
+    rn::Array<Vec> mobility{points, "mobility"};
+    State now{rn::Array<Vec>(points, "position"), rn::Array<Vec>(points, "velocity")}, next;
 
     rn::Array<Shape> shape{zones, "shape"};
     rn::Array<Gas> gas{zones, "gas"};
@@ -61,8 +60,8 @@ class Simulation {
 
   const Ranks& ranks_;
   rn::Queue queue_;
-  Index all_zones_, all_points_;
   double end_time_;
+  rn::Partition<> zones_, owned_points_;
   rn::HaloPlan plan_;
   Mesh mesh_;
   rn::Array<double> rate_{1, "rate"};  ///< The greatest crossing rate.

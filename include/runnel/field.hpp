@@ -21,6 +21,11 @@ class Field {
   explicit Field(const Array<T>& values) requires(N == 1) : Field(values, values.bounds()) {}
   Field(const Array<T>& values, Box<N> layout) { add(values, layout, layout); }
   Field(const Array<T, N>& values, Box<N> layout) requires(N > 1) { add(values, layout, layout); }
+  /// The set's k-th point holds the k-th value. This waits for the set, and takes no more pieces.
+  Field(const Array<T>& values, const IndexSpace<N>& set)
+      : raw_(detail::FieldAccess::raw(Field<T>(values))) {
+    detail::pack_field(raw_, detail::SetAccess::raw(set), "Field");
+  }
 
   /// Adds a piece that covers the points of `domain` inside `layout`. Pieces must not overlap: that
   /// throws here if their domains are a few boxes, and otherwise fails whatever uses the field.

@@ -62,6 +62,15 @@ Relation<> csr(const Array<Offset>& offsets, const Array<Integer>& indices) {
                            detail::raw_from_zero("csr", indices), detail::integer_type<Integer>()));
 }
 
+/// A table() or csr() whose k-th row is that of the set's k-th point. It waits for the set, and
+/// throws `invalid_argument` unless there is a row for each point.
+template <int From>
+Relation<From, 1> rows_on(const IndexSpace<From>& set, const Relation<>& rows) {
+  detail::RawRelation packed = detail::FieldAccess::raw(rows);
+  detail::pack_field(packed.field, detail::SetAccess::raw(set), "rows_on");
+  return detail::FieldAccess::wrap<Relation<From, 1>>(packed);
+}
+
 /// Point p is related to A p + b, where `rows` are those of A. Throws `invalid_argument` for a
 /// coefficient beyond 2^60 in magnitude.
 template <int From, int To>

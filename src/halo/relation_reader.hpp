@@ -43,7 +43,7 @@ struct RelationReader {
 
   [[nodiscard]] RUNNEL_FN Stretch row(Index point) const {
     if (kind == RelationKind::affine) return {point, 1};
-    const Index i = point - layout.begin;
+    const Index i = is_packed != 0 ? domain.rank(point) : point - layout.begin;
     if (kind == RelationKind::csr) {
       // Taking the image has already refused bad offsets, unless it had no need to look.
       const Index begin = field[i];
@@ -84,7 +84,7 @@ struct RelationReader {
   Box<> layout;
   SetView<> domain;
   IntegerReader field, columns;
-  Index per_row, factor, shift;
+  Index per_row, factor, shift, is_packed;
 };
 
 /// One for each piece of the relation's field. No point is covered by two.
@@ -106,6 +106,7 @@ inline std::vector<RelationReader> readers_of(const RawRelation& relation,
   for (const FieldPiece& piece : relation.field.pieces) {
     reader.layout = box_of<1>(piece.layout);
     reader.domain = SetAccess::wrap<IndexSpace<>>(piece.domain).view();
+    reader.is_packed = piece.points.size();
     reader.field.view = piece.values.view(Access::read);
     readers.push_back(reader);
   }

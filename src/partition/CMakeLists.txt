@@ -11,6 +11,7 @@ target_sources(runnel_objects PRIVATE
   indexing.cpp
   inputs.cpp
   merging.cpp
+  packed_fields.cpp
   preimage.cpp
   relations.cpp
   set_access.cpp

@@ -86,7 +86,8 @@ std::vector<ScratchEstimate> estimate_over(const RawRelation& relation, const Ra
   for (const FieldPiece& piece : relation.field.pieces) {
     if (is_empty(piece.layout)) continue;
     const RawArray& entries = relation.kind == RelationKind::csr ? relation.columns : piece.values;
-    add(home_of(relation, piece), volume(piece.layout), entries.size());
+    add(home_of(relation, piece),
+        piece.points.size() > 0 ? piece.points.size() : volume(piece.layout), entries.size());
   }
   return estimates;
 }

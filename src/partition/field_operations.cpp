@@ -9,6 +9,7 @@
 #include "partition/algebra.hpp"
 #include "partition/bound_relation.hpp"
 #include "partition/dispatch.hpp"
+#include "partition/packed_fields.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -67,6 +68,10 @@ void check_colors(Index count) {
 RawSets submit_lookup(const SetRequest& request, const RawRelation& relation,
                       const RawSets& targets, const RawSets& within,
                       const PartitionOptions& options) {
+  if (is_packed(relation.field)) {
+    const Unpacked two(relation, options);
+    return two.points_at(submit_preimage(two.rows, targets, two.all_places, two.options), within);
+  }
   return submit_over(relation, request, options,
                      [targets, within](Workspace& work, const BoundRelation& part) {
                        return compute_preimage(work, part, value_of(targets), value_of(within));
@@ -78,6 +83,10 @@ RawSets submit_lookup(const SetRequest& request, const RawRelation& relation,
 RawSets submit_by_field(const RawSets& space, const RawRelation& colors, Index count,
                         const PartitionOptions& options) {
   check_colors(count);
+  if (is_packed(colors.field)) {
+    const Unpacked two(colors, options);
+    return two.points_at(submit_by_field(two.all_places, two.rows, count, two.options), space);
+  }
   return submit_over(colors,
                      {Operation::by_field, "partition_by_field", space.dimensions, count, {space}},
                      options, [space, count](Workspace& work, const BoundRelation& part) {
@@ -114,6 +123,10 @@ RawSets submit_by_colors(const RawSets& space, const RawRelation& colors,
 
 RawSets submit_image(const RawRelation& relation, const RawSets& sources, const RawSets& within,
                      const RawSets* excluded, const PartitionOptions& options) {
+  if (is_packed(relation.field)) {
+    const Unpacked two(relation, options);
+    return submit_image(two.rows, two.places_of(sources), within, excluded, two.options);
+  }
   SetRequest request{
       Operation::image, "image", within.dimensions, sources.count, {sources, within}};
   std::optional<RawSets> minus;

@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "partition/algebra.hpp"
 #include "partition/dispatch.hpp"
+#include "partition/packed_fields.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -54,15 +55,20 @@ RawSets cover_more(const RawField& field, const FieldPiece& piece) {
       home_of({&field.covered, &piece.domain}), {}, extend);
 }
 
+}  // namespace
+
 RawField field_of_rows(const RawArray& values, Index rows) {
   const Region layout = region_of(Box<1>{0, rows});
   const RawSets domain = set_of_regions(1, {&layout, 1});
   return {{{values.for_field(), layout, domain}}, domain};
 }
 
-}  // namespace
-
 void add_field_piece(RawField& field, FieldPiece piece, const Index* extents) {
+  if (is_packed(field)) {
+    throw_error(
+        ErrorCode::invalid_argument,
+        "Field::add: a field that lies on a set has one piece; make it on the union of the sets");
+  }
   check_layout(piece, extents);
   field.covered = field.pieces.empty() ? piece.domain : cover_more(field, piece);
   piece.values = piece.values.for_field();

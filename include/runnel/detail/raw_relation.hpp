@@ -28,6 +28,9 @@ struct FieldPiece {
   RawArray values;
   Region layout;
   RawSets domain;  ///< It may reach outside the layout.
+  /// If there are any, the piece is packed: these are the domain's points, and it has a row for
+  /// each of them, not for each of the layout's.
+  RawArray points = {};
 };
 
 struct RawField {
@@ -38,6 +41,9 @@ struct RawField {
 
 /// `extents` is the shape of an array of several dimensions, and null for a flat one.
 RUNNEL_API void add_field_piece(RawField& field, FieldPiece piece, const Index* extents);
+
+/// Moves a field of one array of rows onto a set that has a point for each, and waits for that set.
+RUNNEL_API void pack_field(RawField& field, const RawSets& set, const char* call);
 
 /// Gives `matrix` times a place, plus `offset`.
 struct AffineMap {
