@@ -94,7 +94,7 @@ constexpr std::size_t largest_fill_value = 1024;
 ///
 /// A body is copied when it is submitted, and is called as const. For a GPU, nvcc must compile the
 /// call and the body must be RUNNEL_FN or __device__; otherwise the call throws `unsupported`.
-/// Leave each template's last parameter at its default.
+/// Leave each template's `Compiler` at its default.
 class RUNNEL_API Queue {
  public:
   explicit Queue(Device device = default_device(), QueueOptions options = {});
@@ -129,12 +129,12 @@ class RUNNEL_API Queue {
   }
   /// These two take the count from the device, when the loop runs, and a negative one as zero. The
   /// array must have one element, which the body may not write.
-  template <std::integral Integer, class Body, class Compiler = detail::Compiler>
+  template <class Body, class Compiler = detail::Compiler, std::integral Integer>
   RUNNEL_LOCAL Event parallel_for(const Array<Integer>& count, const Body& body,
                                   const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(count), body, options);
   }
-  template <std::integral Integer, class Body, class Compiler = detail::Compiler>
+  template <class Body, class Compiler = detail::Compiler, std::integral Integer>
   RUNNEL_LOCAL Event parallel_for(const Future<Integer>& count, const Body& body,
                                   const LaunchOptions& options = {}) const {
     return loop<Compiler>(detail::iterate(count), body, options);

@@ -94,6 +94,7 @@ TEST_F(Meshes, AccumulateTakesOneOperationOnAllRanks) {
   plan.accumulate(values, Min{});
   EXPECT_EQ(values[0].host_read()[0], std::max(ranks.rank() - 1, 0));
   EXPECT_EQ(values[0].host_read()[1], -ranks.rank());
+  MPI_Barrier(MPI_COMM_WORLD);  // The mismatch would fail a slower rank's first exchange too.
   EXPECT_TRUE(throws_error(ErrorCode::invalid_argument, "accumulate with Max", [&] {
     is_last() ? plan.accumulate(values, Max{}) : plan.accumulate(values, Min{});
     mpi::all_reduce(ranks, queue, Array<int>(1), Sum{});

@@ -55,11 +55,12 @@ concept BodyFor = is_device_only<Body> || std::is_invocable_v<const Body&, Argum
 template <class Body, class Place>
 constexpr bool takes_coordinates = false;
 template <class Body>
-constexpr bool takes_coordinates<Body, Coordinates<2>> = BodyFor<Body, Index, Index>;
+inline constexpr bool takes_coordinates<Body, Coordinates<2>> = BodyFor<Body, Index, Index>;
 template <class Body>
-constexpr bool takes_coordinates<Body, Coordinates<3>> = BodyFor<Body, Index, Index, Index>;
+inline constexpr bool takes_coordinates<Body, Coordinates<3>> = BodyFor<Body, Index, Index, Index>;
 template <class Body>
-constexpr bool takes_coordinates<Body, Coordinates<4>> = BodyFor<Body, Index, Index, Index, Index>;
+inline constexpr bool takes_coordinates<Body, Coordinates<4>> =
+    BodyFor<Body, Index, Index, Index, Index>;
 
 template <class Body, class Place>
 concept BodyAt = BodyFor<Body, Place> || takes_coordinates<Body, Place>;

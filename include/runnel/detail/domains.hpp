@@ -25,7 +25,7 @@ struct DeviceCountDomain : CountDomain {
 template <class Domain>
 constexpr bool reads_count = false;
 template <class Integer>
-constexpr bool reads_count<DeviceCountDomain<Integer>> = true;
+inline constexpr bool reads_count<DeviceCountDomain<Integer>> = true;
 
 /// The number of ranks of a running loop, which was launched with `given`.
 template <class Domain>

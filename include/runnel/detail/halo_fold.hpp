@@ -67,9 +67,9 @@ struct FoldTerms {
 };
 
 template <class T, class Combine>
-constexpr bool is_device_only<FoldTerms<T, Combine>> = is_device_only<Combine>;
+inline constexpr bool is_device_only<FoldTerms<T, Combine>> = is_device_only<Combine>;
 template <class T, class Combine>
-constexpr bool is_host_lambda<FoldTerms<T, Combine>> = is_host_lambda<Combine>;
+inline constexpr bool is_host_lambda<FoldTerms<T, Combine>> = is_host_lambda<Combine>;
 
 #pragma GCC visibility pop
 

@@ -68,9 +68,9 @@ struct CountInTeams {
 };
 
 template <class Count, class Source>
-constexpr bool is_device_only<CountInTeams<Count, Source>> = is_device_only<Source>;
+inline constexpr bool is_device_only<CountInTeams<Count, Source>> = is_device_only<Source>;
 template <class Count, class Source>
-constexpr bool is_host_lambda<CountInTeams<Count, Source>> = is_host_lambda<Source>;
+inline constexpr bool is_host_lambda<CountInTeams<Count, Source>> = is_host_lambda<Source>;
 
 template <class T, class Offset, class Combine, class Body>
 struct ReduceSegment {
@@ -90,10 +90,10 @@ struct ReduceSegment {
 };
 
 template <class T, class Offset, class Combine, class Body>
-constexpr bool is_device_only<ReduceSegment<T, Offset, Combine, Body>> =
+inline constexpr bool is_device_only<ReduceSegment<T, Offset, Combine, Body>> =
     is_device_only<Combine> || is_device_only<Body>;
 template <class T, class Offset, class Combine, class Body>
-constexpr bool is_host_lambda<ReduceSegment<T, Offset, Combine, Body>> =
+inline constexpr bool is_host_lambda<ReduceSegment<T, Offset, Combine, Body>> =
     is_host_lambda<Combine> || is_host_lambda<Body>;
 
 }  // namespace runnel::detail

@@ -74,7 +74,7 @@ struct LoopPayload<Domain, Body> {
 };
 
 template <OfTeams Domain, class Body>
-constexpr bool runs_teams<LoopPayload<Domain, Body>> = true;
+inline constexpr bool runs_teams<LoopPayload<Domain, Body>> = true;
 
 /// The first half of a reduction over teams.
 template <class T, class Body>
@@ -88,9 +88,9 @@ struct KeepTeamValue {
 };
 
 template <class T, class Body>
-constexpr bool is_device_only<KeepTeamValue<T, Body>> = is_device_only<Body>;
+inline constexpr bool is_device_only<KeepTeamValue<T, Body>> = is_device_only<Body>;
 template <class T, class Body>
-constexpr bool is_host_lambda<KeepTeamValue<T, Body>> = is_host_lambda<Body>;
+inline constexpr bool is_host_lambda<KeepTeamValue<T, Body>> = is_host_lambda<Body>;
 
 }  // namespace runnel::detail
 
