@@ -4,6 +4,7 @@ project(Runnel VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(RunnelOptions)
+include(RunnelPartitioners)
 include(RunnelTargets)
 
 add_subdirectory(src)

@@ -39,7 +39,8 @@ function(runnel_library_defaults target)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
   # Templates depend on the layout of internals, which only a patch release is sure to keep.
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
-                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                        INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 # Adds .cpp files that hold loop bodies. nvcc compiles them where there is one, so that the bodies

@@ -34,6 +34,10 @@ endfunction()
 
 runnel_add_example(circuit circuit.cpp DEVICES host emulated cuda)
 runnel_add_example(particles particles.cpp DEVICES host emulated cuda)
+if(RUNNEL_HAS_MPI)
+  runnel_add_example(rebalance rebalance.cpp RANKS 3 DEVICES host emulated cuda)
+  target_link_libraries(example-rebalance PRIVATE Runnel::mpi)
+endif()
 
 add_subdirectory(dynamics)
 add_subdirectory(hydro)

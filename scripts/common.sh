@@ -10,7 +10,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 # Debian's and Ubuntu's names. One that ends in ? is optional.
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
   libcli11-dev nlohmann-json3-dev zlib1g-dev libicu-dev
-  'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?')
+  'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?' 'libptscotch-dev?')
 test_packages=(libgtest-dev librandom123-dev 'libtbb-dev?')
 clang_packages=(clang-14 libclang-rt-14-dev)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
@@ -53,6 +53,7 @@ has_package() {
     zlib1g-dev) has_header zlib.h ;;
     libicu-dev) has_header unicode/ucnv.h ;;
     libmetis-dev) has_header metis.h ;;
+    libptscotch-dev) has_header scotch/ptscotch.h || has_header ptscotch.h ;;
     libopenmpi-dev) has_command mpicxx ;;
     openmpi-bin) has_command mpiexec ;;
     libgtest-dev) has_header gtest/gtest.h ;;

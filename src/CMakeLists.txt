@@ -26,6 +26,7 @@ add_subdirectory(index)
 add_subdirectory(queue)
 add_subdirectory(partition)
 add_subdirectory(halo)
+add_subdirectory(color)
 add_subdirectory(profile)
 
 # Each layer is compiled as one file. That takes a third of the time, and lets the compiler inline

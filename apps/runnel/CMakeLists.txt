@@ -6,9 +6,11 @@ find_package(ZLIB REQUIRED)
 
 # The readers and writers, which need only Runnel's basic types.
 add_library(runnel_command_files STATIC
-  input/decoder.cpp input/grid.cpp input/limits.cpp input/matrix_market.cpp
-  input/metis_graph.cpp input/problem.cpp input/row_values.cpp input/sparse_matrix.cpp
-  input/symmetry.cpp input/text_file.cpp input/words.cpp output/output_file.cpp output/temporary.cpp)
+  input/decoder.cpp input/gmsh.cpp input/grid.cpp input/limits.cpp input/matrix_market.cpp
+  input/mesh.cpp input/metis_graph.cpp input/problem.cpp input/row_values.cpp
+  input/sparse_matrix.cpp input/symmetry.cpp input/text_file.cpp input/words.cpp
+  output/colors_file.cpp output/output_file.cpp output/phases.cpp output/temporary.cpp
+  plot/history.cpp plot/matrix_panel.cpp plot/mesh_panel.cpp plot/svg.cpp)
 runnel_target_defaults(runnel_command_files)
 target_compile_features(runnel_command_files PUBLIC cxx_std_20)
 target_include_directories(runnel_command_files PUBLIC . ${PROJECT_SOURCE_DIR}/include)
@@ -16,13 +18,13 @@ target_link_libraries(runnel_command_files PUBLIC fmt::fmt PRIVATE ICU::uc ZLIB:
 
 # The solver, which the tests and the benchmarks link too.
 add_library(runnel_command_solver STATIC pieces.cpp solver/solver.cpp)
-runnel_kernel_sources(runnel_command_solver device_matrix.cpp solver/iteration.cpp
+runnel_kernel_sources(runnel_command_solver device_matrix.cpp measures.cpp solver/iteration.cpp
                       solver/sliced_matrix.cpp solver/system.cpp)
 runnel_target_defaults(runnel_command_solver)
 target_link_libraries(runnel_command_solver PUBLIC runnel_command_files Runnel::runnel)
 
-add_executable(runnel_command arguments.cpp failure.cpp job.cpp main.cpp output/json_report.cpp
-                              output/phases.cpp output/text_report.cpp output/trace.cpp)
+add_executable(runnel_command arguments.cpp failure.cpp job.cpp main.cpp methods.cpp results.cpp
+                              source.cpp output/json_report.cpp output/text_report.cpp output/trace.cpp)
 runnel_target_defaults(runnel_command)
 target_link_libraries(runnel_command PRIVATE runnel_command_solver CLI11::CLI11
                                              nlohmann_json::nlohmann_json)
@@ -32,17 +34,6 @@ if(RUNNEL_HAS_MPI)
   target_link_libraries(runnel_command PRIVATE Runnel::mpi)
 else()
   target_sources(runnel_command PRIVATE ranks_absent.cpp)
-endif()
-
-option(RUNNEL_METIS "Give the command --method metis, if METIS is found" ON)
-find_path(METIS_INCLUDE_DIR metis.h)
-find_library(METIS_LIBRARY metis)
-if(RUNNEL_METIS AND METIS_INCLUDE_DIR AND METIS_LIBRARY)
-  target_sources(runnel_command PRIVATE metis.cpp)
-  target_include_directories(runnel_command SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
-  target_link_libraries(runnel_command PRIVATE ${METIS_LIBRARY})
-else()
-  target_sources(runnel_command PRIVATE metis_absent.cpp)
 endif()
 
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

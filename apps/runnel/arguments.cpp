@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "bad_input.hpp"
 #include "input/limits.hpp"
@@ -66,25 +67,31 @@ CLI::App& add_verb(CLI::App& app, Arguments& arguments, Verb verb, const std::st
 
 void add_partition_options(CLI::App& app, Arguments& arguments) {
   auto* file = add_text(app, "INPUT", "FILE", arguments.file,
-                        "A Matrix Market file or a METIS graph, gzipped or not");
+                        "A Matrix Market file, a METIS graph or a Gmsh mesh, gzipped or not");
   add_text(app, "--grid", "NX[xNY[xNZ]]", arguments.grid, "A Poisson problem instead of a file")
       ->excludes(file);
   add_count(app, "--pieces", arguments.pieces, 1, max_pieces,
             "How many pieces (default: 1, or as many as --colors has)");
   const auto store_method = [&arguments](const std::string& method) {
-    if (method != "blocks" && method != "metis") {
-      throw BadInput("--method {}: expected blocks or metis", method);
+    const std::map<std::string, Method> methods = {{"blocks", Method::blocks},
+                                                   {"graph", Method::graph},
+                                                   {"metis", Method::metis},
+                                                   {"coordinates", Method::coordinates}};
+    if (!methods.contains(method)) {
+      throw BadInput("--method {}: expected graph, coordinates, blocks or metis", method);
     }
-    arguments.metis = method == "metis";
+    arguments.method = methods.at(method);
   };
-  auto* method = app.add_option_function<std::string>("--method", store_method,
-                                                      "How rows go to pieces (default: blocks)")
-                     ->type_name("blocks|metis");
+  auto* method = app.add_option_function<std::string>(
+                        "--method", store_method,
+                        "How rows go to pieces (default: graph for a file, blocks for a grid)")
+                     ->type_name("graph|coordinates|blocks|metis");
   add_text(app, "--colors", "FILE", arguments.colors, "Each row's piece number, one a line")
       ->excludes(method);
   add_text(app, "--device", "ID", arguments.device,
            "host, cuda, cuda:N or emulated (default: RUNNEL_DEVICE, else the best)");
   add_text(app, "--trace", "FILE", arguments.trace, "Write a trace that Perfetto opens");
+  add_text(app, "--plot", "FILE", arguments.plot, "Draw the pieces, and any residuals, as SVG");
   const auto store_scratch = [&arguments](const std::string& text) {
     arguments.scratch_bytes = to_bytes("--scratch", text);
   };
@@ -119,9 +126,11 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.set_version_flag("--version", fmt::format("runnel {}", version()));
   app.require_subcommand(0, 1);
   add_verb(app, arguments, Verb::devices, "devices", "List the devices");
-  add_partition_options(add_verb(app, arguments, Verb::partition, "partition",
-                                 "Split the rows into pieces, and count each one's ghosts"),
-                        arguments);
+  CLI::App& partition = add_verb(app, arguments, Verb::partition, "partition",
+                                 "Split the rows into pieces, and measure them");
+  add_partition_options(partition, arguments);
+  add_text(partition, "--output", "FILE", arguments.output,
+           "Write each row's piece number, one a line; or a mesh with them, to a .vtk file");
   CLI::App& solve = add_verb(app, arguments, Verb::solve, "solve",
                              "Solve a symmetric positive definite system, piece by piece");
   add_partition_options(solve, arguments);
@@ -139,7 +148,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     throw BadInput("expected devices, partition or solve; see runnel --help");
   }
   if (arguments.verb != Verb::devices && !arguments.file && !arguments.grid) {
-    throw BadInput("expected a Matrix Market file, a METIS graph or --grid NX[xNY[xNZ]]");
+    throw BadInput(
+        "expected a Matrix Market file, a METIS graph, a Gmsh mesh or --grid NX[xNY[xNZ]]");
   }
   return arguments;
 }

@@ -8,6 +8,7 @@
 namespace runnel::command {
 
 enum class Verb { devices, partition, solve };
+enum class Method { blocks, graph, metis, coordinates };
 
 struct Arguments {
   Verb verb = Verb::devices;
@@ -16,11 +17,11 @@ struct Arguments {
   /// For partition and solve, exactly one is set.
   std::optional<std::string> file, grid;
   std::optional<Index> pieces;
-  bool metis = false;
-  std::optional<std::string> colors, device, trace;
+  std::optional<Method> method;
+  std::optional<std::string> colors, device, trace, output, plot;
   std::optional<Index> scratch_bytes;
 
-  std::optional<std::string> right_hand_side, output;
+  std::optional<std::string> right_hand_side;
   double tolerance = 1e-8;
   std::optional<Index> max_iterations;
 };

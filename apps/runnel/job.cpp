@@ -1,45 +1,19 @@
 #include "job.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "bad_input.hpp"
-#include "input/grid.hpp"
-#include "input/limits.hpp"
-#include "input/problem.hpp"
 #include "input/row_values.hpp"
-#include "metis.hpp"
-#include "output/output_file.hpp"
+#include "measures.hpp"
+#include "methods.hpp"
 #include "pieces.hpp"
+#include "results.hpp"
 #include "runnel/error.hpp"
 #include "solver/solver.hpp"
 
 namespace runnel::command {
 namespace {
-
-struct Coloring {
-  Index pieces = 1;
-  std::vector<std::int32_t> colors;  ///< None for equal blocks.
-};
-
-std::optional<OutputFile> check_output(const Arguments& arguments) {
-  if (!arguments.output) return std::nullopt;
-  for (const auto& input : {arguments.file, arguments.colors, arguments.right_hand_side}) {
-    if (std::error_code absent;
-        input && std::filesystem::equivalent(*input, *arguments.output, absent)) {
-      throw BadInput("{}: this is an input too; name another output", *arguments.output);
-    }
-  }
-  return OutputFile(*arguments.output);
-}
-
-Coloring read_coloring(const Arguments& arguments, Index rows, const Ranks& ranks) {
-  if (!arguments.colors) return {arguments.pieces.value_or(ranks.size()), {}};
-  auto colors = read_colors(*arguments.colors, rows, arguments.pieces.value_or(max_pieces));
-  const Index used = colors.empty() ? 1 : std::ranges::max(colors) + 1;
-  return {arguments.pieces.value_or(used), std::move(colors)};
-}
 
 void check_scratch(const Arguments& arguments, Device device) {
   if (static_cast<std::size_t>(arguments.scratch_bytes.value_or(0)) > device.memory_bytes()) {
@@ -53,83 +27,37 @@ std::vector<Scratch> make_scratch(const Arguments& arguments, Device device) {
   return {{device, Array<std::byte>(*arguments.scratch_bytes, "scratch")}};
 }
 
-std::vector<PieceCounts> count_points(const HaloPlan& plan) {
-  std::vector<PieceCounts> counts;
-  for (const HaloPiece& piece : plan.pieces()) {
-    counts.push_back({piece.owned_count, piece.local_count - piece.owned_count,
-                      piece.shared.volume(), piece.boundary_rows.size()});
-  }
-  return counts;
+void measure(const Source& source, const DeviceMatrix& matrix, const HaloPlan& plan,
+             const Queue& queue, const Ranks& ranks, Report& report) {
+  Index cut_entries = 0;
+  ranks.together([&] {
+    for (const HaloPiece& piece : plan.pieces()) {
+      report.pieces.push_back({piece.owned_count, piece.local_count - piece.owned_count,
+                               piece.shared.volume(), piece.boundary_rows.size(),
+                               std::ssize(piece.receives.neighbors)});
+    }
+    cut_entries = count_cut_entries(matrix, source.division, queue);
+    report.imbalance = imbalance_of(source.division, source.rows, source.problem.row_weights);
+  });
+  report.pieces = ranks.gather(std::move(report.pieces));
+  report.edge_cut = ranks.fold(Ranks::Fold::sum, static_cast<double>(cut_entries)) / 2;
 }
 
-/// What a rank knows of the input.
-struct Input {
-  std::string name;
-  Index rows = 0, entries = 0;
-  std::optional<Stencil> stencil;  ///< If the device is to make the matrix.
-  Problem problem;                 ///< Otherwise.
-  Coloring coloring;
-  std::vector<double> right_hand_side;  ///< None, unless a file gives one.
-};
-
-RowSet own_rows(const Input& input, const Ranks& ranks) {
-  return rows_of_rank(input.rows, input.coloring.pieces, input.coloring.colors, ranks);
-}
-
-Need need_of(const Arguments& arguments) {
-  if (arguments.verb == Verb::solve) return Need::values;
-  return arguments.metis ? Need::weights : Need::pattern;
-}
-
-Input read_input(const Arguments& arguments, const Ranks& ranks) {
-  Input input;
-  if (arguments.grid && !arguments.metis) {
-    const Grid grid = parse_grid(*arguments.grid);
-    input.name = grid.name;
-    input.rows = grid.stencil.rows();
-    input.entries = grid.stencil.entries_before(input.rows);
-    input.stencil = grid.stencil;
-    input.coloring = read_coloring(arguments, input.rows, ranks);
-    grid.check_room_for(own_rows(input, ranks).size());
-  } else {
-    input.problem = arguments.file ? read_problem(*arguments.file, need_of(arguments))
-                                   : poisson_problem(*arguments.grid);
-    input.name = input.problem.name;
-    input.rows = input.problem.matrix.rows();
-    input.entries = input.problem.matrix.entries();
-    input.coloring = read_coloring(arguments, input.rows, ranks);
-  }
-  if (arguments.right_hand_side) {
-    input.right_hand_side = read_right_hand_side(*arguments.right_hand_side, input.rows);
-  }
-  if (arguments.verb == Verb::solve && !input.stencil) check_solvable(input.problem);
-  return input;
-}
-
-/// This rank's rows of the system that is to be solved, or else of the pattern. The input loses its
-/// own matrix.
-DeviceMatrix take_matrix(Input& input, bool solving, const Queue& queue, const Ranks& ranks) {
-  const Entries entries = solving ? Entries::values : Entries::pattern;
-  if (input.stencil) return make_matrix(*input.stencil, own_rows(input, ranks), queue, entries);
-  Problem problem = std::exchange(input.problem, {});
-  if (solving) convert_graph(problem);
-  if (ranks.size() > 1) problem.matrix = excerpt_of(problem.matrix, own_rows(input, ranks));
-  return copy_matrix(problem.matrix, entries);
-}
-
-/// For these rows. The input loses its own.
-Array<double> take_right_hand_side(Input& input, const RowSet& rows, const Queue& queue) {
-  const std::vector<double> given = std::exchange(input.right_hand_side, {});
+/// For these rows, from the values of all if a file gave any.
+Array<double> right_hand_side_of(const RowSet& rows, const std::vector<double>& given,
+                                 const Queue& queue) {
   if (!given.empty()) return Array<double>(rows.pick(given.data()), "right-hand side");
   Array<double> ones(rows.size(), "right-hand side");
   queue.fill(ones, 1.0);
   return ones;
 }
 
-Outcome iterate(Solver& solver, const Arguments& arguments, Index rows, Phases& phases) {
+Outcome iterate(Solver& solver, const Arguments& arguments, Index rows, Phases& phases,
+                History& history) {
   const Index limit = arguments.max_iterations.value_or(std::max<Index>(1000, 10 * rows));
   return solver.solve(arguments.tolerance, limit, [&](Index iterations, double residual) {
     phases.note(fmt::format("iteration {}, residual {:.1e}", iterations, residual));
+    history.add(iterations, residual);
   });
 }
 
@@ -144,63 +72,68 @@ Device choose_device(const Arguments& arguments) {
 }
 
 Report run_job(const Arguments& arguments, const Ranks& ranks) {
-  const bool solving = arguments.verb == Verb::solve;
   Device device;
-  std::optional<OutputFile> output;
   ranks.together([&] {
     device = choose_device(arguments);
     check_scratch(arguments, device);
-    if (ranks.rank() == 0) output = check_output(arguments);
-    if (arguments.metis) require_metis();
   });
+  Results results(arguments, ranks);
+  const Method method = choose_method(arguments, ranks);
 
-  Phases phases;
+  Phases phases(ranks.rank() == 0 ? stderr : nullptr);
   phases.begin("read");
-  Input input;
-  ranks.together([&] { input = read_input(arguments, ranks); });
-  Coloring& coloring = input.coloring;
-  const Index rows = input.rows;
-  Report report{input.name, rows, input.entries, device, ranks.size()};
-
-  // With one piece, or a piece for each row, METIS has nothing to choose.
-  if (arguments.metis && 1 < coloring.pieces && coloring.pieces < rows) {
-    phases.begin("color");
-    ranks.together([&] { coloring.colors = color_with_metis(input.problem, coloring.pieces); });
+  Source source(arguments, method, ranks);
+  results.check_against(source);
+  if (method == Method::coordinates && !source.problem.mesh) {
+    throw BadInput("--method coordinates: only a mesh has coordinates, and {} is none",
+                   source.name);
   }
+  std::vector<double> given;
+  ranks.together([&] {
+    if (const auto& path = arguments.right_hand_side)
+      given = read_right_hand_side(*path, source.rows);
+  });
+  Report report{source.name, source.rows,  source.entries,
+                device,      ranks.size(), name_of_method(arguments, method, source, ranks)};
 
   phases.begin("start");
   std::optional<Queue> queue;
   ranks.together([&] { queue.emplace(device, QueueOptions{.name = "command"}).wait(); });
 
+  if (source.needs_colors()) {
+    phases.begin("color");
+    source.divide(choose_colors(source, method, device, ranks));
+  }
+
   phases.begin("partition");
   DeviceMatrix matrix;
-  ranks.together([&] { matrix = take_matrix(input, solving, *queue, ranks); });
-  const HaloPlan plan = plan_pieces(matrix, coloring.pieces, coloring.colors, *queue,
+  ranks.together([&] { matrix = source.take_matrix(*queue); });
+  const HaloPlan plan = plan_pieces(matrix, source.division.pieces, source.division.colors, *queue,
                                     make_scratch(arguments, device), ranks);
-  ranks.together([&] {
-    if (arguments.scratch_bytes) report.scratch = plan.report();
-    report.pieces = count_points(plan);
-  });
-  report.pieces = ranks.gather(std::move(report.pieces));
+  if (arguments.scratch_bytes) report.scratch = plan.report();
+  measure(source, matrix, plan, *queue, ranks, report);
+  if (arguments.plot) phases.begin("draw");
+  results.draw_pieces(source, matrix, report);
 
-  if (solving) {
+  std::optional<Solver> solver;
+  if (arguments.verb == Verb::solve) {
     phases.begin("assemble");
-    std::optional<Solver> solver;
     ranks.together([&] {
-      solver.emplace(plan, matrix, take_right_hand_side(input, matrix.rows, *queue), input.name,
+      solver.emplace(plan, matrix,
+                     right_hand_side_of(matrix.rows, std::exchange(given, {}), *queue), source.name,
                      ranks);
       matrix = {};
       queue->wait();
     });
     phases.begin("solve");
-    ranks.together([&] { report.outcome = iterate(*solver, arguments, rows, phases); });
-    if (arguments.output) {
-      phases.begin("write");
-      const std::vector<double> solution = solver->solution();
-      ranks.together([&] {
-        if (output) write_vector(*output, solution);
-      });
-    }
+    ranks.together([&] {
+      report.outcome = iterate(*solver, arguments, source.rows, phases, results.history);
+    });
+  }
+  if (arguments.output || arguments.plot) {
+    phases.begin("write");
+    results.write(source, report,
+                  solver && arguments.output ? solver->solution() : std::vector<double>());
   }
   report.phases = phases.finish();
   return report;

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
 #include <iostream>
 #include <optional>
 #include <system_error>
@@ -11,6 +10,7 @@
 #include "bad_input.hpp"
 #include "failure.hpp"
 #include "job.hpp"
+#include "output/output_file.hpp"
 #include "output/report.hpp"
 #include "output/trace.hpp"
 #include "runnel/device.hpp"
@@ -34,14 +34,9 @@ void print(const Result& result, const Arguments& arguments) {
 }
 
 void check_apart(const Trace& trace, const Arguments& arguments) {
-  const auto place_of = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  const std::filesystem::path place = place_of(trace.path());
-  for (const auto& other :
-       {arguments.file, arguments.colors, arguments.right_hand_side, arguments.output}) {
-    if (other && !place.empty() && place_of(*other) == place) {
+  for (const auto& other : {arguments.file, arguments.colors, arguments.right_hand_side,
+                            arguments.output, arguments.plot}) {
+    if (other && is_same_place(trace.path(), *other)) {
       throw BadInput("--trace {}: the trace would overwrite {}", *arguments.trace, *other);
     }
   }

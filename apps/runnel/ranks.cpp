@@ -55,6 +55,16 @@ class MpiRanks final : public Ranks {
     return mpi::make_halo_plan(world_, owned, relation, sources, options);
   }
 
+  [[nodiscard]] bool can_color_by_graph() const override { return mpi::can_color_by_graph(world_); }
+  [[nodiscard]] Array<int> color(const Relation<>& graph, Index pieces,
+                                 const ColoringOptions& options) const override {
+    return everyones(mpi::color_by_graph(world_, graph, pieces, options));
+  }
+  [[nodiscard]] Array<int> color(const Array<double, 2>& places, Index pieces,
+                                 const ColoringOptions& options) const override {
+    return everyones(mpi::color_by_coordinates(world_, places, pieces, options));
+  }
+
   [[nodiscard]] double fold(Fold how, double value) const override {
     const Array<double> all(std::span<const double>(&value, 1));
     const Queue queue{Device()};
@@ -70,6 +80,23 @@ class MpiRanks final : public Ranks {
   }
 
  private:
+  [[nodiscard]] Array<int> everyones(const Array<int>& own) const {
+    const auto count = static_cast<int>(own.size());
+    std::vector<int> counts(size()), starts(size());
+    MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, MPI_COMM_WORLD);
+    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+    Array<int> all(Index{starts.back()} + counts.back(), "colors");
+    HostAccess<const int> from;
+    HostAccess<int> to;
+    together([&] {
+      from = own.host_read();
+      to = all.host_write();
+    });
+    MPI_Allgatherv(from.data(), count, MPI_INT, to.data(), counts.data(), starts.data(), MPI_INT,
+                   MPI_COMM_WORLD);
+    return all;
+  }
+
   void gather_bytes(std::span<const std::byte> own, const MakeRoom& room) const override {
     const std::uint64_t own_size = own.size();
     std::vector<std::uint64_t> sizes(size());

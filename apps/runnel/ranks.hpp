@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "runnel/coloring.hpp"
 #include "runnel/halo.hpp"
 #include "solver/progress.hpp"
 
@@ -33,6 +34,17 @@ class Ranks {
                                       const Partition<>& sources,
                                       const HaloOptions& options) const {
     return {owned, relation, sources, options};
+  }
+
+  [[nodiscard]] virtual bool can_color_by_graph() const { return runnel::can_color_by_graph(); }
+  /// These take this rank's block of rows, and give the colours of all rows.
+  [[nodiscard]] virtual Array<int> color(const Relation<>& graph, Index pieces,
+                                         const ColoringOptions& options) const {
+    return color_by_graph(graph, pieces, options);
+  }
+  [[nodiscard]] virtual Array<int> color(const Array<double, 2>& places, Index pieces,
+                                         const ColoringOptions& options) const {
+    return color_by_coordinates(places, pieces, options);
   }
 
   [[nodiscard]] virtual double fold(Fold /*how*/, double value) const { return value; }

@@ -1,4 +1,4 @@
-runnel_kernel_sources(runnel-bench mesh.cpp)
+runnel_kernel_sources(runnel-bench coloring.cpp mesh.cpp)
 if(RUNNEL_HAS_CUDA)
   target_sources(runnel-bench PRIVATE gpu_cases.cpp indexing_cases.cu radix_sort.cu stencil.cu)
 endif()

@@ -4,6 +4,7 @@
 
 #include "partition/mesh.hpp"
 #include "partition/radix_sort.hpp"
+#include "runnel/set_operations.hpp"
 
 namespace bench {
 namespace {
@@ -42,6 +43,22 @@ Measurement measure_tiled(Step step) {
       7, [&] { return mesh.time(step, small); }, [&] { return mesh.time(step, ample); });
   measured.note = fmt::format("tiles: {}", mesh.run(step, small).report().tiles);
   return measured;
+}
+
+Measurement measure_small() {
+  constexpr int count = 100'000;
+  Mesh mesh(gpu(), Family::local, count, 16);
+  mesh.prepare(Step::image);
+  const runnel::Partition<> owned = mesh.run(Step::by_field), reached = mesh.run(Step::image);
+  mesh.check(Step::by_field, owned);
+  mesh.check(Step::image, reached);
+  const runnel::Partition<> ghosts = mesh.ghosts();
+  const auto lost = subtract(reached, unite(ghosts, owned)), extra = subtract(ghosts, reached);
+  require(lost.offsets().back() + extra.offsets().back() == 0 &&
+              intersect(ghosts, owned).offsets().back() == 0,
+          "the ghosts are what is reached and not owned");
+  const auto round = [&] { return 1e3 * seconds([&] { mesh.ghosts().ready().wait(); }); };
+  return alternate(101, round, radix_sort_baseline(count));
 }
 
 /// The time and the memory, for each point, of the three field operations together.
@@ -98,6 +115,10 @@ std::vector<Case> gpu_cases() {
                      "the local family in 16 MiB of scratch, against itself with the upper bound",
                      Needs::gpu, [=] { return measure_tiled(step); }});
   }
+  cases.push_back({"partition.gpu.small", "ms", 2.0,
+                   "by-field, image and subtract of 1e5 points in 16 pieces, with one wait at the "
+                   "end, against one CUB radix sort of 1e5 64-bit keys",
+                   Needs::gpu, measure_small});
   cases.push_back(growth("time", "ns", &Cost::nanoseconds));
   cases.push_back(growth("memory", "bytes", &Cost::bytes));
   return cases;

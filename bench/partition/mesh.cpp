@@ -112,6 +112,11 @@ runnel::Partition<> Mesh::run(Step step, const runnel::PartitionOptions& options
   }
 }
 
+runnel::Partition<> Mesh::ghosts() const {
+  const runnel::Partition<> owned = run(Step::by_field);
+  return subtract(image(pointers(runnel::Field{pointers_}), owned, points_), owned);
+}
+
 runnel::ScratchEstimate Mesh::estimate(Step step) const {
   const auto relation = pointers(runnel::Field{pointers_});
   if (step == Step::image) return image_scratch(relation, owned_, points_).at(0);

@@ -37,6 +37,8 @@ class Mesh {
   /// Computes the inputs of a step, and waits for them.
   void prepare(Step step);
   [[nodiscard]] runnel::Partition<> run(Step step, const runnel::PartitionOptions& = {}) const;
+  /// By-field, its image and their difference, with no wait between them.
+  [[nodiscard]] runnel::Partition<> ghosts() const;
   [[nodiscard]] runnel::ScratchEstimate estimate(Step step) const;
   /// Compares up to 64 pieces, evenly spread, with what plain loops over the fields give.
   void check(Step step, const runnel::Partition<>& result) const;

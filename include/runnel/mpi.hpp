@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runnel/mpi/all_reduce.hpp"
+#include "runnel/mpi/coloring.hpp"
 #include "runnel/mpi/communicator.hpp"
 #include "runnel/mpi/grid.hpp"
 #include "runnel/mpi/halo.hpp"

@@ -37,13 +37,14 @@ Partition<N> partition_by_weights(const IndexSpace<N>& space, std::span<const In
       detail::submit_weighted_pieces(SetAccess::raw(space), weights, options));
 }
 
-/// Piece k has the points of `space` whose colour is k. Other colours are ignored.
+/// Piece k has the points of `space` whose colour is k. Other colours are ignored. A colour is an
+/// integer or an enumeration.
 template <class Color, int N>
 Partition<N> partition_by_field(const IndexSpace<N>& space, const Field<Color, N>& field,
                                 Index colors, const PartitionOptions& options = {}) {
   using detail::SetAccess;
   return SetAccess::wrap<Partition<N>>(detail::submit_by_field(
-      SetAccess::raw(space), detail::FieldAccess::raw(pointers(field)), colors, options));
+      SetAccess::raw(space), detail::color_relation(field), colors, options));
 }
 
 /// Piece k has the points whose colour is colors[k]. Throws `invalid_argument` if one is repeated.
@@ -52,9 +53,9 @@ Partition<N> partition_by_field(const IndexSpace<N>& space, const Field<Color, N
                                 std::type_identity_t<std::span<const Color>> colors,
                                 const PartitionOptions& options = {}) {
   using detail::SetAccess;
-  const std::vector<Index> list(colors.begin(), colors.end());
+  const std::vector<Index> list = detail::color_list(colors);
   return SetAccess::wrap<Partition<N>>(detail::submit_by_colors(
-      SetAccess::raw(space), detail::FieldAccess::raw(pointers(field)), list, options));
+      SetAccess::raw(space), detail::color_relation(field), list, options));
 }
 
 /// Piece k has the points of `within` that some point of sources[k] is related to.
@@ -65,6 +66,13 @@ Partition<To> image(const Relation<From, To>& relation, const Partition<From>& s
   return SetAccess::wrap<Partition<To>>(
       detail::submit_image(detail::FieldAccess::raw(relation), SetAccess::raw(sources),
                            SetAccess::raw(within), nullptr, options));
+}
+
+/// The same for one set.
+template <int From, int To>
+IndexSpace<To> image(const Relation<From, To>& relation, const IndexSpace<From>& source,
+                     const IndexSpace<To>& within, const PartitionOptions& options = {}) {
+  return image(relation, Partition<From>(std::vector{source}), within, options)[0];
 }
 
 /// The image without the points of excluded[k], such as the ghosts of each piece. Throws
@@ -87,6 +95,13 @@ Partition<From> preimage(const Relation<From, To>& relation, const Partition<To>
   return SetAccess::wrap<Partition<From>>(
       detail::submit_preimage(detail::FieldAccess::raw(relation), SetAccess::raw(targets),
                               SetAccess::raw(within), options));
+}
+
+/// The same for one set.
+template <int From, int To>
+IndexSpace<From> preimage(const Relation<From, To>& relation, const IndexSpace<To>& target,
+                          const IndexSpace<From>& within, const PartitionOptions& options = {}) {
+  return preimage(relation, Partition<To>(std::vector{target}), within, options)[0];
 }
 
 }  // namespace runnel

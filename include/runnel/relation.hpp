@@ -2,6 +2,9 @@
 
 #include <array>
 #include <concepts>
+#include <span>
+#include <type_traits>
+#include <vector>
 
 #include "runnel/array.hpp"
 #include "runnel/detail/raw_relation.hpp"
@@ -31,6 +34,24 @@ Relation<From, To> pointers(const Field<Coordinates<To>, From>& field) {
   return detail::FieldAccess::wrap<Relation<From, To>>(
       {.kind = detail::RelationKind::places, .field = detail::FieldAccess::raw(field)});
 }
+
+namespace detail {
+/// A field of integers or of an enumeration.
+template <class Color, int N>
+RawRelation color_relation(const Field<Color, N>& field) {
+  using Integer = typename std::conditional_t<std::is_enum_v<Color>, std::underlying_type<Color>,
+                                              std::type_identity<Color>>::type;
+  return {.field = FieldAccess::raw(field), .index_type = integer_type<Integer>()};
+}
+
+template <class Color>
+std::vector<Index> color_list(std::span<const Color> colors) {
+  std::vector<Index> list;
+  list.reserve(colors.size());
+  for (const Color color : colors) list.push_back(static_cast<Index>(color));
+  return list;
+}
+}  // namespace detail
 
 /// Each point is related to all those of the box that the field holds there.
 template <int To, int From>

@@ -4,6 +4,7 @@
 
 #include "runnel/array.hpp"
 #include "runnel/atomic.hpp"
+#include "runnel/coloring.hpp"
 #include "runnel/device.hpp"
 #include "runnel/error.hpp"
 #include "runnel/event.hpp"

@@ -19,8 +19,8 @@ namespace runnel {
 template <class Color, int N>
 std::vector<ScratchEstimate> by_field_scratch(const IndexSpace<N>& space,
                                               const Field<Color, N>& field, Index colors) {
-  return detail::estimate_by_field(detail::SetAccess::raw(space),
-                                   detail::FieldAccess::raw(pointers(field)), colors);
+  return detail::estimate_by_field(detail::SetAccess::raw(space), detail::color_relation(field),
+                                   colors);
 }
 
 /// Also for image_minus().

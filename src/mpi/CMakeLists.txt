@@ -15,3 +15,12 @@ set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIG
 target_sources(runnel_mpi PRIVATE directory.cpp grid.cpp migration.cpp ownership.cpp)
 target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp
                                   partitioning_metadata.cpp partitioning_shares.cpp)
+
+target_sources(runnel_mpi PRIVATE coloring.cpp)
+if(RUNNEL_HAS_SCOTCH)
+  target_sources(runnel_mpi PRIVATE scotch.cpp)
+  target_include_directories(runnel_mpi SYSTEM PRIVATE ${PTSCOTCH_INCLUDE_DIR})
+  target_link_libraries(runnel_mpi PRIVATE ${scotch_libraries})
+else()
+  target_sources(runnel_mpi PRIVATE scotch_absent.cpp)
+endif()

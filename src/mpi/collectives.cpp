@@ -171,6 +171,29 @@ std::vector<Bytes> gather_all(const mpi::Communicator& ranks, std::span<const st
   return parts;
 }
 
+void fold_words(const mpi::Communicator& ranks, std::span<std::uint64_t> sums,
+                std::span<std::uint64_t> maxima) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  BlockingStep step(state);
+  // Some MPIs compare unsigned integers as signed ones, so maxima travel as those.
+  const auto flip = [](std::uint64_t word) { return word ^ std::uint64_t{1} << 63; };
+  auto& words = step.keep(std::vector<std::uint64_t>(sums.begin(), sums.end()));
+  std::ranges::transform(maxima, std::back_inserter(words), flip);
+  const auto start = [&](std::size_t first, std::size_t count, MPI_Op operation) {
+    if (count == 0) return;
+    step.start("MPI_Iallreduce", [&](MPI_Request* request) {
+      return MPI_Iallreduce(MPI_IN_PLACE, &words[first], static_cast<int>(count), MPI_INT64_T,
+                            operation, state.setup, request);
+    });
+  };
+  start(0, sums.size(), MPI_SUM);
+  start(sums.size(), maxima.size(), MPI_MAX);
+  step.wait();
+  state.bytes_sent += words.size() * sizeof(std::uint64_t);
+  std::ranges::copy(std::span(words).first(sums.size()), sums.begin());
+  std::ranges::transform(std::span(words).last(maxima.size()), maxima.begin(), flip);
+}
+
 void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure) {
   CommunicatorState& state = CommunicatorState::of(ranks);
   share_outcome(state, state.setup_call, failure);

@@ -32,6 +32,10 @@ RUNNEL_API std::vector<RankMessage> deliver(const mpi::Communicator& ranks,
 RUNNEL_API std::vector<Bytes> gather_all(const mpi::Communicator& ranks,
                                          std::span<const std::byte> mine);
 
+/// Replaces each word by its sum or its maximum over all ranks. No sum may overflow.
+void fold_words(const mpi::Communicator& ranks, std::span<std::uint64_t> sums,
+                std::span<std::uint64_t> maxima);
+
 /// Returns if no rank passes a failure. Otherwise those that do rethrow theirs, and the others
 /// throw an Error with the code and message of the lowest such rank.
 RUNNEL_API void agree(const mpi::Communicator& ranks, const std::exception_ptr& failure);

@@ -1,71 +1,7 @@
-// Runs the program as a user would.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <array>
-#include <csignal>
-#include <nlohmann/json.hpp>
-#include <sstream>
-#include <utility>
-#include <vector>
-
-#include "command/scratch_folder.hpp"
-#include "runnel/device.hpp"
+#include "command/running.hpp"
 
 namespace runnel::command {
 namespace {
-
-using Json = nlohmann::json;
-using Words = std::vector<std::string>;
-
-constexpr const char* path_of_four = "4 3\n2\n1 3\n2 4\n3\n";
-
-struct Result {
-  int status;
-  std::string out, error;
-};
-
-class Command : public InScratchFolder {
- protected:
-  [[nodiscard]] Result run(Words words) const {
-    const auto own_path = std::filesystem::read_symlink("/proc/self/exe");
-    words.insert(words.begin(), own_path.parent_path() / "runnel");
-    words.insert(words.begin(), launcher.begin(), launcher.end());
-    std::vector<char*> pointers;
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC;
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path("out").c_str(), flags, 0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, path("error").c_str(), flags, 0600);
-    pid_t child = 0;
-    int status = -1;
-    if (posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ) == 0) {
-      waitpid(child, &status, 0);
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents("out"), contents("error")};
-  }
-
-  [[nodiscard]] Json report(Words words, int status = 0) const {
-    words.emplace_back("--json");
-    const Result result = run(words);
-    EXPECT_EQ(result.status, status) << result.error;
-    return Json::parse(result.out);
-  }
-
-  Words launcher;
-};
-
-Json piece(int owned, int ghosts, int shared, int boundary) {
-  return {{"owned", owned}, {"ghosts", ghosts}, {"shared", shared}, {"boundary", boundary}};
-}
 
 TEST_F(Command, TracesItsWorkButNeverOverItsInput) {
   EXPECT_EQ(run({"solve", "--grid", "8x8", "--pieces", "2", "--trace", path("trace")}).status, 0);
@@ -117,7 +53,10 @@ TEST_F(Command, SaysWhyThereIsNoCupti) {
 
 TEST_F(Command, CountsEachPiecesPoints) {
   const Json found = report({"partition", "--grid", "4x6", "--pieces", "3"});
-  EXPECT_EQ(found["pieces"], Json({piece(8, 4, 4, 4), piece(8, 8, 8, 8), piece(8, 4, 4, 4)}));
+  EXPECT_EQ(found["pieces"],
+            Json({piece(8, 4, 4, 4, 1), piece(8, 8, 8, 8, 2), piece(8, 4, 4, 4, 1)}));
+  EXPECT_EQ(found["edge_cut"], 8);
+  EXPECT_EQ(found["imbalance"], 1);
   EXPECT_EQ(found["rows"], 24);
   EXPECT_EQ(found["entries"], 100);
   EXPECT_EQ(found["ranks"], 1);
@@ -154,13 +93,10 @@ TEST_F(Command, RefusesAScratchThatIsNoSizeOrTooLarge) {
 
 TEST_F(Command, TakesTheNumberOfPiecesFromTheColours) {
   const Json found = report({"partition", file(path_of_four), "--colors", file("0\n2\n2\n0", "c")});
-  EXPECT_EQ(found["pieces"], Json({piece(2, 2, 2, 2), piece(0, 0, 0, 0), piece(2, 2, 2, 2)}));
-}
-
-TEST_F(Command, MetisCutsLessThanBlocks) {
-  const Words words = {"partition", "--grid", "200x4", "--pieces", "2", "--method", "metis"};
-  if (mentions(run(words).error, "has no METIS")) GTEST_SKIP() << "built without METIS";
-  EXPECT_LT(report(words)["pieces"][0]["ghosts"], 10);
+  EXPECT_EQ(found["pieces"],
+            Json({piece(2, 2, 2, 2, 1), piece(0, 0, 0, 0, 0), piece(2, 2, 2, 2, 1)}));
+  EXPECT_EQ(found["edge_cut"], 2);
+  EXPECT_EQ(found["imbalance"], 1.5);
 }
 
 TEST_F(Command, WritesTheSolutionForAGivenRightHandSide) {
@@ -180,8 +116,9 @@ TEST_F(Command, WritesTheSolutionForAGivenRightHandSide) {
 
 TEST_F(Command, PrintsATableForPeopleAndNothingElse) {
   const Result result = run({"solve", "--grid", "100x2", "--pieces", "2"});
-  EXPECT_TRUE(mentions(result.out, "piece  owned  ghosts  shared  boundary\n"));
-  EXPECT_TRUE(mentions(result.out, "total    200     200     200       200\n"));
+  EXPECT_TRUE(mentions(result.out, "piece  owned  ghosts  shared  boundary  neighbors\n"));
+  EXPECT_TRUE(mentions(result.out, "total    200     200     200       200          2\n"));
+  EXPECT_TRUE(mentions(result.out, "By blocks: edge cut 100, imbalance 1.000\n"));
   EXPECT_TRUE(mentions(result.out, "Converged after"));
   EXPECT_EQ(result.error, "");
 }
@@ -208,6 +145,12 @@ TEST_F(Command, BadInputIsOneLineAndStatusTwo) {
       {{"solve", graph, "--pieces", "2.5"}, "--pieces 2.5"},
       {{"solve", graph, "--tolerance", "1,5"}, "--tolerance 1,5"},
       {{"solve", graph, "--method", "best"}, "blocks or metis"},
+      {{"solve", graph, "--method", "coordinates"}, "only a mesh has coordinates"},
+      {{"partition", graph, "--output", path("x.VTK")}, "only a mesh can be written as VTK"},
+      {{"partition", graph, "--output", path("x.vtu")}, "end the name in .vtk"},
+      {{"partition", graph, "--plot", path("x.png")}, "end the name in .svg"},
+      {{"partition", graph, "--plot", graph}, "an input too"},
+      {{"partition", graph, "--plot", path("x"), "--output", path("./x")}, "would overwrite"},
       {{"solve", graph, "--device", "abacus"}, "abacus"},
       {{"solve", graph, "--output", graph}, "an input too"},
       {{"solve", path("absent"), "--output", path("no/x")}, "no/x: cannot be written"},
@@ -238,8 +181,9 @@ TEST_F(Command, ARefusalWhileSolvingLeavesTheOldOutput) {
 TEST_F(Command, PartitionsAMatrixWhateverItsValues) {
   const std::string matrix =
       file("%%MatrixMarket matrix coordinate real general\n3 3 3\n1 3 -inf\n2 2 NaN\n3 3 1e400\n");
-  EXPECT_EQ(report({"partition", matrix, "--pieces", "2"})["pieces"],
-            Json({piece(1, 1, 0, 1), piece(2, 0, 1, 0)}));
+  EXPECT_EQ(report({"partition", matrix, "--pieces", "2", "--method", "blocks"})["pieces"],
+            Json({piece(1, 1, 0, 1, 1), piece(2, 0, 1, 0, 0)}));
+  EXPECT_EQ(run({"partition", matrix, "--pieces", "2"}).status, 0);
   EXPECT_EQ(run({"solve", matrix}).status, 2);
 }
 
@@ -276,94 +220,6 @@ TEST_F(Command, ARefusedThreadIsStatusOneWithItsCause) {
   EXPECT_EQ(std::count(result.error.begin(), result.error.end(), '\n'), 1) << result.error;
   EXPECT_EQ(count_files(), 2);  // The two standard streams.
 }
-
-#ifdef RUNNEL_TEST_LAUNCHER
-class CommandOnRanks : public Command {
- protected:
-  void use_ranks(const char* count) { launcher = {RUNNEL_TEST_LAUNCHER, count}; }
-
-  [[nodiscard]] std::vector<double> solution() const {
-    std::istringstream text(contents("x"));
-    std::vector<double> numbers;
-    for (std::string line; std::getline(text, line);) {
-      if (line.find_first_of("% ") == std::string::npos) numbers.push_back(std::stod(line));
-    }
-    return numbers;
-  }
-};
-
-TEST_F(CommandOnRanks, GivesWhatOneProcessDoes) {
-  std::string colors, alternating, right_hand_side;
-  for (int row = 0; row < 60; ++row) {
-    colors += std::to_string(row * row % 7) + "\n";
-    alternating += row % 2 == 0 ? "0\n" : "1\n";
-    right_hand_side += std::to_string(row % 11 - 3) + "\n";
-  }
-  const std::string b = file(right_hand_side, "b");
-  for (const Words& division :
-       {Words{"--pieces", "2"}, Words{"--pieces", "7"}, Words{"--colors", file(colors, "colors")},
-        Words{"--colors", file(alternating, "alternating")}}) {
-    const Words words = {"solve",    "--grid",  "5x4x3",     "--rhs",    b,
-                         "--output", path("x"), division[0], division[1]};
-    launcher.clear();
-    const Json alone = report(words);
-    const std::vector<double> expected = solution();
-    ASSERT_EQ(expected.size(), 60U);
-    std::filesystem::remove(path("x"));
-
-    use_ranks("3");
-    const Json together = report(words);
-    EXPECT_EQ(together["ranks"], 3);
-    for (const char* key : {"rows", "entries", "pieces", "iterations", "converged"}) {
-      EXPECT_EQ(together[key], alone[key]) << key;
-    }
-    const std::vector<double> found = solution();
-    ASSERT_EQ(found.size(), expected.size());
-    for (std::size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-10);
-  }
-}
-
-TEST_F(CommandOnRanks, APenaltyOnOneRankDoesNotHideTheOthers) {
-  use_ranks("2");
-  const std::string matrix =
-      file("%%MatrixMarket matrix array real symmetric\n3 3\n1e40\n-1\n0\n2\n-1\n2\n");
-  EXPECT_EQ(run({"solve", matrix, "--rhs", file("3e40 0 0", "b"), "--output", path("x")}).status,
-            0);
-  const std::vector<double> x = solution();
-  ASSERT_EQ(x.size(), 3U);
-  for (int row = 0; row < 3; ++row) EXPECT_NEAR(x[row], 3 - row, 1e-7);
-}
-
-TEST_F(CommandOnRanks, AnOverflowOnOneRankEndsAll) {
-  use_ranks("2");
-  const std::string matrix =
-      file("%%MatrixMarket matrix array real symmetric\n2 2\n1\n0\n1e-200\n");
-  const Result result = run({"solve", matrix, "--rhs", file("1 1e200", "b")});
-  EXPECT_EQ(result.status, 1);
-  EXPECT_TRUE(mentions(result.error, "the solution overflows"));
-}
-
-TEST_F(CommandOnRanks, EachWritesATraceOfItsOwn) {
-  use_ranks("2");
-  EXPECT_EQ(run({"partition", "--grid", "8", "--trace", path("t.json")}).status, 0);
-  for (const char* name : {"t.0.json", "t.1.json"})
-    EXPECT_TRUE(mentions(contents(name), "traceEvents"));
-}
-
-TEST_F(CommandOnRanks, HasAPieceForEachRankEvenWithFewerRows) {
-  use_ranks("3");
-  EXPECT_EQ(report({"solve", "--grid", "2"})["pieces"],
-            Json({piece(0, 0, 0, 0), piece(1, 1, 1, 1), piece(1, 1, 1, 1)}));
-}
-
-TEST_F(CommandOnRanks, WhatOnlyOneRankRefusesEndsAllWithOneComplaint) {
-  use_ranks("2");
-  const Result result = run({"solve", "--grid", "8", "--output", path("nowhere/x")});
-  EXPECT_EQ(result.status, 2);
-  EXPECT_NE(result.error.find("nowhere/x"), std::string::npos);
-  EXPECT_EQ(result.error.find("nowhere/x"), result.error.rfind("nowhere/x"));
-}
-#endif
 
 }  // namespace
 }  // namespace runnel::command

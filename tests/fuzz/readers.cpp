@@ -13,6 +13,7 @@
 #include "input/problem.hpp"
 #include "input/row_values.hpp"
 #include "input/symmetry.hpp"
+#include "plot/mesh_panel.hpp"
 
 // In place of the real limits, under which a few bytes may rightly ask for gigabytes.
 std::optional<std::string> runnel::command::why_too_large(double rows, double entries,
@@ -45,6 +46,18 @@ void check_matrix(const SparseMatrix& matrix) {
   }
 }
 
+void check_mesh(const Mesh& mesh) {
+  std::vector<std::int32_t> colors;
+  for (Index cell = 0; cell < mesh.cells(); ++cell) {
+    check(std::ssize(mesh.corners_of(cell)) == facts_of(mesh.shapes[cell]).corners,
+          "a cell has its shape's corners");
+    for (const double x : center_of(mesh, cell)) check(std::isfinite(x), "centres are finite");
+    colors.push_back(static_cast<std::int32_t>(cell % 2));
+  }
+  const auto panel = draw_mesh(mesh, colors);
+  check(!panel || panel->shapes.find("nan") == std::string::npos, "a plot has only numbers");
+}
+
 Numbers matrix_in(const std::string& path) {
   Problem problem = read_problem(path);
   const SparseMatrix& matrix = problem.matrix;
@@ -52,6 +65,7 @@ Numbers matrix_in(const std::string& path) {
   check(!problem.known_symmetric || !find_asymmetry(matrix), "a symmetric matrix is so");
   check(std::ssize(problem.row_weights) == matrix.rows() * problem.weights_per_row,
         "each row has its weights");
+  if (problem.mesh) check_mesh(*problem.mesh);
   Numbers all = matrix.values;
   all.insert(all.end(), matrix.offsets.begin(), matrix.offsets.end());
   all.insert(all.end(), matrix.columns.begin(), matrix.columns.end());

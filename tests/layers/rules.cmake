@@ -1,6 +1,6 @@
 # The rules of who may include and name what.
 
-set(layers core backend memory schedule array index queue partition halo profile mpi)
+set(layers core backend memory schedule array index queue partition halo color profile mpi)
 
 # The layer of each public header, by its path under include/runnel/ without the extension. A header
 # that is not listed belongs to the latest layer among those that it includes.
@@ -11,6 +11,7 @@ set(public_index index_space)
 set(public_queue queue future plugin)
 set(public_partition partition relation field)
 set(public_halo halo grid)
+set(public_color coloring)
 set(public_profile profiler profile_region)
 set(public_mpi mpi mpi/communicator)
 

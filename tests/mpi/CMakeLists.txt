@@ -49,7 +49,7 @@ runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
                     RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled
                          cuda:2:funneled)
 
-runnel_add_mpi_test(mpi-mesh SOURCES mesh_test.cpp migration_test.cpp
+runnel_add_mpi_test(mpi-mesh SOURCES coloring_test.cpp mesh_test.cpp migration_test.cpp
                     RUNS host:2:multiple host:5:funneled emulated:3:funneled cuda:2:funneled)
 
 add_executable(test-mpi-finalize finalize.cpp)
@@ -87,6 +87,7 @@ endforeach()
 # Runnel::mpi without any.
 if(NOT RUNNEL_SANITIZE)
   get_target_property(sources runnel_mpi SOURCES)
+  list(TRANSFORM sources REPLACE "^scotch.cpp$" scotch_absent.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/mpi/ REGEX "^[^/]")
   add_library(runnel_mpi_unoptimised MODULE ${sources})
   target_include_directories(runnel_mpi_unoptimised PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -13,6 +13,7 @@ namespace runnel::command {
 
 inline constexpr Index max_rows = std::numeric_limits<std::int32_t>::max();
 inline constexpr Index max_pieces = 65'536;
+inline constexpr Index max_cells_on_a_face = 64;
 inline constexpr std::size_t max_line_bytes = std::size_t{256} << 20;
 
 /// Why a matrix of this size passes a limit or cannot fit in memory, if that is so. The sizes are

@@ -59,7 +59,7 @@ void check_memory(const TextFile& file, const MarketHeader& header, Index listed
   if (const auto why = why_too_large(rows, stored + mirrored, stored)) file.refuse("{}", *why);
 }
 
-void parse_sizes(const TextFile& file, MarketHeader& header) {
+void parse_sizes(const TextFile& file, MarketHeader& header, int readers) {
   Words words(file);
   header.rows = words.integer("number of rows", 0, max_rows);
   header.columns = words.integer("number of columns", 0, max_rows);
@@ -82,7 +82,7 @@ void parse_sizes(const TextFile& file, MarketHeader& header) {
     file.refuse("the size line promises {} entries, more than the file can hold", header.stored);
   }
   // A dense file's zeros take no memory, so its other entries are checked as they come.
-  check_memory(file, header, header.dense ? 0 : header.stored);
+  check_memory(file, header, header.dense ? 0 : header.stored / readers);
 }
 
 struct Value {
@@ -112,9 +112,10 @@ Words next_entry(TextFile& file, const MarketHeader& header, Index done) {
   return Words(file);
 }
 
-MarketEntries read_coordinates(TextFile& file, const MarketHeader& header, bool values_needed) {
+MarketEntries read_coordinates(TextFile& file, const MarketHeader& header, bool values_needed,
+                               const EntryFilter& filter) {
   MarketEntries entries;
-  reserve_large(entries.list, header.stored);
+  reserve_large(entries.list, filter.part_of(header.stored));
   for (Index done = 0; done < header.stored; ++done) {
     Words words = next_entry(file, header, done);
     const auto row = static_cast<std::int32_t>(words.integer("row", 1, header.rows) - 1);
@@ -123,13 +124,14 @@ MarketEntries read_coordinates(TextFile& file, const MarketHeader& header, bool 
     if (values_needed && header.mirror == Mirror::negated && row == column && value != 0) {
       file.refuse("a skew-symmetric matrix has only zeros on its diagonal");
     }
-    entries.list.push_back({row, column, value});
+    if (filter.keeps(row, column)) entries.list.push_back({row, column, value});
     entries.underflowed |= words.underflowed();
   }
   return entries;
 }
 
-MarketEntries read_array(TextFile& file, const MarketHeader& header, bool values_needed) {
+MarketEntries read_array(TextFile& file, const MarketHeader& header, bool values_needed,
+                         const EntryFilter& filter) {
   constexpr std::size_t entries_between_checks = 1 << 18;
   MarketEntries entries;
   Index done = 0;
@@ -140,7 +142,7 @@ MarketEntries read_array(TextFile& file, const MarketHeader& header, bool values
       Words words = next_entry(file, header, done++);
       const Value value = read_value(words, header.field, values_needed);
       entries.underflowed |= words.underflowed();
-      if (value.is_zero) continue;
+      if (value.is_zero || !filter.keeps(row, column)) continue;
       entries.list.push_back({row, column, value.kept});
       if (entries.list.size() % entries_between_checks == 0)
         check_memory(file, header, std::ssize(entries.list));
@@ -151,11 +153,11 @@ MarketEntries read_array(TextFile& file, const MarketHeader& header, bool values
 
 }  // namespace
 
-std::optional<MarketHeader> read_market_header(TextFile& file) {
+std::optional<MarketHeader> read_market_header(TextFile& file, int readers) {
   std::optional<MarketHeader> header;
   while (file.next_line()) {
     if (!Words(file).at_end()) {
-      if (header) parse_sizes(file, *header);
+      if (header) parse_sizes(file, *header, readers);
       return header;
     }
     if (!header) header = parse_banner(file);
@@ -163,9 +165,10 @@ std::optional<MarketHeader> read_market_header(TextFile& file) {
   file.refuse("the file ends before {}", header ? "the size line" : "any data");
 }
 
-MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed) {
-  auto entries = header.dense ? read_array(file, header, values_needed)
-                              : read_coordinates(file, header, values_needed);
+MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed,
+                                  const EntryFilter& filter) {
+  auto entries = header.dense ? read_array(file, header, values_needed, filter)
+                              : read_coordinates(file, header, values_needed, filter);
   if (file.next_data_line()) {
     const bool one_triangle = header.dense && header.mirror != Mirror::none;
     file.refuse("there are more entries than the {} that the size line promises{}", header.stored,

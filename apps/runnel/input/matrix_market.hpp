@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "input/share.hpp"
 #include "input/sparse_matrix.hpp"
 #include "input/text_file.hpp"
 
@@ -21,7 +22,7 @@ struct MarketHeader {
 
 /// Moves a newly opened file to its first line of data. If a banner came before, that is the size
 /// line; if not, there is no header.
-std::optional<MarketHeader> read_market_header(TextFile& file);
+std::optional<MarketHeader> read_market_header(TextFile& file, int readers = 1);
 
 struct MarketEntries {
   std::vector<Entry> list;
@@ -30,6 +31,7 @@ struct MarketEntries {
 
 /// The rest of the file, indexed from 0. Of a complex value only the real part is kept. The values
 /// are ones if the file is a pattern or they are not needed, and then any number will do.
-MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed);
+MarketEntries read_market_entries(TextFile& file, const MarketHeader& header, bool values_needed,
+                                  const EntryFilter& filter = {});
 
 }  // namespace runnel::command

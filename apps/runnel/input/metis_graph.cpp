@@ -19,8 +19,9 @@ struct GraphHeader {
   Index vertex_weights = 0;
 };
 
-GraphHeader parse_header(const TextFile& file) {
-  constexpr const char* neither = "expected a %%MatrixMarket banner or a METIS header";
+GraphHeader parse_header(const TextFile& file, int readers) {
+  constexpr const char* neither =
+      "expected a %%MatrixMarket banner, a Gmsh $MeshFormat or a METIS header";
   if (file.line().starts_with("\x1B[")) {
     file.refuse("{}, but the line starts with a terminal's colour code; save it as plain text",
                 neither);
@@ -55,7 +56,8 @@ GraphHeader parse_header(const TextFile& file) {
     file.refuse("the header promises {} vertices and {} edges, more than the file can hold",
                 header.vertices, header.edges);
   }
-  if (const auto why = why_too_large(vertices, numbers, 2 * static_cast<double>(header.edges)))
+  if (const auto why = why_too_large(vertices, numbers / readers,
+                                     2 * static_cast<double>(header.edges) / readers))
     file.refuse("{}", *why);
   return header;
 }
@@ -87,12 +89,14 @@ void check_both_ends(const TextFile& file, const SparseMatrix& graph,
 
 }  // namespace
 
-Problem read_metis_graph(TextFile& file, bool weights_needed) {
-  const GraphHeader header = parse_header(file);
-  const auto promised = static_cast<std::size_t>(2 * header.edges);
+Problem read_metis_graph(TextFile& file, bool weights_needed, const Share& share) {
+  const GraphHeader header = parse_header(file, share.readers);
+  const EntryFilter filter(share, header.vertices);
+  const Index promised = 2 * header.edges;
+  Index ends = 0;
   Problem problem{.kind = Problem::Kind::graph, .weights_per_row = header.vertex_weights};
   std::vector<Entry> entries;
-  reserve_large(entries, promised);
+  reserve_large(entries, filter.part_of(promised));
   std::vector<Index> lines;
 
   for (std::int32_t vertex = 0; vertex < header.vertices; ++vertex) {
@@ -100,7 +104,7 @@ Problem read_metis_graph(TextFile& file, bool weights_needed) {
       // A blank last line that lacks its newline leaves no trace.
       const bool could_be_blank = !header.has_sizes && header.vertex_weights == 0;
       if (vertex + 1 == header.vertices && file.ends_in_newline() && could_be_blank &&
-          entries.size() == promised) {
+          ends == promised) {
         break;
       }
       file.refuse("the file ends after {} of the {} vertices that the header promises", vertex,
@@ -118,10 +122,12 @@ Problem read_metis_graph(TextFile& file, bool weights_needed) {
       if (header.has_edge_weights) {
         weight = weights_needed ? words.real("edge weight") : words.any_real("edge weight");
       }
-      if (entries.size() == promised) {
+      if (ends++ == promised) {
         file.refuse("there are more edges than the {} that the header promises", header.edges);
       }
-      entries.push_back({vertex, static_cast<std::int32_t>(neighbour), weight});
+      if (filter.keeps(vertex, neighbour)) {
+        entries.push_back({vertex, static_cast<std::int32_t>(neighbour), weight});
+      }
     }
   }
   if (file.next_data_line()) {
@@ -129,14 +135,15 @@ Problem read_metis_graph(TextFile& file, bool weights_needed) {
         "there are more vertices than the {} that the header promises (a blank line counts as one)",
         header.vertices);
   }
-  if (entries.size() < promised) {
+  if (ends < promised) {
     file.refuse("the header promises {} edges, each listed at both ends, but there are {} ends",
-                header.edges, entries.size());
+                header.edges, ends);
   }
   problem.matrix = assemble(header.vertices, entries, Mirror::none);
   if (!weights_needed) std::ranges::fill(problem.matrix.values, 1);
   check_both_ends(file, problem.matrix, lines);
   problem.known_symmetric = true;
+  problem.has_edge_weights = header.has_edge_weights;
   return problem;
 }
 

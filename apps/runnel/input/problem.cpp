@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "input/gmsh.hpp"
 #include "input/grid.hpp"
 #include "input/large_vector.hpp"
 #include "input/matrix_market.hpp"
@@ -12,17 +13,20 @@
 namespace runnel::command {
 namespace {
 
-Problem read_matrix(TextFile& file, const MarketHeader& header, bool values_needed) {
+Problem read_matrix(TextFile& file, const MarketHeader& header, bool values_needed,
+                    const Share& share) {
   if (header.rows != header.columns) {
     file.refuse("the matrix must be square, but has {} rows and {} columns", header.rows,
                 header.columns);
   }
-  Problem problem;
-  const std::vector<Entry> entries = read_market_entries(file, header, values_needed).list;
+  Problem problem{.has_both_triangles = share.has_both_triangles};
+  const std::vector<Entry> entries =
+      read_market_entries(file, header, values_needed, {share, header.rows}).list;
   if (header.mirror == Mirror::none) {
     problem.matrix = assemble(header.rows, entries, Mirror::none);
   } else if (values_needed) {
-    problem.matrix = assemble_symmetric(header.rows, entries, header.mirror, file.path());
+    problem.matrix = assemble_symmetric(header.rows, entries, header.mirror,
+                                        problem.has_both_triangles, file.path());
   } else {
     problem.matrix = assemble(header.rows, entries, Mirror::equal);
   }
@@ -32,13 +36,21 @@ Problem read_matrix(TextFile& file, const MarketHeader& header, bool values_need
   return problem;
 }
 
+Problem read_mesh(TextFile& file, const Share& share) {
+  Problem problem{.kind = Problem::Kind::graph, .known_symmetric = true};
+  problem.mesh = read_gmsh(file);  // Within the braces, g++ 12 would free twice if this threw.
+  problem.matrix = cell_graph(*problem.mesh, {share, problem.mesh->cells()}, file.path());
+  return problem;
+}
+
 }  // namespace
 
-Problem read_problem(const std::string& path, Need need) {
+Problem read_problem(const std::string& path, Need need, const Share& share) {
   TextFile file(path);
-  const auto header = read_market_header(file);
-  Problem problem = header ? read_matrix(file, *header, need == Need::values)
-                           : read_metis_graph(file, need != Need::pattern);
+  const auto header = read_market_header(file, share.readers);
+  Problem problem = header              ? read_matrix(file, *header, need == Need::values, share)
+                    : starts_gmsh(file) ? read_mesh(file, share)
+                                        : read_metis_graph(file, need != Need::pattern, share);
   problem.name = path;
   if (const auto entry = find_overflow(problem.matrix)) {
     throw BadInput("{}: the sum of the entries at row {}, column {} overflows a double", path,

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "input/mesh.hpp"
+#include "input/share.hpp"
 #include "input/sparse_matrix.hpp"
 
 namespace runnel::command {
@@ -18,10 +21,13 @@ struct Problem {
 
   std::string name;  ///< For messages.
   Kind kind = Kind::real;
-  SparseMatrix matrix;
+  SparseMatrix matrix;           ///< It has every row, but only the entries that the Share keeps.
   bool known_symmetric = false;  ///< At least to rounding.
   Index weights_per_row = 0;
   std::vector<Index> row_weights;
+  bool has_edge_weights = false;
+  bool has_both_triangles = false;  ///< Under a banner that declares a symmetry.
+  std::optional<Mesh> mesh;         ///< If the matrix is the graph of its cells.
 };
 
 /// How much of a file its reader will use. Numbers that are not needed may be infinite or NaN, and
@@ -32,8 +38,9 @@ enum class Need {
   values,
 };
 
-/// Reads a Matrix Market file or a METIS graph, whichever the content is. Throws BadInput.
-Problem read_problem(const std::string& path, Need need = Need::values);
+/// Reads a Matrix Market file, a METIS graph or a Gmsh mesh, whichever the content is. Throws
+/// BadInput.
+Problem read_problem(const std::string& path, Need need = Need::values, const Share& share = {});
 
 /// The whole matrix of a grid "NX[xNY[xNZ]]", on the host. Throws BadInput.
 Problem poisson_problem(std::string_view text);

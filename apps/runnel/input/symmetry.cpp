@@ -60,16 +60,20 @@ std::string describe_pair(const SparseMatrix& matrix, const Entry& entry) {
 }
 
 SparseMatrix assemble_symmetric(Index rows, const std::vector<Entry>& entries, Mirror mirror,
-                                const std::string& path) {
-  if (has_values_on_both_sides(entries)) {
+                                bool& has_both, const std::string& path) {
+  if (has_both || has_values_on_both_sides(entries)) {
     SparseMatrix stored = assemble(rows, entries, Mirror::none);
-    if (const auto twice = find_pair_stored_twice(stored)) {
+    const auto twice = find_pair_stored_twice(stored);
+    has_both |= twice.has_value();
+    if (has_both) {
       const auto odd = find_asymmetry(stored, mirror);
       if (!odd) return stored;
       throw BadInput(
-          "{}: both triangles are stored, as at row {}, column {}, and they disagree with the "
-          "banner's symmetry: {}; store one triangle only",
-          path, twice->row + 1, twice->column + 1, describe_pair(stored, *odd));
+          "{}: both triangles are stored{}, and they disagree with the banner's symmetry: {}; "
+          "store one triangle only",
+          path,
+          twice ? fmt::format(", as at row {}, column {}", twice->row + 1, twice->column + 1) : "",
+          describe_pair(stored, *odd));
     }
   }
   return assemble(rows, entries, mirror);

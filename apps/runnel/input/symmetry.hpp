@@ -1,4 +1,4 @@
-// Compares the two triangles of a whole matrix.
+// Compares the two triangles of a matrix.
 #pragma once
 
 #include <optional>
@@ -17,9 +17,10 @@ std::optional<Entry> find_asymmetry(const SparseMatrix& matrix, Mirror mirror = 
 std::string describe_pair(const SparseMatrix& matrix, const Entry& entry);
 
 /// The matrix of a file whose banner declares a symmetry. The entries are mirrored, unless some
-/// pair is stored in both triangles: then the file is taken to hold the whole matrix. Throws
-/// BadInput, which names `path`, if that matrix lacks the symmetry.
+/// pair is stored in both triangles: then the file is taken to hold the whole matrix. That sets
+/// `has_both`, which may also be set already. Throws BadInput, which names `path`, if that matrix
+/// lacks the symmetry.
 SparseMatrix assemble_symmetric(Index rows, const std::vector<Entry>& entries, Mirror mirror,
-                                const std::string& path);
+                                bool& has_both, const std::string& path);
 
 }  // namespace runnel::command

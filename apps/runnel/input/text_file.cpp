@@ -43,9 +43,13 @@ TextFile::TextFile(std::string path) : path_(std::move(path)) {
   if (const auto wrapping = wrapping_of(start); !wrapping.empty()) {
     throw BadInput("{}: this is {}; unpack it first", path_, wrapping);
   }
+  // Such a mesh has the number 1, in binary, on its third line.
+  has_binary_parts_ =
+      start.starts_with("$MeshFormat") && start.substr(0, 64).find('\0') != start.npos;
   decoder_.emplace(path_, start);
   append_text(start);
-  if (std::string_view(buffer_.data(), end_).find('\0') != std::string_view::npos) {
+  if (!has_binary_parts_ &&
+      std::string_view(buffer_.data(), end_).find('\0') != std::string_view::npos) {
     throw BadInput("{}: this is not a text file in ASCII, UTF-8, or UTF-16 with a byte-order mark",
                    path_);
   }
@@ -85,6 +89,7 @@ void TextFile::append_text(std::string_view bytes) {
   buffer_.resize(std::max(buffer_.size(), end_ + room));
   end_ += decoder_->decode(bytes, {buffer_.data() + end_, room});
   exhausted_ = bytes.empty();
+  if (has_binary_parts_) tidied_ = end_;
   tidy();
 }
 
@@ -138,7 +143,17 @@ bool TextFile::next_data_line() {
   return false;
 }
 
+void TextFile::read_raw(void* to, std::size_t count) {
+  while (end_ - begin_ < count) {
+    if (exhausted_) refuse("the file ends inside its binary data");
+    append_text(read_bytes());
+  }
+  std::memcpy(to, buffer_.data() + begin_, count);
+  begin_ += count;
+}
+
 void TextFile::refuse_line(Index number, const std::string& cause) const {
+  if (has_binary_parts_) throw BadInput("{}: {}", path_, cause);
   if (number == 0) throw BadInput("{}: the file is empty", path_);
   throw BadInput("{}:{}: {}", path_, number, cause);
 }

@@ -28,11 +28,15 @@ class TextFile {
   /// As next_line(), passing over blank lines and comments.
   bool next_data_line();
 
+  /// Takes the bytes after the current line, of a Gmsh mesh that has binary parts.
+  void read_raw(void* to, std::size_t count);
+
   /// Valid until the next move. It may end in carriage returns.
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] Index line_number() const { return line_number_; }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool ends_in_newline() const { return ends_in_newline_; }
+  [[nodiscard]] bool has_binary_parts() const { return has_binary_parts_; }
   /// The text is no longer than this, which is infinite for a pipe.
   [[nodiscard]] double most_bytes() const { return most_bytes_; }
 
@@ -59,6 +63,7 @@ class TextFile {
   double most_bytes_ = std::numeric_limits<double>::infinity();
   std::vector<char> bytes_;
   std::optional<Decoder> decoder_;
+  bool has_binary_parts_ = false;
   bool exhausted_ = false;
   bool ends_in_newline_ = false;
   std::vector<char> buffer_;

@@ -17,14 +17,17 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 }  // namespace
 
 std::string as_json(const Report& report) {
-  Json json = {{"input", report.input},        {"rows", report.rows},   {"entries", report.entries},
-               {"device", report.device.id()}, {"ranks", report.ranks}, {"pieces", Json::array()},
-               {"seconds", Json::object()}};
+  Json json = {{"input", report.input},         {"rows", report.rows},
+               {"entries", report.entries},     {"device", report.device.id()},
+               {"ranks", report.ranks},         {"method", report.method},
+               {"pieces", Json::array()},       {"edge_cut", report.edge_cut},
+               {"imbalance", report.imbalance}, {"seconds", Json::object()}};
   for (const PieceCounts& piece : report.pieces) {
     json["pieces"].push_back({{"owned", piece.owned},
                               {"ghosts", piece.ghosts},
                               {"shared", piece.shared},
-                              {"boundary", piece.boundary}});
+                              {"boundary", piece.boundary},
+                              {"neighbors", piece.neighbors}});
   }
   for (const Phase& phase : report.phases) json["seconds"][phase.name] = phase.seconds;
   if (const auto& scratch = report.scratch) {

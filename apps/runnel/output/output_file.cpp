@@ -124,6 +124,14 @@ void OutputFile::write(const std::function<void(std::FILE*)>& contents) const {
   }
 }
 
+bool is_same_place(const std::string& one, const std::string& other) {
+  const auto place_of = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return !place_of(one).empty() && place_of(one) == place_of(other);
+}
+
 void write_copy(const OutputFile& file, const fs::path& source) {
   file.write([&](std::FILE* stream) {
     const Stream from(std::fopen(source.c_str(), "re"));

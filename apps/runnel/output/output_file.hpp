@@ -23,6 +23,9 @@ class OutputFile {
   std::filesystem::path target_;  ///< Empty for a pipe or a device.
 };
 
+/// Whether two paths name one place, at which there need be no file yet.
+bool is_same_place(const std::string& one, const std::string& other);
+
 void write_copy(const OutputFile& file, const std::filesystem::path& source);
 
 /// Writes a Matrix Market array of one column, whose values read back exactly.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,11 +13,12 @@ struct Phase {
   double seconds = 0;
 };
 
-/// Times the phases of a run. If standard error is a terminal, shows the current one on a line that
-/// is gone by the end.
+/// Times the phases of a run. On a terminal it shows the current one, on a line that is gone by the
+/// end. A log gets a line each time that a phase has gone on for another `log_interval`.
 class Phases {
  public:
-  Phases();
+  /// A null stream gets nothing.
+  explicit Phases(std::FILE* stream, std::chrono::seconds log_interval = std::chrono::seconds(10));
   Phases(const Phases&) = delete;
   Phases& operator=(const Phases&) = delete;
   ~Phases();
@@ -35,6 +37,8 @@ class Phases {
   void show(std::string_view line);
 
   std::vector<Phase> phases_;
+  std::FILE* stream_;
+  std::chrono::seconds log_interval_;
   bool on_terminal_;
   Clock::time_point began_, shown_;
 };

@@ -13,7 +13,7 @@
 namespace runnel::command {
 
 struct PieceCounts {
-  Index owned, ghosts, shared, boundary;
+  Index owned, ghosts, shared, boundary, neighbors;
 };
 
 struct Report {
@@ -21,7 +21,9 @@ struct Report {
   Index rows = 0, entries = 0;
   Device device;
   int ranks = 1;
+  std::string method;  ///< What chose the pieces.
   std::vector<PieceCounts> pieces;
+  double edge_cut = 0, imbalance = 1;
   std::optional<PartitionReport> scratch;  ///< Only if its size was given.
   std::vector<Phase> phases;
   std::optional<Outcome> outcome;

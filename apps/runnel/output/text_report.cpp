@@ -27,10 +27,11 @@ std::string aligned(const Table& table, std::size_t left) {
 }
 
 Table piece_table(const std::vector<PieceCounts>& pieces) {
-  Table table = {{"piece", "owned", "ghosts", "shared", "boundary"}};
+  Table table = {{"piece", "owned", "ghosts", "shared", "boundary", "neighbors"}};
   const auto add = [&](const std::string& label, const PieceCounts& counts) {
     table.push_back({label, std::to_string(counts.owned), std::to_string(counts.ghosts),
-                     std::to_string(counts.shared), std::to_string(counts.boundary)});
+                     std::to_string(counts.shared), std::to_string(counts.boundary),
+                     std::to_string(counts.neighbors)});
   };
   PieceCounts total{};
   for (std::size_t k = 0; k < pieces.size(); ++k) {
@@ -39,6 +40,7 @@ Table piece_table(const std::vector<PieceCounts>& pieces) {
     total.ghosts += pieces[k].ghosts;
     total.shared += pieces[k].shared;
     total.boundary += pieces[k].boundary;
+    total.neighbors += pieces[k].neighbors;
   }
   if (pieces.size() > 1) add("total", total);
   return table;
@@ -64,11 +66,15 @@ std::string on_one_line(std::string_view text) {
 }
 
 std::string as_text(const Report& report) {
-  std::string text =
-      fmt::format("{}: {} rows, {} entries, on {} ({}){}\n\n{}\n{}", on_one_line(report.input),
-                  report.rows, report.entries, report.device.id(), report.device.name(),
-                  report.ranks > 1 ? fmt::format(", {} ranks", report.ranks) : "",
-                  aligned(piece_table(report.pieces), 0), aligned(phase_table(report.phases), 1));
+  std::string text = fmt::format(
+      "{}: {} rows, {} entries, on {} ({}){}\n\n{}{}\n{}", on_one_line(report.input), report.rows,
+      report.entries, report.device.id(), report.device.name(),
+      report.ranks > 1 ? fmt::format(", {} ranks", report.ranks) : "",
+      aligned(piece_table(report.pieces), 0),
+      report.pieces.size() > 1 ? fmt::format("\nBy {}: edge cut {}, imbalance {:.3f}\n",
+                                             report.method, report.edge_cut, report.imbalance)
+                               : "",
+      aligned(phase_table(report.phases), 1));
   if (const auto& scratch = report.scratch) {
     text += fmt::format("\nThe ghosts took {} tile{} and {} bytes of scratch.\n", scratch->tiles,
                         scratch->tiles == 1 ? "" : "s", scratch->peak_scratch_bytes);

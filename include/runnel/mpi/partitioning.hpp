@@ -52,9 +52,8 @@ Partition<N> partition_by_field(const Communicator& ranks, const IndexSpace<N>& 
                                 const Field<Color, N>& field, Index own_colors,
                                 const PartitionOptions& options = {}) {
   using detail::SetAccess;
-  return SetAccess::wrap<Partition<N>>(
-      detail::by_field_across(ranks, SetAccess::raw(space),
-                              detail::FieldAccess::raw(pointers(field)), own_colors, options));
+  return SetAccess::wrap<Partition<N>>(detail::by_field_across(
+      ranks, SetAccess::raw(space), detail::color_relation(field), own_colors, options));
 }
 
 /// This rank's piece k has the points whose colour is own_colors[k]. Throws `invalid_argument` if a
@@ -65,9 +64,9 @@ Partition<N> partition_by_field(const Communicator& ranks, const IndexSpace<N>& 
                                 std::type_identity_t<std::span<const Color>> own_colors,
                                 const PartitionOptions& options = {}) {
   using detail::SetAccess;
-  const std::vector<Index> list(own_colors.begin(), own_colors.end());
+  const std::vector<Index> list = detail::color_list(own_colors);
   return SetAccess::wrap<Partition<N>>(detail::by_colors_across(
-      ranks, SetAccess::raw(space), detail::FieldAccess::raw(pointers(field)), list, options));
+      ranks, SetAccess::raw(space), detail::color_relation(field), list, options));
 }
 
 /// Piece k has the points of `within` that some point of sources[k] is related to, on any rank.
@@ -103,6 +102,20 @@ Partition<From> preimage(const Communicator& ranks, const Relation<From, To>& re
   return SetAccess::wrap<Partition<From>>(
       detail::preimage_across(ranks, detail::FieldAccess::raw(relation), SetAccess::raw(targets),
                               SetAccess::raw(within), options));
+}
+
+/// These two take one set on each rank.
+template <int From, int To>
+IndexSpace<To> image(const Communicator& ranks, const Relation<From, To>& relation,
+                     const IndexSpace<From>& source, const IndexSpace<To>& within,
+                     const PartitionOptions& options = {}) {
+  return image(ranks, relation, Partition<From>(std::vector{source}), within, options)[0];
+}
+template <int From, int To>
+IndexSpace<From> preimage(const Communicator& ranks, const Relation<From, To>& relation,
+                          const IndexSpace<To>& target, const IndexSpace<From>& within,
+                          const PartitionOptions& options = {}) {
+  return preimage(ranks, relation, Partition<To>(std::vector{target}), within, options)[0];
 }
 
 }  // namespace runnel::mpi
