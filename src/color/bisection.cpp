@@ -16,11 +16,11 @@ constexpr Index bins_in_all = 1024, least_bins = 16;
 /// A cut may miss its aim by the mean piece's weight over this.
 constexpr Word tolerance_divisor = 400;
 
-struct Interval {
+struct KeyRange {
   double lowest, highest;
 };
 
-Interval interval_at(const Totals& totals, Index slot) {
+KeyRange range_at(const Totals& totals, Index slot) {
   return {from_ordered_bits(~totals.maxima[2 * slot]),
           from_ordered_bits(totals.maxima[2 * slot + 1])};
 }
@@ -81,7 +81,7 @@ class Bisection {
       parts_[k].weight_before_search = parts_[k].weight_before;
       if (parts_[k].pieces == 1 || is_vacant(bounds, k * job_.axes)) continue;
       const auto half_length = [&](int axis) {
-        const Interval span = interval_at(bounds, k * job_.axes + axis);
+        const KeyRange span = range_at(bounds, k * job_.axes + axis);
         return span.highest / 2 - span.lowest / 2;
       };
       Cut& cut = cuts_[k];
@@ -89,11 +89,11 @@ class Bisection {
         if (half_length(axis) > half_length(cut.axis)) cut.axis = axis;
       }
       cut.state = Cut::searching;
-      search_in(cut, interval_at(bounds, k * job_.axes + cut.axis));
+      search_in(cut, range_at(bounds, k * job_.axes + cut.axis));
     }
   }
 
-  void search_in(Cut& cut, Interval keys) const {
+  void search_in(Cut& cut, KeyRange keys) const {
     cut.keys[cut.depth] = keys.lowest;
     cut.highest = keys.highest;
     const double half_length = keys.highest / 2 - keys.lowest / 2;
@@ -133,7 +133,7 @@ class Bisection {
     }
     if (bin < 0) job_.refuse("the coordinates changed during the call");
 
-    const Interval keys = interval_at(filled, bin);
+    const KeyRange keys = range_at(filled, bin);
     const bool is_one_key = keys.lowest == keys.highest;
     const Word short_by = aim - std::min(aim, before), over_by = after - std::min(after, aim);
     if (std::min(short_by, over_by) <= tolerance || (is_one_key && cut.depth == job_.axes)) {
@@ -148,8 +148,8 @@ class Bisection {
     if (!is_one_key) return;
     ++cut.depth;
     search_in(cut, cut.depth == job_.axes
-                       ? Interval{0, static_cast<double>(job_.total())}
-                       : interval_at(bounds, k * job_.axes + (cut.axis + cut.depth) % job_.axes));
+                       ? KeyRange{0, static_cast<double>(job_.total())}
+                       : range_at(bounds, k * job_.axes + (cut.axis + cut.depth) % job_.axes));
   }
 
   void halve_parts() {

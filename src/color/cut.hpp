@@ -34,7 +34,7 @@ struct PointKeys {
 
 /// Moves each point to its part of the next level, and finds the bounds of those parts.
 struct DescendAndBound {
-  RUNNEL_FN void operator()(Index i, const Tally& tally) const {
+  RUNNEL_FN void operator()(Index i, const WordTally& tally) const {
     const Cut& cut = cuts[parts[i]];
     const int part = cut.first_half + (cut.state == Cut::found && is_in_second_half(i, cut));
     parts[i] = part;
@@ -64,7 +64,7 @@ struct DescendAndBound {
 /// Sorts the points that each search is among into bins of equal width. A bin has their weight,
 /// and their least and greatest key.
 struct FillBins {
-  RUNNEL_FN void operator()(Index i, const Tally& tally) const {
+  RUNNEL_FN void operator()(Index i, const WordTally& tally) const {
     const Cut& cut = cuts[parts[i]];
     if (cut.state != Cut::searching) return;
     for (int depth = 0; depth < cut.depth; ++depth) {

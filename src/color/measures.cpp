@@ -30,7 +30,7 @@ struct ColoredGraph {
 };
 
 struct WeighPoint {
-  RUNNEL_FN void operator()(Index i, const Tally& tally) const {
+  RUNNEL_FN void operator()(Index i, const WordTally& tally) const {
     if (colored.graph.row(i).length < 0) tally.raise(0, ~static_cast<Word>(i));
     if (const int piece = colored.of_row(i); piece >= 0) tally.add(piece, weights.units(i));
   }

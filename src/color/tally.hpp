@@ -11,7 +11,7 @@
 namespace runnel::detail {
 
 /// What a visit writes to. Every word starts as zero.
-struct Tally {
+struct WordTally {
   RUNNEL_FN void add(Index sum, Word value) const {
     if (is_private) {
       sums[sum] += value;
@@ -35,7 +35,7 @@ struct Tally {
 template <class Visit>
 struct TallyInTeams {
   RUNNEL_FN void operator()(const Team& team) const {
-    const Tally all{totals.data(), totals.data() + sum_count, false};
+    const WordTally all{totals.data(), totals.data() + sum_count, false};
     if (own_words == 0) return visit_share(team, all);
     Word* const own = team.shared<Word>(own_words);
     team.for_each(own_words, [&](Index k) { own[k] = 0; });
@@ -48,7 +48,7 @@ struct TallyInTeams {
     });
   }
 
-  RUNNEL_FN void visit_share(const Team& team, const Tally& into) const {
+  RUNNEL_FN void visit_share(const Team& team, const WordTally& into) const {
     const Index each = (count - 1) / team.count() + 1, first = team.index() * each;
     team.for_each(runnel::min(each, count - first), [&](Index i) { visit(first + i, into); });
   }

@@ -11,7 +11,7 @@ namespace {
 struct SurveyWeight {
   enum Maximum { greatest, least, first_wrong, maxima };
 
-  RUNNEL_FN void operator()(Index i, const Tally& tally) const {
+  RUNNEL_FN void operator()(Index i, const WordTally& tally) const {
     const double weight = weights[i];
     if (weight < 0 || !is_finite(weight)) return tally.raise(first_wrong, ~static_cast<Word>(i));
     tally.raise(greatest, ordered_bits(weight));
