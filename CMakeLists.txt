@@ -9,8 +9,11 @@ include(RunnelTargets)
 
 add_subdirectory(src)
 include(RunnelInstall)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   add_subdirectory(apps/runnel)
+endif()
+if(RUNNEL_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

@@ -62,6 +62,7 @@ has_package() {
     libclang-rt-14-dev)
       [[ -f $(clang-14 -print-file-name="libclang_rt.tsan-$(uname -m).a" 2>/dev/null) ]] ;;
     python3-scipy) /usr/bin/python3 -c 'import scipy' 2>/dev/null ;;
+    python3-dev) [[ -f $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h ]] ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     *) has_command "$1" ;;
   esac

@@ -19,9 +19,10 @@
 namespace runnel {
 
 namespace detail {
+struct Embedding;
 template <class T, int N>
 const RawArray& raw(const Array<T, N>& array);
-}
+}  // namespace detail
 
 /// Trivially copyable elements, kept coherent across the host and all devices. Copies of an Array
 /// share the data. Dropping the last copy is safe while work is pending, and blocks only if the
@@ -166,6 +167,7 @@ class Array {
  private:
   template <class, int>
   friend class Array;
+  friend struct detail::Embedding;
   friend const detail::RawArray& detail::raw<>(const Array&);
 
   Array(const detail::Shape<N>& shape, std::string_view name, Memory memory)

@@ -236,6 +236,7 @@ class RUNNEL_API Queue {
   void wait() const;
 
  private:
+  friend struct detail::Embedding;
   friend struct detail::Internal;
   explicit Queue(std::shared_ptr<detail::QueueState> state);
 

@@ -25,21 +25,6 @@ void say_what_exit_waits_for(Clock::duration waited) {
                std::string(timeline.device().id()).c_str());
 }
 
-void finish_runnable_work() {
-  exit_has_begun = true;
-  // A loop whose body calls exit() will never end, and whoever runs it looks busy.
-  if (process_state != ProcessState::running || this_thread_state().in_loop_body) return;
-  const Clock::time_point start = Clock::now();
-  Clock::duration patience = 3s;
-  await_runnable_work(100us, [&] {
-    if (const Clock::duration waited = Clock::now() - start; waited > patience) {
-      patience *= 4;
-      say_what_exit_waits_for(waited);
-    }
-    return false;
-  });
-}
-
 /// Statics are destroyed in the reverse order of their making, so a handler has to be newer than
 /// all of them. exit() destroys its thread's thread-locals first, which is the moment to add one. A
 /// thread that merely ends does the same, but then destroys its keys too, and takes the handler
@@ -79,6 +64,21 @@ void report_failures(int status, void* /*unused*/) {
 }
 
 }  // namespace
+
+void finish_runnable_work() {
+  exit_has_begun = true;
+  // A loop whose body calls exit() will never end, and whoever runs it looks busy.
+  if (process_state != ProcessState::running || this_thread_state().in_loop_body) return;
+  const Clock::time_point start = Clock::now();
+  Clock::duration patience = 3s;
+  await_runnable_work(100us, [&] {
+    if (const Clock::duration waited = Clock::now() - start; waited > patience) {
+      patience *= 4;
+      say_what_exit_waits_for(waited);
+    }
+    return false;
+  });
+}
 
 bool is_exiting() { return exit_has_begun; }
 

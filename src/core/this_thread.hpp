@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "runnel/detail/interruption.hpp"
 #include "runnel/event.hpp"
 
 namespace runnel::detail {
@@ -33,6 +34,7 @@ struct ThreadState {
   std::uint64_t next_task_number = 0;  ///< See SerialPosition.
   bool in_loop_body = false;
   SleepObserver* observer = nullptr;
+  Interruption interruption = nullptr;
 
  private:
   const void* make_identity();

@@ -1,6 +1,7 @@
 #include "core/waiting.hpp"
 
 #include <thread>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/outside_work.hpp"
@@ -37,6 +38,7 @@ bool sleep_until_reached(Stage stage, Event event, Clock::time_point deadline) {
       }
       note_blocked_behind(root, {now - start, deadline != Clock::time_point::max()});
       watchdog.check(event);
+      if (const Interruption check_now = this_thread_state().interruption) check_now();
       next_diagnosis = now + std::clamp<Clock::duration>(now - start, 1ms, 500ms);
     }
     if (now >= deadline) return false;
@@ -87,11 +89,19 @@ bool await(Stage stage, Event event, Clock::time_point deadline) {
 }
 
 bool await_quietly(Stage stage, Event event, Clock::time_point deadline) noexcept {
+  if (has_reached(stage, event)) return true;
+  const Interruption check_now = exchange_interruption(nullptr);
+  bool is_reached = false;
   try {
-    return await(stage, event, deadline);
+    is_reached = await(stage, event, deadline);
   } catch (const Error&) {
-    return false;
   }
+  exchange_interruption(check_now);
+  return is_reached;
+}
+
+Interruption exchange_interruption(Interruption check_now) {
+  return std::exchange(this_thread_state().interruption, check_now);
 }
 
 Activity survey_activity() {

@@ -23,7 +23,7 @@ class SleepScope {
 /// event's own failure.
 bool await(Stage stage, Event event, Clock::time_point deadline = Clock::time_point::max());
 
-/// As await(), but returns false where that throws.
+/// As await(), but returns false where that throws, and cannot be interrupted.
 bool await_quietly(Stage stage, Event event,
                    Clock::time_point deadline = Clock::time_point::max()) noexcept;
 

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "runnel/detail/box_domain.hpp"
-#include "runnel/detail/reduce_kernel.hpp"
+#include "runnel/detail/gpu_fold.hpp"
 #include "runnel/detail/team_seat.hpp"
 
 #pragma GCC visibility push(hidden)

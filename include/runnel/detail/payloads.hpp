@@ -11,7 +11,6 @@
 #include "runnel/detail/host_loop.hpp"
 #include "runnel/detail/kernels.hpp"
 #include "runnel/detail/raw_array.hpp"
-#include "runnel/detail/reduce_kernel.hpp"
 #include "runnel/min_max.hpp"
 
 #pragma GCC visibility push(hidden)

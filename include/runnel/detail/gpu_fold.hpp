@@ -1,4 +1,4 @@
-// The kernel around a reduction's body. Empty unless nvcc compiles it.
+// How a kernel's threads fold their values into one. Empty unless nvcc or NVRTC compiles it.
 //
 // An operation need have no identity, so nothing is padded with one. At each level the threads,
 // warps or blocks that have a value are the first so many, and only those are combined.
@@ -9,8 +9,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "runnel/detail/body_traits.hpp"
-#include "runnel/detail/kernels.hpp"
+#include "runnel/detail/kernel_start.hpp"
 #include "runnel/reducers.hpp"
 
 #pragma GCC visibility push(hidden)
@@ -132,16 +131,11 @@ __device__ __forceinline__ bool arrive(unsigned* count) {
 }
 
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
-template <class Domain, class T, class Combine, class Body>
-__global__ void reduce_kernel(const __grid_constant__ Domain domain,
-                              const __grid_constant__ T start,
-                              const __grid_constant__ Combine combine,
-                              const __grid_constant__ Body body, const KernelHeader header) {
-  if (!begin_kernel(header, domain, start, combine, body)) return;
+template <class T, class Combine, class Value>
+__device__ __forceinline__ void fold_grid(const KernelHeader& header, Index count, const T& start,
+                                          const Combine& combine, const Value& value_at) {
   Partial<T> total{start};
-  const Index count = count_of(domain, header.count);
-  fold_share(total, count, combine,
-             [&](Index rank) { return widen_to<T>(call_at(body, domain(rank))); });
+  fold_share(total, count, combine, value_at);
   fold_warps(total, combine);
   if (block_count() > 1) {
     auto* arrived = reinterpret_cast<unsigned*>(header.scratch);
