@@ -9,8 +9,7 @@ namespace {
 
 struct MakeRow {
   RUNNEL_FN void operator()(Index place) const {
-    const Index k =
-        last_where(0, runs.size(), [&](Index i) { return runs[i].first_place <= place; });
+    const Index k = run_at(runs, place);
     const Index row = runs[k].begin + (place - runs[k].first_place);
     Index entry = stencil.entries_before(row) - entries_skipped[k];
     if (place == 0) offsets[0] = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "bisect.hpp"
 #include "input/grid.hpp"
 #include "input/sparse_matrix.hpp"
 #include "runnel/array.hpp"
@@ -20,6 +21,11 @@ struct DeviceMatrix {
   Array<std::int32_t> columns;
   Array<double> values;  ///< Empty if only the pattern was asked for.
 };
+
+/// The run that has the row at a place, in a body.
+RUNNEL_FN inline Index run_at(const View<const RowSet::Run>& runs, Index place) {
+  return last_where(0, runs.size(), [&](Index k) { return runs[k].first_place <= place; });
+}
 
 enum class Entries { pattern, values };
 

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "bisect.hpp"
-
 namespace runnel::command {
 namespace {
 
 struct CutEntriesOfRow {
   RUNNEL_FN Index operator()(Index place) const {
-    const Index k =
-        last_where(0, runs.size(), [&](Index i) { return runs[i].first_place <= place; });
+    const Index k = run_at(runs, place);
     const Index row = runs[k].begin + (place - runs[k].first_place);
     const bool has_colors = colors.size() > 0;
     const Index piece = has_colors ? colors[row] : block_of(row, rows, pieces);

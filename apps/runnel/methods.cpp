@@ -106,8 +106,7 @@ Method choose_method(const Arguments& arguments, const Ranks& ranks) {
   if (method == Method::graph && !ranks.can_color_by_graph()) {
     throw BadInput(
         "--method graph: this build has no PT-Scotch; install it (libptscotch-dev) and build "
-        "again, "
-        "or use --method metis");
+        "again, or use --method metis");
   }
   return method;
 }

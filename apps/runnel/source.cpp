@@ -63,7 +63,7 @@ void Source::read_file() {
   const bool weighs_edges = method_ == Method::graph || method_ == Method::metis;
   const Need need = solving ? Need::values : weighs_edges ? Need::weights : Need::pattern;
   Share share{.has_both_triangles = problem.has_both_triangles};
-  if (ranks_.size() > 1 && method_ != Method::metis) {
+  if (reads_share()) {
     share.readers = ranks_.size();
     share.choose = [&](Index count) {
       learn_rows(count);
@@ -87,13 +87,13 @@ void Source::read_file() {
 DeviceMatrix Source::graph_to_color() const {
   if (stencil_) return make_matrix(*stencil_, rows_to_color(), Queue(Device()), Entries::pattern);
   const Entries kind = problem.has_edge_weights ? Entries::values : Entries::pattern;
-  if (rows_to_color().size() == rows) return copy_matrix(problem.matrix, kind);
+  if (!reads_share()) return copy_matrix(problem.matrix, kind);
   return copy_matrix(excerpt_of(problem.matrix, rows_to_color()), kind);
 }
 
 void Source::divide(std::vector<std::int32_t> colors) {
   division.colors = std::move(colors);
-  if (!stencil_ && ranks_.size() > 1 && method_ != Method::metis) read_file();
+  if (!stencil_ && reads_share()) read_file();
 }
 
 DeviceMatrix Source::take_matrix(const Queue& queue) {

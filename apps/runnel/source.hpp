@@ -41,6 +41,8 @@ class Source {
   void learn_rows(Index count);
   [[nodiscard]] RowSet own_rows() const;
   [[nodiscard]] RowSet rows_wanted() const;
+  /// Whether this rank keeps only a part of a file's matrix.
+  [[nodiscard]] bool reads_share() const { return ranks_.size() > 1 && method_ != Method::metis; }
   void read_file();
 
   const Arguments& arguments_;

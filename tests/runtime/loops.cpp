@@ -6,6 +6,7 @@
 #include <runnel/atomic.hpp>
 #include <runnel/queue.hpp>
 
+#include "loops/affine.hpp"
 #include "support/effort.hpp"
 
 namespace {
@@ -135,20 +136,7 @@ TEST(Reduce, IsRepeatableBitForBit) {
   }
 }
 
-/// x -> scale x + shift. Composing these is associative but not commutative, and the size is odd.
-struct Affine {
-  std::uint16_t scale, shift, terms;
-};
-
-struct Compose {
-  RUNNEL_FN Affine operator()(const Affine& a, const Affine& b) const {
-    return {static_cast<std::uint16_t>(unsigned{a.scale} * b.scale),
-            static_cast<std::uint16_t>(unsigned{a.shift} * b.scale + b.shift),
-            static_cast<std::uint16_t>(a.terms + b.terms)};
-  }
-};
-
-struct AffineAt {
+struct AffineAtPoint {
   RUNNEL_FN Affine operator()(rn::Point<2> point) const {
     const auto [i, j] = point;
     return {static_cast<std::uint16_t>(2 * (i + 3 * j) + 1), static_cast<std::uint16_t>(i * i + j),
@@ -160,11 +148,12 @@ TEST(Reduce, KeepsTheOrderForTheUsersOwnOperation) {
   const rn::Queue queue;
   for (const Index rows : {0, 1, 13, 1000, 200'001}) {
     Affine expected{1, 0, 0};
-    for (Index i = 0; i < rows * 7; ++i) expected = Compose{}(expected, AffineAt{}({i / 7, i % 7}));
+    for (Index i = 0; i < rows * 7; ++i)
+      expected = Compose{}(expected, AffineAtPoint{}({i / 7, i % 7}));
     for (const int block_size : {0, 32, 1024}) {
       const Affine found = queue
                                .reduce(rn::Box<2>({0, 0}, {rows, 7}), Affine{1, 0, 0}, Compose{},
-                                       AffineAt{}, {.block_size = block_size})
+                                       AffineAtPoint{}, {.block_size = block_size})
                                .get();
       EXPECT_EQ(found.shift, expected.shift) << rows;
       EXPECT_EQ(found.terms, expected.terms) << rows;
