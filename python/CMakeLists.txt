@@ -22,7 +22,8 @@ function(runnel_add_extension name library)
 endfunction()
 
 runnel_add_extension(_core runnel src/arrays.cpp src/core.cpp src/halos.cpp src/interpreter.cpp
-                                  src/kernels.cpp src/queues.cpp src/sets.cpp)
+                                  src/kernels.cpp src/loans.cpp src/queues.cpp src/sets.cpp
+                                  src/tasks.cpp)
 if(RUNNEL_HAS_MPI)
   runnel_add_extension(_mpi runnel_mpi src/interpreter.cpp src/ranks.cpp)
 endif()

@@ -57,9 +57,8 @@ def time_task() -> None:
     x, y = map(rn.Array, plain)
 
     def add(task: rn.Task, source: Any, target: Any) -> None:
-        with cupy.cuda.Stream.from_external(task.stream):
-            total = cupy.from_dlpack(target)
-            cupy.add(cupy.from_dlpack(source), total, out=total)
+        total = cupy.from_dlpack(target)
+        cupy.add(cupy.from_dlpack(source), total, out=total)
 
     def ours() -> None:
         for _ in range(STEPS):

@@ -1,14 +1,13 @@
 """A task runtime for CPUs and NVIDIA GPUs, for mesh, sparse and particle codes."""
 
 from . import _core
-from ._core import Device, Event, default_device, devices, when_all
+from ._core import Device, Event, Loan, Task, Use, default_device, devices, when_all
 from .arrays import Array, zeros
 from .coloring import Measures, color_by_coordinates, color_by_graph, measure_partition
 from .errors import ArgumentError, CompileError, Error, OutOfMemoryError
 from .events import UserEvent
 from .halos import HaloGroup, HaloPiece, HaloPlan
 from .kernels import Kernel
-from .loans import Loan, Use
 from .partitioning import (
     Relation,
     csr,
@@ -20,7 +19,7 @@ from .partitioning import (
     table,
 )
 from .profiling import Profiler, Record
-from .queues import Queue, Replay, Task
+from .queues import Queue, Replay
 from .sets import IndexSpace, Partition
 from .streams import Stream
 

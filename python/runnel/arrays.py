@@ -4,23 +4,23 @@ import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._core import Device, Event
+from ._core import Device, Event, Use
 from .dtypes import DTYPES, DType, number_of
-from .loans import DLPACK_CUDA, OVERWRITE, READ, WRITE, Lending, Terms, Use
 from .streams import LEGACY
 
 if TYPE_CHECKING:
     from .queues import Queue
 
+READ, WRITE, OVERWRITE = range(3)
 DLPACK_ON_HOST = (1, 3)  # Pageable and pinned.
-DLPACK_ON_GPU = (DLPACK_CUDA, 13)  # Device and managed.
+DLPACK_ON_GPU = (2, 13)  # Device and managed.
 
 
 def _gpu_of(source: Any, argument: str) -> Device | None:
@@ -52,6 +52,16 @@ def _copy_of(source: Any, dtype: DTypeLike | None, name: str, argument: str) -> 
     if lent is not source:
         lent.give_back().wait()
     return array
+
+
+@contextmanager
+def _opened(use: Use, queue: "Queue | None") -> Iterator[Any]:
+    opened = _core.Opened(use, *((queue._queue, queue._stream) if queue else (None, 0)))
+    with closing(opened):
+        try:
+            yield opened.lend()
+        finally:
+            opened.end_loan()
 
 
 class Array:
@@ -134,9 +144,8 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("an Array gives NumPy only a copy")
-        with self.host_read() as values:
-            values.flags.writeable = True
-            return np.asarray(values, dtype)
+        with ExitStack() as scope:  # No name keeps the memory, which would cost another copy.
+            return np.array(scope.enter_context(self.host_read()), dtype)
 
     def item(self) -> Any:
         """Waits for the one element, such as a reduction's result."""
@@ -148,50 +157,34 @@ class Array:
 
     def read(self) -> Use:
         """For a task that reads the array."""
-        return Use(self._terms(READ), self._block)
+        return _core.use(self._block, self._shape, READ)
 
     def write(self) -> Use:
         """For a task that reads and writes it."""
-        return Use(self._terms(WRITE), self._block)
+        return _core.use(self._block, self._shape, WRITE)
 
     def overwrite(self) -> Use:
         """For a task that writes every element, so that nothing is copied in."""
-        return Use(self._terms(OVERWRITE), self._block)
+        return _core.use(self._block, self._shape, OVERWRITE)
 
     def host_read(self) -> AbstractContextManager[NDArray[Any]]:
         """Waits for the array's writers alone, and gives a read-only NumPy array."""
-        return self._opened(READ, None)
+        return _opened(self.read(), None)
 
     def host_write(self) -> AbstractContextManager[NDArray[Any]]:
-        """Gives a NumPy array whose changes are the array's once the scope ends.
+        """Gives a NumPy array whose changes are the array's by the end of the scope.
 
         If it is kept beyond that, it is a read-only snapshot.
         """
-        return self._opened(WRITE, None)
+        return _opened(self.write(), None)
 
     def device_read(self, queue: "Queue") -> AbstractContextManager[Any]:
         """Gives a Loan for work on a borrowed queue's stream; on the CPU, a NumPy array."""
-        return self._opened(READ, queue)
+        return _opened(self.read(), queue)
 
     def device_write(self, queue: "Queue") -> AbstractContextManager[Any]:
         """The same, for work that reads and writes."""
-        return self._opened(WRITE, queue)
-
-    def _terms(self, access: int) -> Terms:
-        return Terms(self._block.view(access), self._block.type, self._shape, access)
-
-    @contextmanager
-    def _opened(self, access: int, queue: "Queue | None") -> Iterator[Any]:
-        opened = _core.Opened(self._block, access != READ, queue._queue if queue else None)
-        try:
-            device, stream = (queue.device, queue._stream) if queue else (None, 0)
-            lending = Lending(self._terms(access), opened.address, device, stream)
-            try:
-                yield lending.value
-            finally:
-                lending.end()
-        finally:
-            opened.close()
+        return _opened(self.write(), queue)
 
 
 def zeros(

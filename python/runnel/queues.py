@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any, SupportsIndex
 
 from . import _core
@@ -11,9 +10,8 @@ from .arrays import Array, as_device, require, zeros
 from .dtypes import DTYPES
 from .errors import choice
 from .kernels import Kernel, target_of
-from .loans import Lending, Terms, Use
 from .sets import IndexSpace
-from .streams import LEGACY, Stream, handle_of
+from .streams import LEGACY, handle_of
 
 ORDERS = ("in_order", "dataflow")
 SUBMISSIONS = ("instant", "worker", "automatic", "batched")
@@ -24,21 +22,6 @@ After = Event | Sequence[Event]
 
 def _listed(after: After) -> Sequence[Event]:
     return (after,) if isinstance(after, Event) else after
-
-
-class Task:
-    """A running task. Work on its `stream` follows its predecessors; that is 0 on the CPU."""
-
-    __slots__ = ("_has_promised", "device", "stream")
-
-    def __init__(self, device: Device, stream: Stream) -> None:
-        self.device = device
-        self.stream = stream
-        self._has_promised = False
-
-    def promise_stream_order(self) -> None:
-        """Makes this one task end as under `completion='stream'`."""
-        self._has_promised = True
 
 
 class Queue:
@@ -155,13 +138,13 @@ class Queue:
         code, 'context', 'observed', or 'stream' if all the work is on `task.stream`.
         """
         kind = choice("completion", completion, COMPLETIONS)
-        return self._submit(function, arguments, name, after, kind, self.device)
+        return self._submit(function, arguments, name, after, kind)
 
     def host_task(
         self, function: Callable[..., object], *arguments: Any, name: str = "", after: After = ()
     ) -> Event:
         """Calls `function(*arguments)` on a worker thread. Uses arrive as NumPy arrays."""
-        return self._submit(function, arguments, name, after, -1, None)
+        return self._submit(function, arguments, name, after, -1)
 
     def _submit(
         self,
@@ -170,31 +153,11 @@ class Queue:
         name: str,
         after: After,
         completion: int,
-        device: Device | None,
     ) -> Event:
         if not callable(function):
             raise TypeError(f"'function' is {function!r}, which cannot be called")
-        for place, value in enumerate(arguments):
-            if isinstance(value, Array):
-                raise TypeError(f"argument {place} is an Array; pass its read() or its write()")
-        given = [value._terms if isinstance(value, Use) else value for value in arguments]
-
-        def body(stream: int, addresses: list[int]) -> bool:
-            task = None if device is None else Task(device, Stream(stream))
-            values: list[Any] = [] if task is None else [task]
-            with ExitStack() as endings:
-                for value in given:
-                    if isinstance(value, Terms):
-                        lending = Lending(value, addresses.pop(0), device, stream)
-                        endings.callback(lending.end)
-                        value = lending.value
-                    values.append(value)
-                function(*values)
-            return task is not None and task._has_promised
-
-        views = [value.view for value in given if isinstance(value, Terms)]
         label = name or getattr(function, "__name__", "")
-        return self._queue.task(body, views, label, _listed(after), completion)
+        return _core.submit_task(self._queue, function, arguments, label, _listed(after), completion)
 
     def mark(self) -> Event:
         """The end of all work so far."""

@@ -1,30 +1,17 @@
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
-#include <array>
 
+#include "runnel/detail/host_lease.hpp"
+#include "src/loans.hpp"
 #include "src/parts.hpp"
 
 namespace runnel::python {
 namespace {
 
-template <class T>
-constexpr nb::dlpack::dtype dtype_of = nb::dtype<T>();
-constexpr auto real_code = static_cast<std::uint8_t>(nb::dlpack::dtype_code::Float);
-constexpr auto complex_code = static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex);
-
-/// By Type.
-constexpr std::array<nb::dlpack::dtype, 14> dtypes = {
-    dtype_of<std::int8_t>,   dtype_of<std::uint8_t>,  dtype_of<std::int16_t>,
-    dtype_of<std::uint16_t>, dtype_of<std::int32_t>,  dtype_of<std::uint32_t>,
-    dtype_of<std::int64_t>,  dtype_of<std::uint64_t>, dtype_of<float>,
-    dtype_of<double>,        dtype_of<bool>,          {real_code, 16, 1},
-    {complex_code, 64, 1},   {complex_code, 128, 1}};
-
 Block make_block(int type, Index rows, Index row_length, std::string_view name) {
   const std::size_t bytes = with_storage(type, [](auto element) { return sizeof element; });
   const Index extents[] = {rows, row_length, type >= c64 ? 2 : 1};
   detail::RawArray raw({bytes, bytes}, extents, 3, name);
+  detail::HostLease::allow(raw);
   return {nullptr, std::move(raw), type, rows, row_length * extents[2]};
 }
 
@@ -110,8 +97,12 @@ std::pair<Block, std::vector<Index>> borrow_block(nb::handle source, bool may_wr
 /// An access on the host, or on a borrowed queue's stream.
 class Opened {
  public:
-  Opened(const Block& block, bool writes, const Queue* queue) {
-    const Access access = writes ? Access::write : Access::read;
+  Opened(const Use& use, const Queue* queue, std::uintptr_t stream)
+      : use_(use),
+        scope_(queue != nullptr ? queue->device() : Device{},
+               reinterpret_cast<NativeStream>(stream), false) {
+    const Block& block = use.block;
+    const Access access = use.view.access;
     {
       const Waiting waiting;
       if (queue == nullptr) {
@@ -120,50 +111,40 @@ class Opened {
         on_device_ = detail::RawDeviceAccess(block.raw, access, *queue);
       }
     }
-    lender_ = block.lender;
+    use_.view.data = on_host_.data() != nullptr ? on_host_.data() : on_device_.data();
     obstacle_.emplace();
   }
   Opened(const Opened&) = delete;
   Opened& operator=(const Opened&) = delete;
   ~Opened() { close(); }
 
-  [[nodiscard]] std::uintptr_t address() const {
-    return reinterpret_cast<std::uintptr_t>(on_host_.data() != nullptr ? on_host_.data()
-                                                                       : on_device_.data());
-  }
+  nb::object lend() { return scope_.lend(use_.view, use_.block.type, use_.shape); }
+  void end_loan() { scope_.end(false); }
   void close() {
     if (!obstacle_) return;
+    scope_.end_on_cpu();
     {
       const Unlocked unlocked;
       on_host_ = {};
       on_device_ = {};
     }
     obstacle_.reset();
-    lender_.reset();
+    use_.block = {};
     end_loans();
   }
 
  private:
-  std::shared_ptr<void> lender_;
+  Use use_;
+  Scope scope_;
   std::optional<Obstacle> obstacle_;
   detail::RawAccess on_host_;
   detail::RawDeviceAccess on_device_;
 };
 
-/// An object with the methods of DLPack, for memory on a GPU.
-nb::object export_memory(std::uintptr_t address, const std::vector<std::size_t>& shape, int type,
-                         int ordinal, nb::handle owner) {
-  return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), shape.size(), shape.data(),
-                                    owner, nullptr, dtypes.at(type), nb::device::cuda::value,
-                                    ordinal)
-      .cast();
-}
-
 }  // namespace
 
 void bind_arrays(nb::module_& module) {
   on_each_return(end_loans);
-  const nb::class_<detail::RawView> view(module, "View");
   nb::class_<Block>(module, "Block")
       .def_ro("type", &Block::type)
       .def_ro("rows", &Block::rows)
@@ -173,8 +154,6 @@ void bind_arrays(nb::module_& module) {
              return Block{self.lender, self.raw.slice(begin, end, self.rows), self.type,
                           end - begin, self.row_length};
            })
-      .def("view",
-           [](const Block& self, int access) { return self.raw.view(static_cast<Access>(access)); })
       .def(
           "assign",
           [](const Block& self, std::uintptr_t address) {
@@ -191,13 +170,13 @@ void bind_arrays(nb::module_& module) {
       .def(
           "give_back", [](const Block& self) { return self.raw.give_back(); }, Unlocks());
   nb::class_<Opened>(module, "Opened")
-      .def(nb::init<const Block&, bool, const Queue*>(), nb::arg("block"), nb::arg("writes"),
-           nb::arg("queue").none())
-      .def_prop_ro("address", &Opened::address)
+      .def(nb::init<const Use&, const Queue*, std::uintptr_t>(), nb::arg(), nb::arg().none(),
+           nb::arg())
+      .def("lend", &Opened::lend)
+      .def("end_loan", &Opened::end_loan)
       .def("close", &Opened::close);
   module.def("make_block", &make_block);
   module.def("borrow_block", &borrow_block);
-  module.def("export_memory", &export_memory);
 }
 
 }  // namespace runnel::python

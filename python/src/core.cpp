@@ -62,7 +62,9 @@ NB_MODULE(_core, module) {
   module.attr("version") = runnel::version();
   bind_devices(module);
   bind_arrays(module);
+  bind_loans(module);
   bind_queues(module);
+  bind_tasks(module);
   bind_kernels(module);
   bind_sets(module);
   bind_halos(module);

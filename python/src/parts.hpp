@@ -8,7 +8,9 @@
 namespace runnel::python {
 
 void bind_arrays(nb::module_& module);
+void bind_loans(nb::module_& module);
 void bind_queues(nb::module_& module);
+void bind_tasks(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_sets(nb::module_& module);
 void bind_halos(nb::module_& module);

@@ -1,6 +1,5 @@
 #include <nanobind/stl/chrono.h>
 
-#include <atomic>
 #include <cstring>
 
 #include "runnel/profiler.hpp"
@@ -9,37 +8,6 @@
 
 namespace runnel::python {
 namespace {
-
-std::atomic<bool> refuses_tasks = false;
-
-/// Calls function(stream, addresses), which says whether it promises the stream's order.
-struct PythonBody {
-  void operator()() const { (void)call(nullptr); }
-  void operator()(Task& task) const {
-    if (call(task.stream())) task.promise_stream_order();
-  }
-
-  [[nodiscard]] bool call(NativeStream stream) const {
-    if (refuses_tasks) throw Error(ErrorCode::invalid_state, "the interpreter has shut down");
-    const nb::gil_scoped_acquire locked;
-    const Obstacle running;
-    try {
-      nb::list addresses;
-      for (const detail::RawView& view : views) {
-        addresses.append(reinterpret_cast<std::uintptr_t>(view.data));
-      }
-      return nb::handle(function.get())(reinterpret_cast<std::uintptr_t>(stream), addresses)
-          .is(nb::bool_(true));
-    } catch (const nb::python_error& error) {
-      // A failure is kept for good, and the frames' variables must not be.
-      nb::module_::import_("traceback").attr("clear_frames")(error.traceback());
-      throw Raised(error.what(), hold(error.value()));
-    }
-  }
-
-  Held function;
-  std::vector<detail::RawView> views;
-};
 
 /// Dropping one that is still open fails it, which may set other work going.
 class OpenEvent {
@@ -150,8 +118,6 @@ void bind_tools(nb::module_& module) {
 
 }  // namespace
 
-void refuse_tasks() { refuses_tasks = true; }
-
 void bind_queues(nb::module_& module) {
   bind_events(module);
   bind_tools(module);
@@ -169,15 +135,7 @@ void bind_queues(nb::module_& module) {
           [](const Queue& self, const Block& to, const Block& from) {
             return detail::Embedding::copy(self, to.raw, from.raw, {});
           },
-          Unlocks())
-      .def("task", [](const Queue& self, nb::handle function, std::vector<detail::RawView> views,
-                      std::string_view name, const std::vector<Event>& after, int completion) {
-        if (refuses_tasks) throw Error(ErrorCode::invalid_state, "the interpreter has shut down");
-        const PythonBody body{hold(function), std::move(views)};
-        const Unlocked unlocked;
-        if (completion < 0) return self.host_task(body, {name, after});
-        return self.task(body, {name, after, static_cast<Completion>(completion)});
-      });
+          Unlocks());
   module.def(
       "make_queue",
       [](Device device, std::string_view name, int order, int submission) {

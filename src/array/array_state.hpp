@@ -78,6 +78,10 @@ class ArrayState : public Recycled, private ReferenceCount {
     if (loan_ && !loan_->memory.writable && access != Access::read) refuse_write();
   }
 
+  /// See HostLease.
+  void allow_leases() { allows_leases_ = true; }
+  [[nodiscard]] bool allows_leases() const { return allows_leases_; }
+
   [[nodiscard]] Memory memory() const { return memory_; }
   /// Where the data of a use on `device` lies. An array with one copy has it on the host.
   [[nodiscard]] Device site_for(Device device) const {
@@ -132,6 +136,7 @@ class ArrayState : public Recycled, private ReferenceCount {
   Replica& add_replica(Replica::Hold replica) RUNNEL_REQUIRES(lock);
 
   const Memory memory_;
+  bool allows_leases_ = false;
   std::atomic<std::uint32_t> resizes_ = 0, arrays_ = 1, body_copies_ = 0;
   std::unique_ptr<Loan> loan_;
   const std::size_t element_bytes_;

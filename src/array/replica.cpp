@@ -27,7 +27,7 @@ Replica::Hold Replica::make(ArrayState& array, Device device) {
   MemoryManager& manager = managed != nullptr ? *managed : scheduler_of(device).memory();
   Pool& pool = managed != nullptr ? manager.managed_pool() : manager.pool();
   return Hold(new Replica(array, device, array.memory(), manager, pool,
-                          array.bytes_of(array.size()), array.name()));
+                          array.bytes_of(array.size()), array.name(), array.allows_leases()));
 }
 
 Replica::Hold Replica::borrow(ArrayState& array, Device device, const void* memory) {

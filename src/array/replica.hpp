@@ -72,6 +72,8 @@ class Replica final : public Allocation, public Recycled {
   Event restore(const Block* block) override;
   bool is_about_to_be_freed(EventList& holders) override;
 
+  bool is_leased = false;  ///< See HostLease. The array's lock guards it.
+
  private:
   /// Contents that were evicted while submitted work still counted on them.
   struct Saved {

@@ -18,12 +18,14 @@ class MemoryManager;
 class Allocation {
  public:
   /// Takes blocks from a pool of that manager's. The array's `name` must outlive it.
-  Allocation(MemoryManager& manager, Pool& pool, std::size_t bytes, std::string_view name)
+  Allocation(MemoryManager& manager, Pool& pool, std::size_t bytes, std::string_view name,
+             bool is_replaceable = false)
       : manager_(&manager),
         pool_(&pool),
         bytes_(bytes),
         name_(name),
-        evictable_(!is_host(pool.device()) && !pool.is_managed()) {}
+        evictable_(!is_host(pool.device()) && !pool.is_managed()),
+        may_move_(evictable_ || is_replaceable) {}
   /// Over a block of the caller's, which has no slab.
   Allocation(Block& borrowed, std::string_view name)
       : bytes_(borrowed.bytes), name_(name), block_(&borrowed) {}
@@ -38,6 +40,9 @@ class Allocation {
   [[nodiscard]] std::string_view name() const { return name_; }
   /// Whether it is in a device's own memory. Reserving it leaves this true, but keeps it in place.
   [[nodiscard]] bool is_evictable() const { return evictable_; }
+  /// Whether it is on the host, and MemoryManager::replace_block() may be called on it.
+  [[nodiscard]] bool is_replaceable() const { return may_move_ && !evictable_; }
+  [[nodiscard]] bool may_move() const { return may_move_; }
   /// Null while it has no memory.
   [[nodiscard]] Block* block() const { return block_.load(std::memory_order_acquire); }
 
@@ -86,7 +91,7 @@ class Allocation {
   Pool* const pool_ = nullptr;
   const std::size_t bytes_;
   const std::string_view name_;
-  const bool evictable_ = false;
+  const bool evictable_ = false, may_move_ = false;
   std::atomic<Block*> block_ = nullptr;
 
   // The rest is guarded by the lock of the manager's Residents. The thread that releases work

@@ -136,6 +136,11 @@ void MemoryManager::free(Allocation& allocation, std::span<const Event> uses) no
   free_block(block, {all_uses.begin(), all_uses.end()});
 }
 
+Block* MemoryManager::replace_block(Allocation& allocation, Block& block) {
+  const Guard guard(mutex_);
+  return allocation.block_.exchange(&block);
+}
+
 bool MemoryManager::set_reserved(Allocation& allocation, bool reserved) {
   const Guard guard(mutex_);
   return residents_.set_reserved(allocation, reserved);

@@ -38,6 +38,8 @@ class MemoryManager {
   /// Frees the allocation's memory, if any, for when `uses` and its own uses are done. The manager
   /// does not call the allocation afterwards.
   void free(Allocation& allocation, std::span<const Event> uses) noexcept;
+  /// Gives a replaceable allocation an idle block with the same contents, and returns its last.
+  Block* replace_block(Allocation& allocation, Block& block);
   /// Keeps an allocation from being evicted, or allows that again. Returns the former setting.
   bool set_reserved(Allocation& allocation, bool reserved);
   /// Calls `look` while no allocation can gain or lose its block.

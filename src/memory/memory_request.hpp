@@ -15,7 +15,7 @@ class MemoryRequest {
   /// operation does not need what the allocation holds.
   void add(Allocation& allocation, void** pointer, std::size_t offset, bool overwrites_all,
            Dependencies& dependencies) {
-    if (!allocation.is_evictable() && allocation.block() != nullptr) {
+    if (!allocation.may_move() && allocation.block() != nullptr) {
       allocation.follow_former_use(dependencies);
       if (pointer != nullptr) *pointer = allocation.block()->memory + offset;
       return;

@@ -33,6 +33,41 @@ def test_a_kept_numpy_array_is_a_snapshot(queue):
         assert not kept.flags.writeable
 
 
+def test_numpy_gets_the_arrays_own_memory_until_it_keeps_it():
+    queue, array, addresses, kept = rn.Queue("host"), rn.zeros(1000), [], []
+
+    def add_one(values, keeps=False):
+        addresses.append(values.ctypes.data)
+        values += 1
+        if keeps:
+            kept.append(values[10:])
+
+    gate = rn.UserEvent()
+    queue.depend_on(gate.event)
+    for keeps in False, True, False, False:
+        queue.host_task(add_one, array.write(), keeps)
+        queue.parallel_for(1000, rn.Kernel("double* x", "x[i] *= 2;"), array)
+    gate.trigger()
+    queue.wait()
+    assert addresses[0] == addresses[1] != addresses[2] == addresses[3]
+    assert np.all(kept[0] == 3)
+    kept[0][:] = -1
+    assert np.all(np.asarray(array) == 30)
+
+
+def test_a_task_may_keep_an_array_and_write_a_slice_of_it(queue):
+    array, kept = rn.zeros(8), []
+
+    def body(whole, part):
+        kept.append(whole)
+        part[:] = 5
+
+    queue.host_task(body, array.read(), array[:4].write())
+    queue.fill(array[2:], 1)
+    assert np.asarray(array).tolist() == [5, 5] + [1] * 6
+    assert kept[0].tolist() == [5] * 4 + [0] * 4
+
+
 def test_an_open_access_refuses_its_threads_conflicting_work(queue):
     array = rn.zeros(3)
     with array.host_write(), pytest.raises(rn.Error, match="open"):
