@@ -18,6 +18,7 @@ class SleepObserver {
   ~SleepObserver() = default;
 };
 
+class ResumedLoops;
 class TaskOrder;
 struct ReplayState;
 
@@ -33,6 +34,8 @@ struct ThreadState {
   ReplayState* replay = nullptr;       ///< The Replay whose step this thread is in.
   std::uint64_t next_task_number = 0;  ///< See SerialPosition.
   bool in_loop_body = false;
+  bool submits_own_loops = false;  ///< See polling_thread.hpp for these two.
+  ResumedLoops* resumed_loops = nullptr;
   SleepObserver* observer = nullptr;
   Interruption interruption = nullptr;
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "core/polling_thread.hpp"
 #include "halo/halo_state.hpp"
 #include "halo/packing.hpp"
 #include "queue/conditions.hpp"
@@ -290,6 +291,7 @@ Event HaloState::exchange(Direction direction, std::span<const HaloArrays> array
                           const LaunchOptions& options, const HaloFold* fold) {
   try {
     refuse_condition("an exchange", options);
+    const OwnLoops own(fold == nullptr && transport_ && transport_->needs_this_thread());
     const Event end = submit(direction, arrays, options, fold);
     if (transport_) transport_->post(end);
     return end;

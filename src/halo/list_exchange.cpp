@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/polling_thread.hpp"
 #include "core/process.hpp"
 #include "halo/row_packing.hpp"
 #include "queue/conditions.hpp"
@@ -47,6 +48,7 @@ class ListExchange::Round {
     ExchangeKind kind;
     std::span<const Operand> operands;
     std::string_view name;
+    bool has_meanwhile;
     std::uint64_t number;
   };
 
@@ -85,8 +87,7 @@ class ListExchange::Round {
     Buffers& buffers = take_buffers();
     const PackRows pack{bound(true, false), sent(), buffers.messages.send_buffer};
     const Index runs = count_runs(plan_.lists_[is_back_ ? 1 : 0]) - pack.sent.own.length;
-    const Event packed = launch_rows(plan_.queue_, runs, pack,
-                                     {call_.name, joined(after, buffers.send_buffer_free)});
+    const Event packed = launch(runs, pack, joined(after, buffers.send_buffer_free));
     std::array<HaloTransport::Quantity, HaloTransport::most_quantities> quantities{};
     for (Index i = 0; i < columns_.count; ++i) {
       const RawRows& rows = call_.operands[first_ + i].from;
@@ -115,13 +116,23 @@ class ListExchange::Round {
         taken_.empty() ? nullptr : taken_.front().messages.receive_buffer;
     const UnpackRows unpack{bound(has_own, true), has_own ? sent() : ListedRuns{}, received,
                             buffer};
-    const Event end = launch_rows(plan_.queue_, count_runs(lists), unpack,
-                                  {call_.name, {arrived_, earlier_round}});
+    const Event end = launch(count_runs(lists), unpack, {arrived_, earlier_round});
     if (!taken_.empty()) taken_.front().unpacked = end;
     return end;
   }
 
  private:
+  template <class Body>
+  Event launch(Index runs, const Body& body, const Events& after) const {
+    // Unpacking after `meanwhile` is on no message's way, and would only hold the program up.
+    const OwnLoops own(!call_.has_meanwhile && plan_.transport_ &&
+                       plan_.transport_->needs_this_thread());
+    const LaunchOptions options{call_.name, after};
+    if (is_host(plan_.queue_.device()))
+      return launch_rows_on_host(plan_.queue_, runs, body, options);
+    return launch_rows(plan_.queue_, runs, body, options);
+  }
+
   [[nodiscard]] ListedRuns sent() const {
     return listed_runs(plan_.lists_[is_back_ ? 1 : 0], plan_.rank_);
   }
@@ -188,7 +199,7 @@ Event ListExchange::run(ExchangeKind kind, std::span<const Operand> operands,
   try {
     refuse_condition("an exchange", options);
     check();
-    Round::Call call{kind, operands, options.name.empty() ? name_ : options.name};
+    Round::Call call{kind, operands, options.name.empty() ? name_ : options.name, bool(meanwhile)};
     {
       const Guard lock(mutex_);
       call.number = ++calls_;

@@ -73,9 +73,11 @@ class HaloTransport {
                     std::size_t cell_bytes, std::span<const Queue> queues) = 0;
   /// Makes a pair of message buffers that kernels on all the queues can use.
   virtual MessageBuffers make_buffers() = 0;
+  /// Whether only the calling thread can send messages.
+  [[nodiscard]] virtual bool needs_this_thread() const = 0;
   virtual RoundEvents submit(const Round& round) = 0;
-  /// Called once all rounds of an exchange are submitted, with the exchange's event. If only the
-  /// calling thread can send messages, it waits until the rounds so far no longer need that thread.
+  /// Called once all rounds of an exchange are submitted, with the exchange's event. If it needs
+  /// this thread, it waits until the rounds so far no longer do.
   virtual void post(Event end) = 0;
   /// Tells the other processes that a round which they expect will not be made.
   virtual void abandon(const std::exception_ptr& cause) = 0;

@@ -14,12 +14,6 @@ struct Column {
   /// Copies it for so many rows or cells, which lie `step` bytes apart on each side.
   RUNNEL_FN void copy(Index count, std::byte* target, Index target_step, const std::byte* source,
                       Index source_step) const {
-#ifndef __CUDA_ARCH__
-    if (count > 8 && bytes > 0 && target_step == bytes && source_step == bytes) {
-      std::memcpy(target, source, count * bytes);
-      return;
-    }
-#endif
     if (bytes == sizeof(CellWord) && alignment >= bytes) {
       for (Index i = 0; i < count; ++i) {
         copy_units<CellWord>(target + i * target_step, source + i * source_step, sizeof(CellWord));
@@ -101,5 +95,11 @@ Event launch_rows(const Queue& queue, Index runs, const PackRows& body,
                   const LaunchOptions& options);
 Event launch_rows(const Queue& queue, Index runs, const UnpackRows& body,
                   const LaunchOptions& options);
+
+/// These do the same for a block of runs and one column at a time, which suits a CPU.
+Event launch_rows_on_host(const Queue& queue, Index runs, const PackRows& body,
+                          const LaunchOptions& options);
+Event launch_rows_on_host(const Queue& queue, Index runs, const UnpackRows& body,
+                          const LaunchOptions& options);
 
 }  // namespace runnel::detail

@@ -76,7 +76,12 @@ void CommunicatorState::end_plan(std::size_t plan, std::span<const int> neighbor
 }
 
 int CommunicatorState::tag_of(std::size_t plan) const {
-  return NoticeTransport::tag + 1 + 2 * static_cast<int>(plan % (highest_tag_ / 2));
+  return NoticeTransport::tag + 1 + 2 * static_cast<int>(plan % pairs_of_tags());
+}
+
+bool CommunicatorState::has_tags_in_use(std::size_t plan) const {
+  return std::ranges::any_of(
+      begun.rounds, [&](const auto& alive) { return tag_of(alive.first) == tag_of(plan); });
 }
 
 // Collective calls of one kind use the same MPI communicator, where a Summary compares them. Calls

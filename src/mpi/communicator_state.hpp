@@ -35,6 +35,11 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
 
   /// Gives a plan's number, which is the same on all ranks.
   std::size_t add_plan() { return plans_++; }
+  [[nodiscard]] std::size_t plans() const { return plans_; }
+  /// Whether an earlier plan has had the same tags. It needs no lock.
+  [[nodiscard]] bool reuses_tags(std::size_t plan) const { return plan >= pairs_of_tags(); }
+  /// Whether one of those is still alive on this rank.
+  [[nodiscard]] bool has_tags_in_use(std::size_t plan) const;
   /// The first of the two consecutive tags that a plan uses on `traffic`. It needs no lock.
   [[nodiscard]] int tag_of(std::size_t plan) const;
   /// Says that this rank takes part in the plan's exchanges, with these neighbours.
@@ -103,6 +108,7 @@ class CommunicatorState : public std::enable_shared_from_this<CommunicatorState>
     std::exception_ptr failure;
   };
 
+  [[nodiscard]] std::size_t pairs_of_tags() const { return highest_tag_ / 2; }
   [[nodiscard]] int next_rank() const { return (rank + 1) % size; }
   [[nodiscard]] std::vector<int> other_ranks() const;
   void handle_notice(Notice notice);

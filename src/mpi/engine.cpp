@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/polling_thread.hpp"
 #include "core/signals.hpp"
 #include "core/watchdog.hpp"
 #include "mpi/calls.hpp"
@@ -146,6 +147,11 @@ PollRate Engine::progress() noexcept {
   // Below MPI_THREAD_MULTIPLE the main thread must keep polling, since another thread may submit an
   // operation that only the main thread can send.
   return multiple_ ? PollRate::none : PollRate::occasional;
+}
+
+void Engine::progress_and_unpack() noexcept {
+  const ResumedLoops unpacking;
+  progress();
 }
 
 void Engine::help() {

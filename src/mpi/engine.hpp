@@ -24,6 +24,8 @@ class Engine {
   static Engine& instance();
 
   [[nodiscard]] bool may_call_mpi() const;
+  /// Whether this thread may, and no other.
+  [[nodiscard]] bool is_polling_thread() const { return !multiple_ && may_call_mpi(); }
   /// A forked child shares its parent's connections, so it must never call MPI.
   [[nodiscard]] bool is_in_forked_child() const { return forked_; }
   /// Whether MPI_Finalize has begun.
@@ -46,7 +48,7 @@ class Engine {
       add();
       activate(channel);
     }
-    progress();
+    progress_and_unpack();
     pause_for_backlog(*channel);
   }
   /// Polls all channels once, if this thread may. Every wait in Runnel calls it.
@@ -91,6 +93,8 @@ class Engine {
   void prepare_to_activate() RUNNEL_REQUIRES(mutex_);
   void activate(const std::shared_ptr<Channel>& channel) noexcept RUNNEL_REQUIRES(mutex_);
   void pause_for_backlog(Channel& channel);
+  /// As progress(), for a caller that holds no lock. It runs the loops that the messages let go.
+  void progress_and_unpack() noexcept;
   void advance_all() RUNNEL_REQUIRES(mutex_);
   void help();
   void finish() noexcept;

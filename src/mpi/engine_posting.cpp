@@ -21,7 +21,8 @@ namespace runnel::detail {
 namespace {
 
 /// Finding a blocker takes the locks of busy timelines, so post() does it once in so many polls.
-constexpr unsigned polls_per_blocker_check = 16;
+constexpr unsigned polls_per_blocker_check = 64;
+constexpr unsigned polls_per_yield = 4;
 
 }  // namespace
 
@@ -103,8 +104,9 @@ bool Engine::wait_until_posted(Channel& channel, Event end) {
   const std::uint64_t wanted = channel.submitted_;
   Watchdog watchdog;
   for (unsigned polls = 1; channel.posted_ < wanted; ++polls) {
-    std::this_thread::yield();
-    progress();
+    // A worker may need this core, but a system call would delay a message that is about to come.
+    if (polls % polls_per_yield == 0) std::this_thread::yield();
+    progress_and_unpack();
     if (polls % polls_per_blocker_check != 0) continue;
     if (should_stop_posting(channel, end)) {
       progress();  // Its inputs may have become ready since the last poll.
@@ -116,7 +118,7 @@ bool Engine::wait_until_posted(Channel& channel, Event end) {
 }
 
 void Engine::post(Channel& channel, Event end) noexcept {
-  if (multiple_ || !may_call_mpi()) return;
+  if (!is_polling_thread()) return;
   // A rank that holds messages may be waiting for this very call. Until the call is posted, waiting
   // for that rank's messages could deadlock.
   if (wait_until_posted(channel, end)) post_postponed();

@@ -12,6 +12,7 @@
 
 #include "core/internal.hpp"
 #include "core/watchdog.hpp"
+#include "mpi/collectives.hpp"
 #include "mpi/communicator_state.hpp"
 #include "mpi/engine.hpp"
 #include "mpi/message_memory.hpp"
@@ -19,6 +20,21 @@
 
 namespace runnel::detail {
 namespace {
+
+/// Tags are reused in the end, but not those of a plan that any rank still has.
+std::size_t number_new_plan(const mpi::Communicator& ranks) {
+  CommunicatorState& state = CommunicatorState::of(ranks);
+  for (const std::size_t first = Engine::instance().locked([&] { return state.plans(); });;) {
+    const std::size_t plan = Engine::instance().locked([&] { return state.add_plan(); });
+    if (!state.reuses_tags(plan)) return plan;
+    if (state.reuses_tags(plan - first)) {
+      throw Error(ErrorCode::unsupported, "the plans that are alive use all of MPI's tags");
+    }
+    std::uint64_t is_taken = Engine::instance().locked([&] { return state.has_tags_in_use(plan); });
+    fold_words(ranks, {}, {&is_taken, 1});
+    if (is_taken == 0) return plan;
+  }
+}
 
 class MpiTransport final : public HaloTransport,
                            public Channel,
@@ -28,7 +44,7 @@ class MpiTransport final : public HaloTransport,
       : Channel(CommunicatorState::of(ranks)),
         handle_(ranks),
         ranks_(communicator().shared_from_this()),
-        plan_(Engine::instance().locked([&] { return ranks_->add_plan(); })),
+        plan_(number_new_plan(ranks)),
         messages_(*ranks_, ranks_->tag_of(plan_)) {}
 
   void open(const MessageLayout& to_ghosts, const MessageLayout& to_owners, std::size_t cell_bytes,
@@ -39,6 +55,10 @@ class MpiTransport final : public HaloTransport,
   }
 
   MessageBuffers make_buffers() override { return memory_->make(); }
+
+  [[nodiscard]] bool needs_this_thread() const override {
+    return Engine::instance().is_polling_thread();
+  }
 
   RoundEvents submit(const Round& round) override {
     RoundEvents ends;

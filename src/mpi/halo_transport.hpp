@@ -7,7 +7,7 @@
 
 namespace runnel::detail {
 
-/// Carries one plan's values over MPI. Every rank must make one, so that their tags agree.
+/// Carries one plan's values over MPI. It is collective, so that the ranks' tags agree.
 std::shared_ptr<HaloTransport> make_halo_transport(const mpi::Communicator& ranks);
 
 }  // namespace runnel::detail

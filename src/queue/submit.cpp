@@ -128,9 +128,13 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   work->as<Kernel>().block = options.block_size;
   if (erased.teams != nullptr) shape_teams(work->as<Kernel>(), *erased.teams, location, backend);
   work->depend_on(options.after);
-  // A plugin may count on the kernel being on its stream when it is told of the launch.
-  work->may_be_held = !on_host && reasons_for_hooks.load(std::memory_order_relaxed) == 0 &&
-                      (state_->submission() != Submission::instant || this_thread_state().replay);
+  // A plugin may count on the kernel being on its stream when it is told of the launch, and may
+  // submit work of its own.
+  if (!on_host && reasons_for_hooks.load(std::memory_order_relaxed) == 0) {
+    const ThreadState& thread = this_thread_state();
+    work->may_be_held = state_->submission() != Submission::instant || thread.replay != nullptr;
+    work->is_own_loop = thread.submits_own_loops && is_host(location);
+  }
   Uses uses;
   const Event event = with_hooks(
       this, state_->device(), *work, options.name,

@@ -5,6 +5,7 @@
 
 #include "backend/host/execute.hpp"
 #include "core/outside_work.hpp"
+#include "core/polling_thread.hpp"
 #include "schedule/batch.hpp"
 #include "schedule/observer.hpp"
 #include "schedule/scheduler.hpp"
@@ -77,7 +78,7 @@ Placement Lane::append(Work& work) {
   } else {
     inbox_.push(work);
   }
-  return {this, event, takes_lane};
+  return {this, event, takes_lane, work.is_own_loop};
 }
 
 /// The next work. If there is none, the lane has no owner from now on.
@@ -103,7 +104,7 @@ void Lane::dispatch(const Placement& placement, Submission submission, Batch* ba
     batch->flush();
     let_helper_finish();
   } else if (!has_stream_) {
-    hand_over(Owner::submitter, Owner::worker);
+    placement.is_own_loop ? run() : hand_over(Owner::submitter, Owner::worker);
   } else if (submission == Submission::worker && batch == nullptr) {
     scheduler_.executor().keep_launch_thread_near();
     hand_over(Owner::submitter, Owner::launch_thread);
@@ -120,7 +121,13 @@ void Lane::dispatch_to_helper(const Placement& placement) noexcept {
 }
 
 void Lane::run() noexcept { drive(owner(), {}); }
-void Lane::resume() noexcept { hand_over(Owner::event, helper_for(*fetched_)); }
+
+void Lane::resume() noexcept {
+  ResumedLoops* const resumed = fetched_->is_own_loop ? this_thread_state().resumed_loops : nullptr;
+  if (resumed == nullptr) return hand_over(Owner::event, helper_for(*fetched_));
+  pass(Owner::event, Owner::submitter);
+  resumed->add(*this);
+}
 
 void Lane::count_as_parked(const Work& work) {
   const Guard guard(lock_);
@@ -186,7 +193,7 @@ Work* Lane::release_work(Work& work, Owner as, const Own& own, SentWork& sent) {
 }
 
 void Lane::drive(Owner as, Own own) noexcept {
-  const bool is_borrowed = options_.kind == StreamOptions::Kind::borrowed;
+  const bool is_borrowed = has_stream_ && options_.kind == StreamOptions::Kind::borrowed;
   const bool may_block = as == Owner::worker || (as == Owner::submitter && is_borrowed);
   Turn turn{as, has_stream_, may_block, own.number, own.batch};
   SentWork sent;
@@ -221,7 +228,7 @@ void Lane::drive(Owner as, Own own) noexcept {
         fetched_ = work->next;
         if (work->ahead != nullptr) prefetch_to_write<8>(work->ahead);
         execute(*work);
-        if (fetched_ == nullptr && has_run_several) {
+        if (fetched_ == nullptr && has_run_several && as == Owner::worker) {
           scheduler_.executor().pause_before_fetch(*this, number);
         }
         has_run_several = fetched_ != nullptr;

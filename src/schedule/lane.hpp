@@ -22,6 +22,7 @@ struct Placement {
   Lane* lane;
   Event event;
   bool owns_lane;  ///< The lane had no owner, and is now the submitter's.
+  bool is_own_loop = false;
 };
 
 /// Releases work in order, through whichever thread owns it; see next_step.hpp. It holds no lock

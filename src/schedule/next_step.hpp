@@ -11,7 +11,7 @@ namespace runnel::detail {
 /// Who releases a lane's work. A lane with work has exactly one owner.
 enum class Owner : std::uint8_t {
   none,           ///< The lane has no work that is not released.
-  submitter,      ///< The thread that found it without an owner. This is the fast path.
+  submitter,      ///< The thread that found it without an owner, or that resumed its own loops.
   event,          ///< The lane is parked, and the event's timeline will resume it.
   launch_thread,  ///< It is posted to the device's launch thread, or running there.
   worker,         ///< Likewise for the worker pool.
@@ -90,7 +90,7 @@ inline Step next_step(const Work& work, const Turn& turn) {
   }
 
   const bool suits_this_thread =
-      turn.may_block || work.route == Route::any_thread ||
+      turn.may_block || work.route == Route::any_thread || work.is_own_loop ||
       (work.route == Route::submitter_or_worker && number_of(work.event) == turn.own);
   if (!suits_this_thread) return {Kind::hand_over, met};
   if (!work.is_prepared()) return {Kind::prepare, met};

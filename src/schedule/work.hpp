@@ -104,6 +104,8 @@ class Work : public Command, public Recycled {
   bool waits_on_host = false;
   /// Only Runnel can tell when it runs, so it may be gathered with no hint from the program.
   bool may_be_held = false;
+  /// It is one of Runnel's own loops on the host, which any thread may run; see OwnLoops.
+  bool is_own_loop = false;
   /// before_binding() and after_binding() are still to be called.
   bool has_own_preparation = false;
   bool inherits_failure = false;  ///< From the number before its own.

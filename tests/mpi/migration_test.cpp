@@ -3,6 +3,17 @@
 #include "mpi/fixture.hpp"
 #include "support/expect_error.hpp"
 
+namespace {
+int fake_highest_tag = 0;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+int MPI_Comm_get_attr(MPI_Comm comm, int key, void* value, int* is_known) {
+  const int status = PMPI_Comm_get_attr(comm, key, value, is_known);
+  if (key == MPI_TAG_UB && fake_highest_tag > 0) *static_cast<int**>(value) = &fake_highest_tag;
+  return status;
+}
+
 namespace runnel::halo_test {
 namespace {
 
@@ -28,6 +39,29 @@ struct Deal {
   std::vector<short> destinations;
   Points before, after;
 };
+
+TEST_F(Moves, NewPlansPassOverTheTagsOfThoseThatLive) {
+  fake_highest_tag = 16;
+  const mpi::Communicator few_tags(MPI_COMM_WORLD);
+  fake_highest_tag = 0;
+  const Array<int> to_next(std::vector{(ranks.rank() + 1) % ranks.size()});
+  const auto make = [&] { return mpi::Migration(few_tags, Queue(), to_next); };
+  const mpi::Migration lasting = make();
+  const Array<int> one(std::vector{1}), two(std::vector{2});
+  for (int step = 0; step < 20; ++step) {
+    const mpi::Migration fresh = make();
+    Array<int> ones, twos;
+    if (ranks.rank() % 2 == 0) ones = lasting(one);
+    twos = fresh(two);
+    if (ranks.rank() % 2 != 0) ones = lasting(one);
+    EXPECT_EQ(ones.host_read()[0], 1);
+    EXPECT_EQ(twos.host_read()[0], 2);
+  }
+  std::vector<mpi::Migration> all;
+  EXPECT_TRUE(throws_error(ErrorCode::unsupported, "all of MPI's tags", [&] {
+    while (all.size() < 20) all.push_back(make());
+  }));
+}
 
 /// Rows of 21 numbers, which take two rounds.
 Array<int, 2> rows_named(const Points& names) {

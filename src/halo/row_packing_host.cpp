@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "halo/row_packing.hpp"
+
+namespace runnel::detail {
+namespace {
+
+constexpr Index block_runs = 2048;
+
+/// One end of a copy of consecutive runs.
+struct RunPlaces {
+  std::byte* base;
+  Index step;
+  const Index* listed;  ///< The first row or cell of each run. If null, they are 0, 1, 2 and so on.
+};
+
+RunPlaces places_in_array(const Column& column, const RawView& view, const ListedRuns& list,
+                          Index run) {
+  if (list.rows.size() == 0) return {column.in(view, run), column.row_bytes, nullptr};
+  return {column.in(view, 0), column.row_bytes, list.rows.data() + run};
+}
+
+RunPlaces places_in_buffer(const Column& column, Index cell_bytes, const std::byte* buffer,
+                           const ListedRuns& list, Index run) {
+  auto* const cells = const_cast<std::byte*>(buffer) + column.cell_offset;
+  if (list.starts.size() == 0)
+    return {cells + list.first_cell(run) * cell_bytes, cell_bytes, nullptr};
+  const Index shift = list.first_cell(run) - list.starts[run];
+  return {cells + shift * cell_bytes, cell_bytes, list.starts.data() + run};
+}
+
+/// With `Bytes` known, each copy is a few instructions.
+template <Index Bytes>
+void copy_single_rows(RunPlaces to, RunPlaces from, Index count, Index bytes) {
+  for (Index i = 0; i < count; ++i) {
+    std::memcpy(to.base + (to.listed != nullptr ? to.listed[i] : i) * to.step,
+                from.base + (from.listed != nullptr ? from.listed[i] : i) * from.step,
+                Bytes > 0 ? Bytes : bytes);
+  }
+}
+
+template <std::size_t... Quarters>
+constexpr auto list_row_copiers(std::index_sequence<Quarters...> /*all*/) {
+  return std::array{copy_single_rows<4 * Quarters>...};
+}
+
+void copy_rows(RunPlaces to, RunPlaces from, Index count, Index bytes) {
+  static constexpr auto copiers = list_row_copiers(std::make_index_sequence<17>());
+  if (to.listed == nullptr && from.listed == nullptr && to.step == bytes && from.step == bytes) {
+    std::memcpy(to.base, from.base, count * bytes);
+  } else {
+    copiers.at(bytes % 4 == 0 ? bytes / 4 : 0)(to, from, count, bytes);
+  }
+}
+
+/// Copies a column of runs `first` up to `past` of the list.
+void copy_runs(RunPlaces to, RunPlaces from, const ListedRuns& list, Index first, Index past,
+               Index bytes) {
+  if (first >= past || bytes == 0) return;
+  if (list.starts.size() == 0) return copy_rows(to, from, past - first, bytes);
+  const Index* const starts = list.starts.data() + first;
+  const bool is_dense = to.step == bytes && from.step == bytes;
+  for (Index i = 0; i < past - first; ++i) {
+    std::byte* const target = to.base + to.listed[i] * to.step;
+    std::byte* const source = from.base + from.listed[i] * from.step;
+    const Index length = starts[i + 1] - starts[i];
+    if (is_dense) {
+      std::memcpy(target, source, length * bytes);
+    } else {
+      copy_rows({target, to.step, nullptr}, {source, from.step, nullptr}, length, bytes);
+    }
+  }
+}
+
+struct PackBlock {
+  void operator()(Index block) const {
+    const Index first = block * block_runs, past = std::min(first + block_runs, runs);
+    const Stretch own = rows.sent.own;
+    pack(first, std::min(past, own.first));
+    pack(std::max(first, own.first) + own.length, past + own.length);
+  }
+  void pack(Index first, Index past) const {
+    if (first >= past) return;
+    for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
+      copy_runs(
+          places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), rows.sent, first),
+          places_in_array(column, column.from, rows.sent, first), rows.sent, first, past,
+          column.bytes);
+    }
+  }
+
+  PackRows rows;
+  Index runs;
+};
+
+struct UnpackBlock {
+  void operator()(Index block) const {
+    const Index first = block * block_runs, past = std::min(first + block_runs, runs);
+    const Stretch own = rows.received.own;
+    unpack(first, std::min(past, own.first), false);
+    unpack(std::max(first, own.first), std::min(past, own.first + own.length), true);
+    unpack(std::max(first, own.first + own.length), past, false);
+  }
+  void unpack(Index first, Index past, bool stays) const {
+    if (first >= past) return;
+    const ListedRuns& list = rows.received;
+    for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
+      const RunPlaces from =
+          stays ? places_in_array(column, column.from, rows.sent,
+                                  rows.sent.own.first + first - list.own.first)
+                : places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), list, first);
+      copy_runs(places_in_array(column, column.to, list, first), from, list, first, past,
+                column.bytes);
+    }
+  }
+
+  UnpackRows rows;
+  Index runs;
+};
+
+Index blocks_for(Index runs) { return (runs + block_runs - 1) / block_runs; }
+
+}  // namespace
+
+Event launch_rows_on_host(const Queue& queue, Index runs, const PackRows& body,
+                          const LaunchOptions& options) {
+  return queue.parallel_for(blocks_for(runs), PackBlock{body, runs}, options);
+}
+
+Event launch_rows_on_host(const Queue& queue, Index runs, const UnpackRows& body,
+                          const LaunchOptions& options) {
+  return queue.parallel_for(blocks_for(runs), UnpackBlock{body, runs}, options);
+}
+
+}  // namespace runnel::detail
