@@ -103,15 +103,18 @@ std::vector<Case> gpu_cases() {
       cases.push_back(against_sort("partition.gpu", step, family, 64, target));
     };
     add(Step::by_field, local ? 0.15 : 0.5);
-    for (const Step step : {Step::image, Step::preimage}) add(step, local ? 0.6 : 1.25);
+    add(Step::image, local ? 0.25 : 1.25);
+    add(Step::preimage, local ? 0.2 : 1.25);
     for (const Step step : {Step::unite, Step::intersect, Step::subtract}) add(step, 0.25);
     add(Step::overlapping, 3.0);
     for (const Step step : field_steps) {
-      cases.push_back(against_sort("partition.gpu.many", step, family, 100'000, 3.0));
+      const double target = step == Step::by_field ? 3.0 : local ? 0.8 : 1.6;
+      cases.push_back(against_sort("partition.gpu.many", step, family, 100'000, target));
     }
   }
   for (const Step step : field_steps) {
-    cases.push_back({"partition.gpu.tiled." + name_of(step), "ms", 4.0,
+    cases.push_back({"partition.gpu.tiled." + name_of(step), "ms",
+                     step == Step::by_field ? 4.0 : 2.0,
                      "the local family in 16 MiB of scratch, against itself with the upper bound",
                      Needs::gpu, [=] { return measure_tiled(step); }});
   }

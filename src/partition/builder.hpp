@@ -20,10 +20,30 @@ inline constexpr std::size_t build_bytes = std::size_t{40} << 10;
 inline constexpr Count few_cells = 16384;
 
 template <class Cells>
+void measure_cells(Workspace& work, const Cells& cells, CellSums& sums) {
+  if constexpr (!Cells::all_heavy) {
+    if (sums.count > few_cells) {
+      sums.heavy = work.take<std::uint32_t>(sums.count);
+      sums.heavy_count = work.take_counter();
+    }
+    work.run(MeasureLight<Cells>{cells, sums}, sums.count);
+  }
+  work.run(MeasureHeavy<Cells>{{}, cells, sums}, sums.count);
+}
+
+inline void measure_cells(Workspace& work, const LabelledCells& cells, CellSums& sums) {
+  work.run(MeasureLabelled{{}, cells, sums}, sums.count);
+}
+
+template <class Cells>
 void write_cells(Workspace& work, const Cells& cells, const CellSums& sums, Entry* entries,
                  PayloadWindow window) {
   work.run(WriteLight<Cells>{cells, sums, entries, window}, sums.count + 1);
-  work.run(WriteHeavy<Cells>{{}, cells, sums, window}, sums.count);
+  if constexpr (std::is_same_v<Cells, LabelledCells>) {
+    work.run(WriteLabelled{{}, cells, sums, window}, cells.chunks * chunk_sections);
+  } else {
+    work.run(WriteHeavy<Cells>{{}, cells, sums, window}, sums.count);
+  }
 }
 
 /// Passes a table through the scratch, one window of its payload at a time.
@@ -59,14 +79,7 @@ void build_tiles(Workspace& work, const Cells& cells, Count count, const Frame& 
     work.count_tile();
     const Count taken = std::min(step, count - first);
     CellSums sums{first, taken, work.take<Tally>(taken), work.take<Count>(2 * taken + 1)};
-    if constexpr (!Cells::all_heavy) {
-      if (taken > few_cells) {
-        sums.heavy = work.take<std::uint32_t>(taken);
-        sums.heavy_count = work.take_counter();
-      }
-      work.run(MeasureLight<Cells>{cells, sums}, taken);
-    }
-    work.run(MeasureHeavy<Cells>{{}, cells, sums}, taken);
+    measure_cells(work, cells, sums);
     work.scan(sums.sums, 2 * taken);
 
     const Count end = work.read(sums.sums + taken);

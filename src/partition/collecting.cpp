@@ -14,9 +14,9 @@ bool suits_canvas(Count pieces, Count chunks, Count items) {
   return chunks <= (items / items_per_cell + 1) / pieces;
 }
 
-Count canvas_room(const Workspace& work) {
+Count canvas_room(const Workspace& work, std::size_t bytes_each) {
   const std::size_t reserve = 2 * build_bytes;
-  return (std::max(work.available(), reserve) - reserve) / canvas_cell_bytes;
+  return (std::max(work.available(), reserve) - reserve) / bytes_each;
 }
 
 void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pieces,

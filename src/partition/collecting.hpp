@@ -18,8 +18,8 @@ inline Count chunks_of(Run keys) {
 
 /// Whether to paint `items` runs rather than sort them.
 bool suits_canvas(Count pieces, Count chunks, Count items);
-/// The most cells that one canvas can have in the scratch that is left.
-Count canvas_room(const Workspace& work);
+/// The most cells that one canvas can have in the scratch that is left, or things of another size.
+Count canvas_room(const Workspace& work, std::size_t bytes_each = canvas_cell_bytes);
 
 /// Gives `paint` a canvas of `pieces` pieces that is otherwise like `shape`. Unless it is `blank`,
 /// `paint` must write every word.

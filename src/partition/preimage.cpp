@@ -36,6 +36,36 @@ void sort_preimage(Workspace& work, const PointBatch& batch, const Reader& reade
   collect_sorted(work, result, keys, true, batch.slots(), append);
 }
 
+/// For one pointer at each of `keys`. Returns false, having added nothing, where labels would not
+/// tell the pieces apart, or would take more room than a canvas.
+template <class Finder>
+bool label_preimage(Workspace& work, const IndexReader& reader, const Finder& finder, Run keys,
+                    PartialResult& result) {
+  const Count pieces = result.pieces();
+  const std::size_t chunk_bytes =
+      chunk_keys + pieces * (chunk_sections * sizeof(Tally) + cell_bytes);
+  const Count step = canvas_room(work, chunk_bytes);
+  if (!finder.gives_one_piece() || pieces > max_transposed_pieces || step == 0 ||
+      chunk_bytes > pieces * canvas_cell_bytes) {
+    return false;
+  }
+  Tiles tiles;
+  for (Count done = 0; done < chunks_of(keys); done += step) {
+    const Workspace::Scope scope(work);
+    const Count chunks = std::min(step, chunks_of(keys) - done);
+    const Key first_chunk = (keys.first >> chunk_bits) + done;
+    auto* const labels = work.take<std::uint8_t>(chunks << chunk_bits);
+    const LabelledCells cells{labels, work.take<Tally>(pieces * chunks * chunk_sections),
+                              first_chunk, chunks, pieces};
+    work.run(LabelKeys<Finder>{{}, {keys, reader, finder, first_chunk}, labels},
+             strips(chunks << chunk_bits));
+    work.run(TallySections{{}, cells}, chunks * chunk_sections);
+    build_tiles(work, cells, pieces * chunks, result.frame(), tiles);
+  }
+  result.add(std::move(tiles));
+  return true;
+}
+
 template <class Reader, class Finder>
 void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& reader,
                        const Finder& finder, const Sets& points, PartialResult& result) {
@@ -47,8 +77,15 @@ void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& r
             : points.keys();
   const Count chunks = chunks_of(keys);
   const Count step = canvas_room(work) / result.pieces();
+  const bool is_compact = suits_canvas(result.pieces(), chunks, batch.slots());
+  const bool is_one_for_each_key = dense && batch.walk.slots.width == 1;
 
-  if (step < (dense ? 1 : chunks) || !suits_canvas(result.pieces(), chunks, batch.slots())) {
+  if constexpr (std::is_same_v<Reader, IndexReader>) {
+    if (is_compact && is_one_for_each_key && label_preimage(work, reader, finder, keys, result)) {
+      return;
+    }
+  }
+  if (step < (dense ? 1 : chunks) || !is_compact) {
     return sort_preimage(work, batch, reader, finder, keys, result);
   }
   Tiles tiles;
@@ -56,10 +93,12 @@ void preimage_of_batch(Workspace& work, const PointBatch& batch, const Reader& r
     const Canvas shape{nullptr, 0, (keys.first >> chunk_bits) + done,
                        std::min(step, chunks - done)};
     if constexpr (std::is_same_v<Reader, IndexReader>) {
-      if (dense && batch.walk.slots.width == 1 && result.pieces() <= max_transposed_pieces) {
+      if (is_one_for_each_key && result.pieces() <= max_transposed_pieces) {
         const auto fill = [&](const Canvas& canvas) {
-          work.run(TransposePreimage<Finder>{{}, keys, reader, finder, canvas, result.pieces()},
-                   strips(canvas.chunks << chunk_bits));
+          work.run(
+              TransposePreimage<Finder>{
+                  {}, {keys, reader, finder, shape.first_chunk}, canvas, result.pieces()},
+              strips(canvas.chunks << chunk_bits));
         };
         collect_canvas(work, result.frame(), shape, result.pieces(), fill, tiles, false);
         continue;
@@ -90,10 +129,16 @@ void add_preimage(Workspace& work, const Reader& reader, Count width, const Find
 /// having added nothing, if there are too many edges.
 bool add_color_runs(Workspace& work, const IndexReader& colors, const Sets& points,
                     PartialResult& result) {
-  if (!is_dense(points)) return false;
-  const Workspace::Scope scope(work);
+  // Below this a device reads the colours again in less time than this way's extra steps take.
+  constexpr Count few_colors = Count{1} << 22;
   const Run keys = points.keys();
   const Count count = points.volume(0);
+  if (!is_dense(points) ||
+      (!work.on_host() && count < few_colors && result.pieces() <= max_transposed_pieces &&
+       suits_canvas(result.pieces(), chunks_of(keys), count))) {
+    return false;
+  }
+  const Workspace::Scope scope(work);
   SortingList list(work, result, keys, false, count / 128 + 1);
   const Count edges = list.collect([&](const RunList& runs) {
     const Count first = keys.first - colors.first_key;

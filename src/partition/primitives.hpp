@@ -36,7 +36,7 @@ class Primitives {
                     std::size_t bytes) const = 0;
 
   [[nodiscard]] virtual std::size_t scan_bytes(Count count) const = 0;
-  /// Replaces each number by the sum of those before it, modulo 2^64.
+  /// Replaces each number by the sum of those before it, modulo 2^64. The last need not be set.
   virtual void scan(NativeStream stream, Count* numbers, Count count, WorkArea area) const = 0;
 
   [[nodiscard]] virtual std::size_t sort_bytes(Count count, BitRange bits, bool pairs) const = 0;

@@ -102,34 +102,41 @@ TablePointer Workspace::try_result(const Frame& frame, TableSize size) {
   return memory ? std::make_shared<Table>(frame, size, std::move(*memory)) : nullptr;
 }
 
+NativeStream Workspace::busy_stream() {
+  is_idle_ = false;
+  return stream_;
+}
+
 void Workspace::launch(std::size_t number, const void* kernel, Count count) {
-  if (count > 0) primitives_.launch(stream_, number, kernel, count);
+  if (count > 0) primitives_.launch(busy_stream(), number, kernel, count);
 }
 
 void Workspace::fill(void* data, unsigned char byte, std::size_t bytes) {
-  primitives_.fill(stream_, data, byte, bytes);
+  primitives_.fill(busy_stream(), data, byte, bytes);
 }
 
 void Workspace::scan(Count* numbers, Count count) {
   const std::size_t bytes = primitives_.scan_bytes(count + 1);
-  fill(numbers + count, 0, sizeof(Count));
-  primitives_.scan(stream_, numbers, count + 1, {take_bytes(bytes), bytes});
+  const WorkArea area{bytes == 0 ? nullptr : take_bytes(bytes), bytes};
+  primitives_.scan(busy_stream(), numbers, count + 1, area);
 }
 
 void Workspace::sort(SortBuffers& buffers, Count count, BitRange bits) {
   const Scope scope(*this);
   const std::size_t bytes = primitives_.sort_bytes(count, bits, buffers.values != nullptr);
-  primitives_.sort(stream_, buffers, count, bits, {take_bytes(bytes), bytes});
+  primitives_.sort(busy_stream(), buffers, count, bits, {take_bytes(bytes), bytes});
 }
 
 void Workspace::copy_out(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   job_ != nullptr ? job_->copy_to_host(to, from, bytes) : (void)std::memcpy(to, from, bytes);
+  is_idle_ = true;
 }
 
 void Workspace::copy_in(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   job_ != nullptr ? job_->copy_to_device(to, from, bytes) : (void)std::memcpy(to, from, bytes);
+  is_idle_ = true;
 }
 
 Count Workspace::read(const Count* number) {
@@ -139,7 +146,8 @@ Count Workspace::read(const Count* number) {
 }
 
 void Workspace::synchronize() {
-  if (job_ != nullptr) job_->synchronize();
+  if (job_ != nullptr && !is_idle_) job_->synchronize();
+  is_idle_ = true;
 }
 
 PartitionReport Workspace::report() const {

@@ -85,12 +85,14 @@ class Workspace {
   std::byte* take_bytes(std::size_t bytes);
   bool crowds_scratch(std::size_t bytes);
   void launch(std::size_t number, const void* kernel, Count count);
+  NativeStream busy_stream();
 
   Job* job_ = nullptr;  ///< Null on the host.
   Device device_;
   const Primitives& primitives_;
   NativeStream stream_ = nullptr;
   bool results_on_host_ = false;
+  bool is_idle_ = true;  ///< Nothing has been put on the stream since the last wait.
 
   std::byte* given_ = nullptr;
   std::vector<Buffer> buffers_;

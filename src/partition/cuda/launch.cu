@@ -26,6 +26,7 @@ class WarpTeam {
   __device__ static unsigned exchange(unsigned value, unsigned flip) {
     return __shfl_xor_sync(all_lanes, value, flip);
   }
+  __device__ static unsigned ballot(bool condition) { return __ballot_sync(all_lanes, condition); }
   __device__ static Count sum(Count value) {
     for (unsigned step = 1; step < width; step *= 2) {
       value += __shfl_xor_sync(all_lanes, value, step);

@@ -1,3 +1,4 @@
+#include <cub/block/block_scan.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
@@ -19,6 +20,22 @@ void check(cudaError_t status, const char* step) {
   throw Error(code, std::string("partitioning: ") + step +
                         " failed: " + cudaGetErrorString(status) +
                         (no_code ? "; build Runnel for this GPU's architecture" : ""));
+}
+
+constexpr unsigned scan_threads = 512, scan_share = 8;
+/// One block scans so many numbers in one launch, where the scan for a whole device takes two.
+constexpr Count short_scan = scan_threads * scan_share;
+
+__global__ void __launch_bounds__(scan_threads) scan_in_block(Count* numbers, unsigned count) {
+  using Scan = cub::BlockScan<Count, scan_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scan::TempStorage storage;
+  const unsigned first = threadIdx.x * scan_share;
+  Count own[scan_share];
+  for (unsigned i = 0; i < scan_share; ++i) own[i] = first + i + 1 < count ? numbers[first + i] : 0;
+  Scan(storage).ExclusiveSum(own, own);
+  for (unsigned i = 0; i < scan_share; ++i) {
+    if (first + i < count) numbers[first + i] = own[i];
+  }
 }
 
 // With no work area, these only set the size of the one that they need.
@@ -57,12 +74,17 @@ class CudaPrimitives final : public Primitives {
 
   std::size_t scan_bytes(Count count) const override {
     WorkArea area{};
-    scan_numbers(nullptr, nullptr, count, area);
+    if (count > short_scan) scan_numbers(nullptr, nullptr, count, area);
     return area.bytes;
   }
 
   void scan(NativeStream stream, Count* numbers, Count count, WorkArea area) const override {
-    scan_numbers(stream, numbers, count, area);
+    if (count > short_scan) return scan_numbers(stream, numbers, count, area);
+    auto few = static_cast<unsigned>(count);
+    void* arguments[] = {&numbers, &few};
+    check(cudaLaunchKernel(reinterpret_cast<const void*>(scan_in_block), 1, scan_threads, arguments,
+                           0, stream),
+          "a scan");
   }
 
   std::size_t sort_bytes(Count count, BitRange bits, bool pairs) const override {

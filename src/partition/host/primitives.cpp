@@ -81,6 +81,7 @@ class HostPrimitives final : public Primitives {
 
   void scan(NativeStream /*stream*/, Count* numbers, Count count,
             WorkArea /*area*/) const override {
+    numbers[count - 1] = 0;
     const Blocks blocks(count, 65536);
     std::vector<Count> sums(blocks.count() + 1);
     if (blocks.count() > 1) {

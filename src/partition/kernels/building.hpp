@@ -126,7 +126,8 @@ struct MeasureHeavy : BitmapKernel {
   }
 };
 
-/// Writes every entry, the closing one as item `sums.count`, and the payloads of light cells.
+/// Writes every entry, the closing one as item `sums.count`, the payloads of light cells, and the
+/// padding of the others.
 template <class Cells>
 struct WriteLight {
   Cells cells;
@@ -146,7 +147,8 @@ struct WriteLight {
     // Told of the alignment, a GPU stores an entry in two steps and not in five.
     *static_cast<Entry*>(__builtin_assume_aligned(entries + sums.entry(i), 16)) = entry;
     Word* payload = window.find(entry.word, tally.words());
-    if (payload == nullptr || cell.heavy) return;
+    if (payload == nullptr) return;
+    if (cell.heavy) return void(payload[tally.words() - 1] = 0);
     encode_list([&](const auto& visit) { cells.each_run(cell, visit); }, tally, payload);
   }
 };
@@ -167,8 +169,6 @@ struct WriteHeavy : BitmapKernel {
     if (payload == nullptr) return;
     const auto cell = cells.cell(sums.first + i);
     if (!cell.heavy) return;
-    if (team.lane() == 0) payload[tally.words() - 1] = 0;  // The padding.
-    team.sync();
     auto* halves = reinterpret_cast<Half*>(payload);
     if (tally.encoding() == Encoding::offsets) {
       if (Team::width == 1 && cells.merge(cell, tally.points, halves)) return;

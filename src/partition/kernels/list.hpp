@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "partition/kernels/labelled.hpp"
 #include "partition/kernels/moves.hpp"
 #include "partition/kernels/pair_cells.hpp"
 #include "partition/kernels/producers.hpp"
@@ -35,6 +36,8 @@ using AllKernels = KernelList<
     EmitPreimage<BoxReader, Labels, Canvas>, EmitPreimage<BoxReader, Labels, RunList>,
     EmitPreimage<BoxReader, RunIndex, Canvas>, EmitPreimage<BoxReader, RunIndex, RunList>,
     TransposePreimage<Labels>, TransposePreimage<RunIndex>,
+    LabelKeys<Labels>, LabelKeys<RunIndex>, TallySections, MeasureLabelled,
+    WriteLight<LabelledCells>, WriteLabelled,
     EmitFolded<Canvas>, EmitFolded<RunList>, EmitColorEdges,
     CountSortedCells, ListSortedCells, CountPairCells, ListPairCells,
     MeasureLight<SortedCells>, MeasureLight<PairCells>,

@@ -9,6 +9,7 @@
 //     sum_before(value, total)   over the lower lanes
 //     first(value)               lane 0's
 //     exchange(value, flip)      that of lane `lane() ^ flip`; only in a warp
+//     ballot(condition)          a bit for each lane; only in a warp
 //
 // The team of a BitmapKernel also has a chunk's bitmap, bits(), which it reads with bit(offset).
 // Any lane may call set_bits(word, mask), clear_bits(word, mask) and put_bit(offset, value). A warp
@@ -54,6 +55,14 @@ RUNNEL_FN inline unsigned lowest_bit_of_32(unsigned bits) {
   return 31 - __clz(static_cast<int>(bits & (0U - bits)));  // One slow instruction; __ffs has two.
 #else
   return __builtin_ctz(bits);
+#endif
+}
+
+RUNNEL_FN inline unsigned count_bits_of_32(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
 #endif
 }
 

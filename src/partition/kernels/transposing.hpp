@@ -13,12 +13,35 @@ namespace runnel::detail {
 
 inline constexpr Count max_transposed_pieces = 64;
 
-/// An item is a strip of the canvas's keys.
+/// Gives a bit for each piece that a point's pointer reaches.
 template <class Lookup>
-struct TransposePreimage : TeamKernel {
+struct PieceMasks {
   Run keys;  ///< Of the points.
   IndexReader reader;
   Lookup lookup;
+  Key first_chunk;
+
+  /// The masks of the keys at `offset`, `offset + stride` and so on from the first chunk.
+  template <unsigned Size>
+  RUNNEL_FN void find(Count offset, Count stride, Word (&masks)[Size]) const {
+    const Key first = (first_chunk << chunk_bits) + offset;
+    const Count place = first - keys.first;
+    const Count position = first - reader.first_key;
+    reader.values.with_type([&](const auto& read) {
+      RUNNEL_UNROLL
+      for (unsigned i = 0; i < Size; ++i) {
+        const bool is_point = place + i * stride <= keys.last - keys.first;
+        masks[i] = is_point ? line_key(read(position + i * stride)) : none;  // No set has `none`.
+      }
+    });
+    lookup.to_masks(masks);
+  }
+};
+
+/// An item is a strip of the canvas's keys.
+template <class Lookup>
+struct TransposePreimage : TeamKernel {
+  PieceMasks<Lookup> finder;
   Canvas canvas;
   Count pieces;
 
@@ -39,22 +62,6 @@ struct TransposePreimage : TeamKernel {
     std::uint32_t parts[warp_keys / 32];
   };
 
-  /// The masks of the keys at `offset`, `offset + stride` and so on in the canvas.
-  template <unsigned Size>
-  RUNNEL_FN void find_masks(Count offset, Count stride, Word (&masks)[Size]) const {
-    const Key first = (canvas.first_chunk << chunk_bits) + offset;
-    const Count place = first - keys.first;
-    const Count position = first - reader.first_key;
-    reader.values.with_type([&](const auto& read) {
-      RUNNEL_UNROLL
-      for (unsigned i = 0; i < Size; ++i) {
-        const bool is_point = place + i * stride <= keys.last - keys.first;
-        masks[i] = is_point ? line_key(read(position + i * stride)) : none;  // No set has `none`.
-      }
-    });
-    lookup.to_masks(masks);
-  }
-
   [[nodiscard]] RUNNEL_FN Word* words_at(Count piece, Count offset) const {
     return canvas.bits + piece * canvas.chunks * chunk_words + offset / 64;
   }
@@ -64,7 +71,7 @@ struct TransposePreimage : TeamKernel {
     Word rows[max_transposed_pieces][words] = {};
     for (Count word = 0; word < words; ++word) {
       Word masks[64];
-      find_masks(offset + word * 64, 1, masks);
+      finder.find(offset + word * 64, 1, masks);
       for (unsigned bit = 0; bit < 64; ++bit) {
         for (Word rest = masks[bit]; rest != 0; rest &= rest - 1) {
           rows[lowest_bit(rest)][word] |= Word{1} << bit;
@@ -80,7 +87,7 @@ struct TransposePreimage : TeamKernel {
   template <class Team>
   RUNNEL_FN void by_warp(Count offset, const Team& team) const {
     Word masks[warp_keys / 32];
-    find_masks(offset + team.lane(), 32, masks);
+    finder.find(offset + team.lane(), 32, masks);
     RUNNEL_UNROLL
     for (unsigned lowest = 0; lowest < max_transposed_pieces; lowest += 32) {
       if (lowest >= pieces) break;
