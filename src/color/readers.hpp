@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "halo/relation_reader.hpp"
+#include "runnel/atomic.hpp"
 #include "runnel/detail/raw_numbers.hpp"
 
 namespace runnel::detail {
@@ -16,17 +17,24 @@ struct NumberReader {
         kind(numbers.type.is_real ? Kind::real : Kind::integer) {}
 
   /// A negative zero comes out as zero.
-  RUNNEL_FN double operator[](Index i) const {
-    const void* const data = integers.view.data;
-    const bool is_wide = integers.type.bytes == 8;
-    if (kind == Kind::real) {
-      return 0.0 + (is_wide ? static_cast<const double*>(data)[i]
-                            : static_cast<double>(static_cast<const float*>(data)[i]));
-    }
+  RUNNEL_FN double operator[](Index i) const { return decode(load(i)); }
+
+  /// Loading is apart from decoding so that several loads can be in flight.
+  [[nodiscard]] RUNNEL_FN std::uint64_t load(Index i) const {
+    using Wide [[gnu::may_alias]] = std::uint64_t;
+    using Narrow [[gnu::may_alias]] = std::uint32_t;
     if (kind == Kind::ones) return 1;
-    return is_wide && !integers.type.is_signed
-               ? static_cast<double>(static_cast<const std::uint64_t*>(data)[i])
-               : static_cast<double>(integers[i]);
+    if (integers.type.bytes == 8) return static_cast<const Wide*>(integers.view.data)[i];
+    return kind == Kind::real ? static_cast<const Narrow*>(integers.view.data)[i] : integers[i];
+  }
+  [[nodiscard]] RUNNEL_FN double decode(std::uint64_t bits) const {
+    if (kind != Kind::real) {
+      return integers.type.is_signed ? static_cast<double>(static_cast<Index>(bits))
+                                     : static_cast<double>(bits);
+    }
+    return 0.0 + (integers.type.bytes == 8
+                      ? reinterpret_bits<double>(bits)
+                      : reinterpret_bits<float>(static_cast<std::uint32_t>(bits)));
   }
 
   enum class Kind { ones, integer, real };

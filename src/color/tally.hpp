@@ -13,6 +13,17 @@ namespace runnel::detail {
 /// What a visit writes to. Every word starts as zero.
 struct WordTally {
   RUNNEL_FN void add(Index sum, Word value) const {
+#ifdef __CUDA_ARCH__
+    // Shared memory adds only 32 bits in one step, and would loop over all who want this word.
+    if (__isShared(sums) != 0) {
+      auto* const halves = reinterpret_cast<unsigned*>(sums + sum);
+      const auto low = static_cast<unsigned>(value);
+      const unsigned carry = atomic_add(halves[0], low) > ~low ? 1 : 0;
+      const unsigned high = static_cast<unsigned>(value >> 32) + carry;
+      if (high != 0) atomic_add(halves[1], high);
+      return;
+    }
+#endif
     if (is_private) {
       sums[sum] += value;
     } else {

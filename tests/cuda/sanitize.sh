@@ -5,8 +5,8 @@ set -euo pipefail
 
 folder=$(realpath "${1:?the folder of the test programs is missing}")
 names=("${@:2}")
-((${#names[@]})) || names=(runtime partition array array-limit backend cuda fences halo hydro
-  libraries plugin profile solver task)
+((${#names[@]})) || names=(runtime partition array array-limit backend color cuda fences halo hydro
+  libraries loops plugin profile solver sort task)
 
 left_out=(
   # The tool holds CUPTI, which these need, as does all of test-gpu-profile.
