@@ -46,6 +46,8 @@ const Registration registration({
      "planning and moving 1e6 elements of 32 bytes on each of two ranks, half of which leave; by "
      "hand, packing and MPI_Alltoallv",
      Needs::host, [] { return launch("host", "bulk", 1'000'000); }},
+    {"migrate.bulk.memory", "MB", 1.5, "what one such migration adds to a rank's peak of memory",
+     Needs::host, [] { return launch("host", "memory", 1'000'000); }},
     {"migrate.few", "ms", 1.3, "the same where 1% leave; by hand, MPI_Isend and MPI_Irecv",
      Needs::host, [] { return launch("host", "few", 1'000'000); }},
     {"grid.exchange.host", "us", 1.15,

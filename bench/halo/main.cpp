@@ -15,8 +15,9 @@ int main(int argc, char** argv) {
     const std::string_view run = size > 1 ? argv[1] : "";
     if (run == "exchange") {
       bench::time_exchange(ranks, size);
-    } else if (run == "bulk" || run == "few") {
-      bench::time_migration(ranks, size, run == "few");
+    } else if (run == "bulk" || run == "few" || run == "memory") {
+      using enum bench::MigrationRun;
+      bench::time_migration(ranks, size, run == "bulk" ? bulk : run == "few" ? few : bulk_memory);
     } else if (run == "grid") {
       bench::time_grid(ranks, size);
     } else if (run == "halo") {
@@ -25,7 +26,8 @@ int main(int argc, char** argv) {
       bench::scale_image(ranks, size);
     } else {
       throw std::invalid_argument(
-          "expected exchange GHOSTS, bulk COUNT, few COUNT, grid EDGE, halo EDGE or image POINTS");
+          "expected exchange GHOSTS, bulk COUNT, few COUNT, memory COUNT, grid EDGE, halo EDGE or "
+          "image POINTS");
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "runnel-bench-ranks: %s\n", error.what());

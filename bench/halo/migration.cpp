@@ -79,9 +79,16 @@ class MigrationByHand {
   Particles packed_;
 };
 
+double added_megabytes(const std::function<void()>& work) {
+  const double before = peak_megabytes();
+  work();
+  return peak_megabytes() - before;
+}
+
 }  // namespace
 
-void time_migration(const runnel::mpi::Communicator& ranks, Index count, bool are_few) {
+void time_migration(const runnel::mpi::Communicator& ranks, Index count, MigrationRun run) {
+  const bool are_few = run == MigrationRun::few;
   require(ranks.size() == 2, "there are two ranks");
   std::mt19937 random(ranks.rank());
   Particles particles(count);
@@ -104,7 +111,11 @@ void time_migration(const runnel::mpi::Communicator& ranks, Index count, bool ar
     are_few ? by_hand.to_neighbor(particles, destinations)
             : by_hand.to_any_ranks(particles, destinations);
   };
-  const Measurement measured = alternate(9, together(with_plan, 5, 1e3), together(without, 5, 1e3));
+  // Each side keeps what it has taken, so the second adds to the peak of the first.
+  const Measurement measured =
+      run == MigrationRun::bulk_memory
+          ? Measurement{added_megabytes(with_plan), added_megabytes(without)}
+          : alternate(9, together(with_plan, 5, 1e3), together(without, 5, 1e3));
   const auto found = arrived.host_read();
   require(std::ranges::equal(found, by_hand.arrived), "both bring the same elements");
   require(std::ranges::any_of(found,

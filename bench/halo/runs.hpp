@@ -19,9 +19,14 @@ Round together(Work work, int calls, double scale) {
   };
 }
 
-/// The milliseconds of planning and moving so many elements on each of two ranks, and of the same
-/// by hand. Half of them leave, or one in a hundred.
-void time_migration(const runnel::mpi::Communicator& ranks, runnel::Index count, bool are_few);
+/// The most memory that any rank has had so far.
+double peak_megabytes();
+
+enum class MigrationRun { bulk, few, bulk_memory };
+
+/// The milliseconds, or the megabytes, of planning and moving so many elements on each of two
+/// ranks, and of the same by hand. Half of them leave, or one in a hundred.
+void time_migration(const runnel::mpi::Communicator& ranks, runnel::Index count, MigrationRun run);
 
 /// The microseconds of an update of a cube of this edge on each of two ranks, and of the same by
 /// hand.

@@ -21,12 +21,6 @@ double over_ranks(double value, MPI_Op operation = MPI_MAX) {
   return value;
 }
 
-double peak_megabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return over_ranks(static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
-}
-
 /// The time of some work and the bytes that it sends, for each of its `times`.
 template <class Work>
 std::string cost(const rn::mpi::Communicator& ranks, int times, const Work& work) {
@@ -55,6 +49,12 @@ rn::Relation<> stencil(rn::Box<> rows, Index edge, Index layers) {
 }
 
 }  // namespace
+
+double peak_megabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return over_ranks(static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+}
 
 void scale_halo(const rn::mpi::Communicator& ranks, Index edge) {
   const Index count = edge * edge * edge;

@@ -58,7 +58,9 @@ class View {
   friend class Array;
 
   View(const detail::RawArray& array, detail::Access access, const detail::Shape<N>& shape)
-      : raw_(array.view(access)), shape_(shape) {}
+      : raw_(array.view(access)), shape_(shape) {
+    raw_.shape_bytes = sizeof shape_;
+  }
 
   detail::RawView raw_;
   detail::Shape<N> shape_;

@@ -66,6 +66,8 @@ class Queue:
         """Runs the kernel for each `i` below a count, or in a set, in any order."""
         if not isinstance(kernel, Kernel) or kernel.reduce is not None:
             raise TypeError("'kernel' must be a Kernel that is no reduction")
+        if type(points) is int and after == () and (program := kernel._programs.get(self._target)):
+            return program.launch(self._queue, points, None, kernel, arguments, kernel.name, (), None)
         return self._launch(points, kernel, arguments, after, None)
 
     def reduce(

@@ -1,10 +1,15 @@
 #include "array/capture.hpp"
 
 #include "core/errors.hpp"
+#include "runnel/detail/body_copy.hpp"
 
 namespace runnel::detail {
 
 __thread Capture* current_capture = nullptr;
+
+bool is_capturing_for_gpu() noexcept {
+  return current_capture != nullptr && current_capture->is_for_gpu;
+}
 
 void view_created(RawView& view, Capture* capture) {
   view.state->retain();

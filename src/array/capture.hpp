@@ -13,7 +13,8 @@ class Capture {
  public:
   using Views = SmallVector<RawView*, 16>;
 
-  Capture(Views& view_list, CapturedArrays& array_list) : views(view_list), arrays(array_list) {
+  Capture(Views& view_list, CapturedArrays& array_list, bool for_gpu)
+      : views(view_list), arrays(array_list), is_for_gpu(for_gpu) {
     current_ = this;
   }
   Capture(const Capture&) = delete;
@@ -22,6 +23,7 @@ class Capture {
 
   Views& views;
   CapturedArrays& arrays;
+  const bool is_for_gpu;  ///< The body will run only as a kernel.
 
  private:
   Capture*& current_ = current_capture;

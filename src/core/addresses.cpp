@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -24,7 +25,17 @@ class UsualRegions {
     program_ = around(getauxval(AT_PHDR));
     // A program at a fixed address has its heap among the small numbers, so that gets no margin.
     if (getauxval(AT_PHDR) < first_long_value) low_heap_ = program_.first;
+    std::uintptr_t first = end_of_addresses, past = first_long_value;
+    for (const Region& region : {mappings_, stack_, program_}) {
+      if (region.first + region.size <= first_long_value) continue;
+      first = std::min(first, std::max(region.first, first_long_value));
+      past = std::max(past, region.first + region.size);
+    }
+    hull_ = {first, std::max(first, past) - first};
   }
+
+  /// One comparison, which holds for each of their addresses from 2^32 on.
+  [[nodiscard]] bool span_long(std::uintptr_t value) const { return hull_.contains(value); }
 
   [[nodiscard]] bool contain(std::uintptr_t value) const {
     return mappings_.contains(value) || stack_.contains(value) || program_.contains(value);
@@ -40,7 +51,7 @@ class UsualRegions {
   };
   static Region around(std::uintptr_t anchor) { return {anchor - anchor / 64, anchor / 32}; }
 
-  Region mappings_{}, stack_{}, program_{};
+  Region mappings_{}, stack_{}, program_{}, hull_{};
   std::uintptr_t low_heap_ = end_of_addresses;
 };
 
@@ -67,12 +78,16 @@ bool may_be_address(std::uintptr_t value) {
 
 bool may_hold_address(std::span<const std::byte> bytes) {
   std::uintptr_t value = 0;
+  const std::size_t first_aligned = -reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof value;
+  for (std::size_t at = first_aligned; at + sizeof value <= bytes.size(); at += sizeof value) {
+    std::memcpy(&value, &bytes[at], sizeof value);
+    if (may_be_address(value)) return true;
+  }
+  // Most values elsewhere are halves of two numbers, so the test is a narrower one.
   for (std::size_t at = 0; at + sizeof value <= bytes.size(); ++at) {
     std::memcpy(&value, &bytes[at], sizeof value);
-    if (reinterpret_cast<std::uintptr_t>(&bytes[at]) % sizeof value == 0) {
-      if (may_be_address(value)) return true;
-    } else if (value >= first_long_value && usual_regions.contain(value) && is_mapped(value)) {
-      return true;  // Most values here are halves of two numbers, so the test is a narrower one.
+    if (usual_regions.span_long(value) && usual_regions.contain(value) && is_mapped(value)) {
+      return true;
     }
   }
   return false;

@@ -2,8 +2,10 @@
 #include <cxxabi.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "core/process.hpp"
 #include "core/waiting.hpp"
@@ -72,12 +74,25 @@ void finish_runnable_work() {
   const Clock::time_point start = Clock::now();
   Clock::duration patience = 3s;
   await_runnable_work(100us, [&] {
-    if (const Clock::duration waited = Clock::now() - start; waited > patience) {
+    const Clock::duration waited = Clock::now() - start;
+    microseconds_to_yield_to_exit =
+        static_cast<int>(std::min<Clock::duration>(waited / 8, 1s) / 1us);
+    if (waited > patience) {
       patience *= 4;
       say_what_exit_waits_for(waited);
     }
     return false;
   });
+  microseconds_to_yield_to_exit = 0;
+}
+
+std::atomic<int> microseconds_to_yield_to_exit = 0;
+
+void sleep_for_exit() {
+  // What a running operation submits is part of the work that exit waits for.
+  const ThreadState& thread = this_thread_state();
+  if (timeline_of(thread.running) != nullptr || thread.observer != nullptr) return;
+  std::this_thread::sleep_for(std::chrono::microseconds(microseconds_to_yield_to_exit));
 }
 
 bool is_exiting() { return exit_has_begun; }

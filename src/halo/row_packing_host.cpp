@@ -64,7 +64,12 @@ void copy_runs(RunPlaces to, RunPlaces from, const ListedRuns& list, Index first
     std::byte* const target = to.base + to.listed[i] * to.step;
     std::byte* const source = from.base + from.listed[i] * from.step;
     const Index length = starts[i + 1] - starts[i];
-    if (is_dense) {
+    if (is_dense && length * bytes <= 32 && bytes % 8 == 0) {
+      // The ends of a grid's lines are so short that a call would take longer.
+      for (Index at = 0; at < 32; at += 8) {
+        if (at < length * bytes) std::memcpy(target + at, source + at, 8);
+      }
+    } else if (is_dense) {
       std::memcpy(target, source, length * bytes);
     } else {
       copy_rows({target, to.step, nullptr}, {source, from.step, nullptr}, length, bytes);

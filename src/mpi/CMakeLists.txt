@@ -12,7 +12,7 @@ set_target_properties(runnel_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH "$ORIG
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-target_sources(runnel_mpi PRIVATE directory.cpp grid.cpp migration.cpp ownership.cpp)
+target_sources(runnel_mpi PRIVATE destinations.cpp directory.cpp grid.cpp migration.cpp ownership.cpp)
 target_sources(runnel_mpi PRIVATE partitioning.cpp partitioning_brokers.cpp
                                   partitioning_metadata.cpp partitioning_shares.cpp)
 

@@ -1,5 +1,6 @@
 #include "core/errors.hpp"
 #include "halo/row_lists.hpp"
+#include "mpi/destinations.hpp"
 #include "mpi/halo_transport.hpp"
 #include "mpi/migration_state.hpp"
 #include "runnel/partitioning.hpp"
@@ -100,17 +101,12 @@ Migration::Migration(const Communicator& ranks, const Queue& queue, const RawRel
   MigrationState::Lists lists{.size_before = count};
   std::vector<RankMessage> counts;
   together(ranks, [&] {
-    const auto by_rank = SetAccess::wrap<Partition<>>(
-        submit_by_field(SetAccess::raw(IndexSpace<>(Box<>(0, count))), destinations, ranks.size(),
-                        {.name = "migration", .device = queue.device()}));
-    const std::vector<Index> volumes = by_rank.volumes();
-    for (int rank = 0; rank < ranks.size(); ++rank) lists.sent.add(rank, volumes[rank]);
+    lists.sent = list_by_destination(queue.device(), destinations, count, ranks.size());
     if (lists.sent.size() < count) {
       throw_error(ErrorCode::invalid_argument,
                   "Migration: {} of this rank's {} destinations are not ranks from 0 to {}",
                   count - lists.sent.size(), count, ranks.size() - 1);
     }
-    lists.sent.rows = by_rank.points();
     for (const RankSegment& each : lists.sent.segments) {
       append_values<Index>(counts.emplace_back(RankMessage{each.rank}).bytes, {&each.length, 1});
     }

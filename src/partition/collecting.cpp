@@ -69,8 +69,30 @@ void SortingList::sort(KeyList& list, Count size, bool ascending) {
   spare_.pieces = buffers.spare_values;
 }
 
-void SortingList::add(Count size, bool ascending) {
-  sort(list_.firsts, size, ascending);
+/// Small pieces are each sorted in a GPU's shared memory. Returns false if they are not small.
+bool SortingList::sort_within_pieces(Count size) {
+  constexpr Count least_mean = 64;
+  const KeyList& list = list_.firsts;
+  const Count pieces = result_.pieces();
+  if (work_.on_host() || list.pieces != nullptr || list.key_bits > Segments::most_bits ||
+      size / pieces < least_mean || size / pieces > Segments::longest_allowed ||
+      work_.read(list_.size) != 0) {
+    return false;
+  }
+  Count* const longest = spare_.keys;
+  auto* const starts = reinterpret_cast<std::uint32_t*>(longest + 1);
+  work_.fill(longest, 0xff, sizeof(Count));
+  work_.run(FindListedPieces{list, size, starts, longest}, pieces + 1);
+  const Segments segments{list.keys, starts, pieces, ~work_.read(longest), list.key_bits};
+  if (segments.longest > Segments::longest_allowed) return false;
+  work_.sort(segments);
+  return true;
+}
+
+void SortingList::add(Count size, Listed listed) {
+  if (listed != Listed::points_by_piece || !sort_within_pieces(size)) {
+    sort(list_.firsts, size, listed == Listed::ascending_points);
+  }
   single_points_ ? void(list_.lasts = list_.firsts) : sort(list_.lasts, size, false);
   Tiles tiles;
   {
@@ -93,7 +115,7 @@ Count SortingList::collect(const std::function<void(const RunList&)>& emit) {
   work_.fill(list_.size, 0, sizeof(Count));
   emit(list_);
   const Count size = work_.read(list_.size);
-  if (0 < size && size <= list_.capacity) add(size, false);
+  if (0 < size && size <= list_.capacity) add(size, Listed::ranges);
   return size;
 }
 
@@ -103,8 +125,9 @@ void collect_listed(Workspace& work, PartialResult& result, Run keys, Listed lis
   SortingList list(work, result, keys, listed != Listed::ranges, slots);
   for (Count begin = 0; begin < slots; begin += list.capacity()) {
     const Count size = std::min(list.capacity(), slots - begin);
+    work.fill(list.runs().size, 0, sizeof(Count));
     emit(list.runs(), begin, begin + size);
-    list.add(size, listed == Listed::ascending_points);
+    list.add(size, listed);
   }
 }
 

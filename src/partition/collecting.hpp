@@ -27,6 +27,9 @@ void collect_canvas(Workspace& work, const Frame& frame, Canvas shape, Count pie
                     const std::function<void(const Canvas&)>& paint, Tiles& tiles,
                     bool blank = true);
 
+/// What a list holds. Its pieces ascend with `points_by_piece`, unless its `size` has been set.
+enum class Listed { ranges, points_by_piece, ascending_points };
+
 /// A list in scratch, which it holds until the caller's scope ends.
 class SortingList {
  public:
@@ -35,13 +38,14 @@ class SortingList {
 
   [[nodiscard]] Count capacity() const { return list_.capacity; }
   [[nodiscard]] const RunList& runs() const { return list_; }
-  /// Adds the first `size` runs to the result. Single points that already ascend sort sooner.
-  void add(Count size, bool ascending);
+  /// Adds the first `size` runs to the result.
+  void add(Count size, Listed listed);
   /// Returns how many runs `emit` appended. They are added to the result unless they did not fit.
   Count collect(const std::function<void(const RunList&)>& emit);
 
  private:
   void sort(KeyList& list, Count size, bool ascending);
+  bool sort_within_pieces(Count size);
 
   Workspace& work_;
   PartialResult& result_;
@@ -57,8 +61,6 @@ using EmitRuns = std::function<void(const RunList& list, Count begin, Count end)
 /// Collects what `emit` appends for the slots below `slots`, in as few ranges as fit.
 void collect_sorted(Workspace& work, PartialResult& result, Run keys, bool single_points,
                     Count slots, const EmitRuns& emit);
-
-enum class Listed { ranges, points, ascending_points };
 
 /// The same where `emit` fills one place for each slot, in order.
 void collect_listed(Workspace& work, PartialResult& result, Run keys, Listed listed, Count slots,

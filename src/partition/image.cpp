@@ -26,7 +26,7 @@ void image_of_batch(Workspace& work, const PointBatch& batch, const Reader& read
   const Count step = canvas_room(work) / chunks;
 
   if (batch.long_runs || step == 0 || !suits_canvas(past - first, chunks, batch.slots())) {
-    collect_listed(work, result, keys, single_points ? Listed::points : Listed::ranges,
+    collect_listed(work, result, keys, single_points ? Listed::points_by_piece : Listed::ranges,
                    batch.slots(), [&](const RunList& list, Count begin, Count end) {
                      work.run(ListImage<Reader>{{}, batch.slot_range(begin, end), reader, list},
                               strips(end - begin));

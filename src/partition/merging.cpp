@@ -82,8 +82,12 @@ TablePointer combine_tables(Workspace& work, const Pairing& pairing, const Frame
     for (Count first = 0; first < cells; first += step) {
       const Count count = std::min(step, cells - first);
       work.run(ListPairCells{pairing, first_unit, taken, starts, first, list}, count);
-      build_tiles(work, PairCells{pairing.operation, pairing.left.table, pairing.right.table, list},
-                  count, frame, tiles);
+      // With a team to spare for each cell, a GPU is as slow as the longest of the light ones.
+      const unsigned most_light = work.on_host() || count > 1024 ? light_segments : 8;
+      build_tiles(
+          work,
+          PairCells{pairing.operation, pairing.left.table, pairing.right.table, list, most_light},
+          count, frame, tiles);
     }
   }
   return stitch(work, std::move(tiles));

@@ -26,6 +26,17 @@ struct WorkArea {
   std::size_t bytes;
 };
 
+/// Consecutive segments of a list, in each of which the keys differ only in their lowest bits.
+struct Segments {
+  static constexpr Count longest_allowed = 3456;
+  static constexpr unsigned most_bits = 32;
+
+  Key* keys;
+  const std::uint32_t* starts;  ///< Of each, and then the end.
+  Count count, longest;
+  unsigned bits;
+};
+
 /// On a GPU each call is only enqueued on the stream. Counts for scans and sorts are below 2^31.
 class Primitives {
  public:
@@ -43,6 +54,8 @@ class Primitives {
   /// Stable.
   virtual void sort(NativeStream stream, SortBuffers& buffers, Count count, BitRange bits,
                     WorkArea area) const = 0;
+  /// Sorts each in place.
+  virtual void sort_segments(NativeStream stream, const Segments& segments) const = 0;
 
  protected:
   ~Primitives() = default;

@@ -88,6 +88,17 @@ RunIndex index_runs(Workspace& work, const SegmentWalk& segments, Count all_segm
   return {buffers.keys, nodes, keys.first, static_cast<unsigned>(count), disjoint, whole};
 }
 
+/// It takes scratch that index_runs() has given back.
+RunIndex with_guide(Workspace& work, RunIndex index, Run keys) {
+  const unsigned wanted_bits = std::max<unsigned>(std::bit_width(index.size), 10);
+  const unsigned key_bits = std::bit_width(keys.last - keys.first);
+  index.bucket_bits = std::max(key_bits, wanted_bits) - wanted_bits;
+  index.buckets = static_cast<unsigned>((keys.last - keys.first) >> index.bucket_bits) + 1;
+  index.guide = work.take<unsigned>(index.buckets + 1);
+  work.run(WriteGuide{index}, index.buckets + 1);
+  return index;
+}
+
 }  // namespace
 
 void for_each_lookup(Workspace& work, const Sets& targets, bool single_keys,
@@ -103,7 +114,7 @@ void for_each_lookup(Workspace& work, const Sets& targets, bool single_keys,
       SegmentWalk part = batch;
       part.slots.begin = first;
       part.slots.end = std::min(first + step, batch.slots.end);
-      visit(index_runs(work, part, batch.slots.end, targets));
+      visit(with_guide(work, index_runs(work, part, batch.slots.end, targets), targets.keys()));
     }
   });
 }

@@ -70,6 +70,7 @@ class Workspace {
   /// Turns `count` numbers and one more word into the sums before each.
   void scan(Count* numbers, Count count);
   void sort(SortBuffers& buffers, Count count, BitRange bits);
+  void sort(const Segments& segments) { primitives_.sort_segments(busy_stream(), segments); }
 
   /// These wait for the work so far.
   void copy_out(void* to, const void* from, std::size_t bytes);

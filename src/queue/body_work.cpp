@@ -100,8 +100,9 @@ void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backe
   CapturedArrays arrays;
   const bool is_scanned = may_be_held && this_thread_state().replay == nullptr;
   if (is_scanned) std::memset(payload(), 0, erased.type.bytes);  // Padding must not mislead.
+  const bool is_for_gpu = !backend.runs_on_cpu() && erased.type.find_kernel != nullptr;
   {
-    const Capture capture(views, arrays);
+    const Capture capture(views, arrays, is_for_gpu);
     erased.type.construct(payload(), erased.parts);
   }
   type_ = &erased.type;
@@ -113,8 +114,7 @@ void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backe
   }
   // In a loop on the CPU, threads that copy a view must not fight over its reference count.
   const bool takes_references = is_loop(operation()) && backend.runs_on_cpu();
-  if (!backend.runs_on_cpu() && type_->find_kernel != nullptr)
-    drop_host_copies(views, payload(), type_->bytes);
+  if (is_for_gpu) drop_host_copies(views, payload(), type_->bytes);
   if (is_scanned) may_be_held = !may_have_plain_pointer(erased, payload(), views, backend);
   for (RawView* view : views) {
     ArrayState::of(view->state)->check_current(view->resizes);

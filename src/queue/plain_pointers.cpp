@@ -67,18 +67,18 @@ bool has_address(std::span<const std::byte> payload, std::size_t domain_bytes,
   for (const RawView* view : views) {
     const auto at =
         reinterpret_cast<std::uintptr_t>(view) - reinterpret_cast<std::uintptr_t>(payload.data());
-    if (at < payload.size()) gaps.push_back({at, at + sizeof(RawView)});
+    if (at < payload.size()) gaps.push_back({at, at + sizeof(RawView) + view->shape_bytes});
   }
   for (const std::size_t word : std::span(ignored.words).first(ignored.count)) {
     gaps.push_back({word * sizeof(void*), (word + 1) * sizeof(void*)});
   }
-  std::ranges::sort(gaps, {}, &Gap::begin);
+  if (!std::ranges::is_sorted(gaps, {}, &Gap::begin)) std::ranges::sort(gaps, {}, &Gap::begin);
   std::size_t at = domain_bytes;
   for (const Gap& gap : gaps) {
     if (gap.begin > at && may_hold_address(payload.subspan(at, gap.begin - at))) return true;
     at = std::max(at, gap.end);
   }
-  return may_hold_address(payload.subspan(at));
+  return at < payload.size() && may_hold_address(payload.subspan(at));
 }
 
 }  // namespace

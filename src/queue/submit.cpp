@@ -66,6 +66,7 @@ void refuse_code(Operation operation, Device location) {
 
 void check_may_submit(Operation operation) {
   enter_runtime();
+  yield_to_exit();
   if (this_thread_state().in_loop_body) {
     throw_error(ErrorCode::invalid_state,
                 "{}: a loop's body cannot submit work, on the host as on a GPU; use a host_task",

@@ -48,7 +48,12 @@ Batch* BurstBatcher::batch_for_new(const Work& work, SentWork& sent) {
   }
   const bool was_holding = is_holding();
   Batch* const batch = make_room_for(work, sent);
-  if (!is_holding()) batch_began_ = was_holding ? scheduler_.time().now() : now;
+  if (is_holding()) {
+    // So little is left to do that this time can stand for the submission's end.
+    last_submission_.store(now, std::memory_order_relaxed);
+  } else {
+    batch_began_ = was_holding ? scheduler_.time().now() : now;
+  }
   return batch;
 }
 
@@ -65,6 +70,7 @@ void BurstBatcher::watch(SentWork& sent) {
 }
 
 void BurstBatcher::end_submission() {
+  if (is_holding() && last_submission_.load(std::memory_order_relaxed) != submitting) return;
   last_submission_.store(scheduler_.time().now(), std::memory_order_relaxed);
 }
 

@@ -240,8 +240,8 @@ void Lane::drive(Owner as, Own own) noexcept {
 }
 
 void Lane::apply_backpressure(std::uint64_t number) {
-  // A GPU's driver bounds what is on its stream.
-  const Stage stage = sink_.keeps_work() ? Stage::done : Stage::released;
+  // A GPU's driver bounds the launches on its stream, but one of those may be a whole graph.
+  const Stage stage = sink_.keeps_work() || batcher_ ? Stage::done : Stage::released;
   const auto measure = [&]() -> Backlog {
     const std::uint64_t progress = stage == Stage::done ? completed() : released();
     const Event relief = at(number - std::min(number, backlog_limit / 2));

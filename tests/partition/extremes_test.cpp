@@ -1,5 +1,6 @@
 // Cost follows the data, never the extent: none of these would finish otherwise.
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -125,6 +126,51 @@ TEST(Extremes, ManyPiecesAreScatteredOverMillionsOfPoints) {
   const auto reached =
       make_disjoint(image(relation, pieces, IndexSpace<>(Box<>{0, count * stride})));
   EXPECT_TRUE(same(preimage(relation, reached, points), expected));
+}
+
+TEST(Extremes, SmallPiecesOfEveryLengthHaveImagesInAWideSpace) {
+  const IndexSpace<> targets = Box<>{0, Index{1} << 31};
+  // Pieces are sorted one by one, unless one is too long or a pointer leads outside.
+  for (const auto& [longest, stray] : {std::pair{3456, false}, {3457, false}, {900, true}}) {
+    std::vector<Index> reached;
+    std::vector<std::int32_t> colors;
+    Models expected;
+    for (const int length : {0, 1, 2, 200, 384, 385, 0, 1152, 1153, longest, 70}) {
+      Model& model = expected.emplace_back();
+      for (Index i = 0; i < length; ++i) {
+        const Index far = (Index{1} << 31) - 1 - i * i % 997 * 1'000'003;
+        model.push_back({reached.emplace_back(i % 3 == 0 ? far : 65'000 + i * 7919 % 1500)});
+        colors.push_back(static_cast<std::int32_t>(expected.size() - 1));
+      }
+      std::ranges::sort(model);
+      model.erase(std::unique(model.begin(), model.end()), model.end());
+    }
+    if (stray) {
+      reached.push_back(-1);
+      colors.push_back(3);
+    }
+    const auto pieces = partition_by_field(IndexSpace<>(Box<>{0, std::ssize(colors)}),
+                                           Field{placed(colors)}, std::ssize(expected));
+    EXPECT_TRUE(same(image(pointers(Field{placed(reached)}), pieces, targets), expected));
+  }
+}
+
+TEST(Extremes, DisjointPiecesTakeEveryEncodingInOnePass) {
+  constexpr Index chunk = 65'536, count = 5 * chunk + 100, colors = 64;
+  std::vector<std::int32_t> color(count);
+  Models expected(colors);
+  for (Index i = 0; i < count; ++i) {
+    const Index by_chunk[] = {i % 65, 40, i / 45 % 64, i % 3 == 0 ? 63 : 31, i * i / 9 % 70, 32};
+    color[i] = static_cast<std::int32_t>(by_chunk[i / chunk]);
+    if (color[i] < colors && i >= 7) expected[color[i]].push_back({i});
+  }
+  const IndexSpace<> points = Box<>{7, count};
+  const auto each = partition_equally(IndexSpace<>(Box<>{0, colors}), colors, here());
+  for (const bool results_on_host : {false, true}) {
+    const Setting setting(on_host() ? 0 : Setting::lower_bound(), results_on_host);
+    EXPECT_TRUE(same(partition_by_field(points, Field{placed(color)}, colors, setting), expected));
+    EXPECT_TRUE(same(preimage(pointers(Field{placed(color)}), each, points, setting), expected));
+  }
 }
 
 TEST(Extremes, AFewTargetsInAVastSpaceAreReachedAgainAndAgain) {

@@ -1,7 +1,7 @@
 runnel_add_test(runtime DEVICES host emulated cuda
   SOURCES counted_new.cpp devices.cpp exit.cpp failure.cpp growth.cpp load.cpp order.cpp
           process.cpp random_program.cpp replay.cpp soak.cpp threads.cpp watchdog.cpp
-  KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp plain_pointers.cpp reduction_values.cpp)
+  KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp reduction_values.cpp)
 target_link_libraries(test-runtime PRIVATE ${CMAKE_DL_LIBS})
 # It comes last, so that it meets the recycled blocks as the tests of load have left them.
 target_sources(test-runtime PRIVATE heap.cpp)

@@ -50,6 +50,21 @@ TEST(ExitDeathTest, PendingWorkRunsBeforeStaticsAreDestroyed) {
   in_child(exit_on_another_thread, in_order);
 }
 
+TEST(ExitDeathTest, AThreadThatGoesOnSubmittingDoesNotPutItOff) {
+  in_child([] {
+    static std::atomic<int> rounds = 0;
+    std::thread([] {
+      // Its queue is never empty unless it is held back.
+      const rn::Queue queue(rn::Device{});
+      for (rn::Event earlier; rounds++ < 20'000;) {
+        std::exchange(earlier, queue.host_task([] { std::this_thread::sleep_for(1ms); })).wait();
+      }
+      std::_Exit(1);
+    }).detach();
+    while (rounds < 3) std::this_thread::yield();
+  });
+}
+
 [[noreturn]] void exit_on_a_thread_that_never_used_runnel() {
   std::thread([] { std::exit(0); }).join();
   std::abort();

@@ -23,6 +23,7 @@ class Pacing : public Stepped {
     source.complete(source.completed() + 1);
     if (is_task) source.status().set_last_host_task(source.completed() + 1);
     executor.run_all();
+    finish_all();
   }
   void step_every(Clock::duration interval) {
     clock.on_tick = [this, interval] {
@@ -57,6 +58,14 @@ TEST_F(Pacing, SlowKernelsBoundTheBacklog) {
   step_every(150ms);
   while (lane.submitted() < 4 * limit) submit_paced();
   EXPECT_LT(longest_backlog, 2 * limit);
+}
+
+TEST_F(Pacing, SoDoKernelsThatAreOnTheirStreamAlready) {
+  clock.on_tick = [this] { finish_all(); };
+  while (lane.submitted() < 4 * limit) {
+    lane.limit_backlog(number_of(submit(lane, kernel())));
+    ASSERT_LT(lane.submitted() - lane.completed(), 2 * limit);
+  }
 }
 
 TEST_F(Pacing, SoDoSlowTasks) {

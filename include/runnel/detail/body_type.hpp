@@ -26,6 +26,8 @@ struct alignas(16) KernelHeader {
 constexpr std::size_t reduction_partials_offset = 256;
 constexpr std::size_t largest_reduced_value = 1024;
 constexpr int most_kernel_arguments = 5;
+/// A loop that reads its count spreads the first ranks over all its blocks, if they have this size.
+constexpr int spread_block = 1024;
 
 /// What a device needs to run a kernel. The kernel's arguments are a block of memory, the payload,
 /// that only these functions interpret.

@@ -36,8 +36,21 @@ inline void team_for_each(const TeamSeat& seat, Index count, const Body& body) {
   for (Index i = first; i < past; ++i) body(i);
 }
 
+/// Plain nested loops, whose bounds the compiler knows if the box is a constant.
+template <int Axis, int N, class Body>
+inline void nest_loops(const Box<N>& box, Point<N> point, const Body& body) {
+  for (point[Axis] = box.begin[Axis]; point[Axis] < box.end[Axis]; ++point[Axis]) {
+    if constexpr (Axis + 1 == N) {
+      body(point);
+    } else {
+      nest_loops<Axis + 1>(box, point, body);
+    }
+  }
+}
+
 template <int N, class Body>
 inline void team_for_each(const TeamSeat& seat, const Box<N>& box, const Body& body) {
+  if (seat.turns == nullptr && box.volume() > 0) return nest_loops<0>(box, box.begin, body);
   const auto [first, past] = share_of(seat, box.volume());
   walk_box(box, first, past, body);
 }

@@ -17,18 +17,31 @@ namespace runnel::detail {
 
 __device__ __forceinline__ void team_barrier(const TeamSeat& /*seat*/) { __syncthreads(); }
 
-template <class Body>
+/// A small body is unrolled, so that its loads overlap. One over a tile always is.
+template <bool IsTile = false, class Body>
 __device__ __forceinline__ void team_for_each(const TeamSeat& /*seat*/, Index count,
                                               const Body& body) {
+  const unsigned stride = blockDim.x;
+  const Index stretch = Index{stride} << 20;
 #pragma unroll 1
-  for (Index i = threadIdx.x; i < count; i += blockDim.x) body(i);
+  for (Index first = 0; first < count; first += stretch) {
+    const auto length = static_cast<unsigned>(count - first < stretch ? count - first : stretch);
+    const unsigned rounds = (length + stride - 1 - threadIdx.x) / stride;
+    const auto visit = [&](unsigned round) { body(first + (threadIdx.x + round * stride)); };
+    if constexpr (IsTile) {
+#pragma unroll 4
+      for (unsigned round = 0; round < rounds; ++round) visit(round);
+    } else {
+      for (unsigned round = 0; round < rounds; ++round) visit(round);
+    }
+  }
 }
 
 template <int N, class Body>
 __device__ __forceinline__ void team_for_each(const TeamSeat& seat, const Box<N>& box,
                                               const Body& body) {
   const Index volume = box.volume();
-  team_for_each(seat, volume, [&](Index rank) {
+  team_for_each<true>(seat, volume, [&](Index rank) {
     body(volume >> 32 == 0 ? point_of_rank(box, static_cast<std::uint32_t>(rank))
                            : point_of_rank(box, static_cast<std::uint64_t>(rank)));
   });
@@ -42,6 +55,7 @@ __device__ void fold_warp_parts(const T& part, bool gives, const Combine& combin
   __shared__ Words<T> parts[32];
   if (gives) parts[threadIdx.x / 32] = Words<T>::of(part);
   const unsigned warps = __syncthreads_count(gives);
+#pragma unroll(sizeof(T) <= 16 ? 8 : 1)
   for (unsigned warp = 0; warp < warps; ++warp) {
     if (warp == threadIdx.x / 32) before = total;
     T next = total;

@@ -23,8 +23,13 @@ __global__ void loop_kernel(const __grid_constant__ Domain domain,
                             const __grid_constant__ Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
   const Index count = count_of(domain, header.count);
+  Index first = thread_rank();
+  if (reads_count<Domain> && blockDim.x == spread_block) {
+    constexpr unsigned group = 128;
+    first = (threadIdx.x / group * block_count() + block_rank()) * group + threadIdx.x % group;
+  }
 #pragma unroll 1
-  for (Index rank = thread_rank(); rank < count; rank += thread_count()) {
+  for (Index rank = first; rank < count; rank += thread_count()) {
     if constexpr (Tiled<Domain>) {
       domain.visit_slot(rank, [&](const auto& point) { call_at(body, point); });
     } else {

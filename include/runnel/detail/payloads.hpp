@@ -5,6 +5,7 @@
 #include <new>
 #include <type_traits>
 
+#include "runnel/detail/body_copy.hpp"
 #include "runnel/detail/body_traits.hpp"
 #include "runnel/detail/body_type.hpp"
 #include "runnel/detail/domains.hpp"
@@ -48,7 +49,7 @@ struct HostTaskPayload {
   static constexpr bool has_host_code = !is_device_only<Body>;
   static constexpr bool has_kernel = false;
 
-  explicit HostTaskPayload(const Parts& parts) : body(parts) {}
+  explicit HostTaskPayload(const Parts& parts) : body(copy_body(parts)) {}
   void run(Index /*count*/, void* /*result*/) const { body(); }
 
   Body body;
@@ -78,7 +79,7 @@ struct LoopPayload {
   static constexpr bool has_host_code = has_kernel && !is_device_only<Body>;
   static constexpr std::size_t reduced_bytes = 0;
 
-  explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
+  explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(copy_body(parts.body)) {}
 
   void run(Index count, void* /*result*/) const {
     if constexpr (Tiled<Domain>) count = domain.volume;
@@ -114,7 +115,10 @@ struct ReducePayload {
   static constexpr std::size_t reduced_bytes = (sizeof(T) + 3) / 4 * 4;
 
   explicit ReducePayload(const Parts& parts)
-      : domain(parts.domain), start(parts.start), combine(parts.combine), body(parts.body) {}
+      : domain(parts.domain),
+        start(parts.start),
+        combine(parts.combine),
+        body(copy_body(parts.body)) {}
 
   /// The slices depend on the count alone, so the result does not depend on who runs them.
   void run(Index given, void* result) const {

@@ -59,7 +59,8 @@ struct RawView {
   Access access = Access::read;
   bool is_from_body = false;  ///< Made from an Array that a body holds by value.
   /// Set only where the compiler can see it, which then drops the check that the view is bound.
-  std::uint16_t is_in_loop = 0;
+  std::uint8_t is_in_loop = 0;
+  std::uint8_t shape_bytes = 0;  ///< What follows it in a View, and so holds no pointer.
 
  private:
   RUNNEL_FN void acquire(const RawView& other) {
@@ -71,6 +72,7 @@ struct RawView {
     access = other.access;
     is_from_body = other.is_from_body;
     is_in_loop = other.is_in_loop;
+    shape_bytes = other.shape_bytes;
 #ifndef __CUDA_ARCH__
     if (__builtin_constant_p(copying_into_loop) && copying_into_loop) {
       is_in_loop = 1;

@@ -43,7 +43,7 @@ struct LoopPayload<Domain, Body> {
   static constexpr bool has_host_code = has_kernel && !is_device_only<Body>;
   static constexpr std::size_t reduced_bytes = 0;
 
-  explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(parts.body) {}
+  explicit LoopPayload(const Parts& parts) : domain(parts.domain), body(copy_body(parts.body)) {}
 
   void run(Index count, void* /*result*/) const {
     const Run all{body, count};

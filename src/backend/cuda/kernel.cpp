@@ -47,8 +47,8 @@ LoadedKernel load_kernel(Context& context, const KernelCode& code) {
     context.check(context.api.cuFuncSetAttribute(
                       kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most),
                   "giving the kernel shared memory");
-    kernel.most_shared_bytes = most;
   }
+  kernel.most_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   const int block = std::min(default_block, kernel.largest_block);
   int blocks = 0;
   context.check(
@@ -104,8 +104,13 @@ KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t 
 
   // A kernel whose count lies on the GPU gets enough threads to fill it, and they go round.
   const Index count = code.reads_count ? kernel.resident_threads : std::max<Index>(asked.count, 1);
+  // Most of those often have nothing to do, and a few large blocks start sooner than many small.
+  const bool wants_large_blocks =
+      code.reads_count && code.reduced_bytes == 0 && kernel.largest_block >= spread_block &&
+      kernel.resident_threads % (spread_block * context.multiprocessors()) == 0;
+  const int usual_block = wants_large_blocks ? spread_block : default_block;
   Index threads =
-      std::min<Index>(asked.block > 0 ? asked.block : default_block, kernel.largest_block);
+      std::min<Index>(asked.block > 0 ? asked.block : usual_block, kernel.largest_block);
   if (asked.grid == 0 && count < threads) threads = (count + 31) / 32 * 32;
   Index blocks = asked.grid > 0 ? asked.grid : count <= threads ? 1 : (count - 1) / threads + 1;
   if (code.reduced_bytes > 0) {

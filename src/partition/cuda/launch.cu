@@ -78,6 +78,46 @@ struct BlockTeam {
   static constexpr unsigned width = block_threads;
 
   __device__ static unsigned lane() { return threadIdx.x; }
+
+  /// A block's points mostly reach a few words, which it gathers in shared memory. Each slot there
+  /// serves the first word to ask for it. All lanes must make one and finish it.
+  class CanvasWriter {
+   public:
+    __device__ explicit CanvasWriter(const Canvas& canvas) : canvas_(canvas) {
+      slots().words[lane()] = none;
+      slots().masks[lane()] = 0;
+      __syncthreads();
+    }
+
+    __device__ void add(Count piece, Run run) const {
+      canvas_.each_word(piece, run, [&](Count word, Word mask) {
+        const unsigned slot = word % width;
+        auto* const claim = reinterpret_cast<unsigned long long*>(slots().words + slot);
+        Count owner = shared_load(slots().words + slot);
+        if (owner == none) owner = atomicCAS(claim, none, word);
+        if (owner != none && owner != word) return shared_or(canvas_.bits + word, mask);
+        WarpTeam(slots().masks, nullptr).set_bits(slot, mask);
+      });
+    }
+
+    __device__ void finish() const {
+      __syncthreads();
+      const Count word = slots().words[lane()];
+      if (word != none) shared_or(canvas_.bits + word, slots().masks[lane()]);
+    }
+
+   private:
+    struct Slots {
+      Count words[width];
+      Word masks[width];
+    };
+    __device__ static Slots& slots() {
+      __shared__ Slots all;
+      return all;
+    }
+
+    const Canvas& canvas_;
+  };
 };
 
 /// Shared memory has room for six blocks with bitmaps, and their registers must not allow fewer.

@@ -1,3 +1,4 @@
+#include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
@@ -35,6 +36,42 @@ __global__ void __launch_bounds__(scan_threads) scan_in_block(Count* numbers, un
   Scan(storage).ExclusiveSum(own, own);
   for (unsigned i = 0; i < scan_share; ++i) {
     if (first + i < count) numbers[first + i] = own[i];
+  }
+}
+
+constexpr unsigned sort_threads = 128;
+
+/// A block sorts a segment that is too long for a third of its room. The first takes all that fit.
+template <unsigned Share, bool IsFirst>
+__global__ void __launch_bounds__(sort_threads) sort_in_block(const Segments segments) {
+  using Sort = cub::BlockRadixSort<std::uint32_t, sort_threads, Share, cub::NullType, 5>;
+  __shared__ typename Sort::TempStorage storage;
+  Key* const keys = segments.keys + segments.starts[blockIdx.x];
+  const unsigned count = segments.starts[blockIdx.x + 1] - segments.starts[blockIdx.x];
+  if (count <= (IsFirst ? 1 : sort_threads * Share / 3) || count > sort_threads * Share) return;
+  const Key upper = keys[0] >> 32 << 32;
+  // The filling has every bit set that a key may have, and may trade places with an equal key.
+  const auto filling = static_cast<std::uint32_t>(keys[0] | ((Key{1} << segments.bits) - 1));
+  std::uint32_t own[Share];
+  for (unsigned i = 0; i < Share; ++i) {
+    const unsigned at = i * sort_threads + threadIdx.x;
+    own[i] = at < count ? static_cast<std::uint32_t>(keys[at]) : filling;
+  }
+  Sort(storage).SortBlockedToStriped(own, 0, static_cast<int>(segments.bits));
+  for (unsigned i = 0; i < Share; ++i) {
+    const unsigned at = i * sort_threads + threadIdx.x;
+    if (at < count) keys[at] = upper | own[i];
+  }
+}
+
+template <unsigned Share = 3, bool IsFirst = true>
+void sort_in_blocks(cudaStream_t stream, Segments segments) {
+  void* arguments[] = {&segments};
+  check(cudaLaunchKernel(reinterpret_cast<const void*>(sort_in_block<Share, IsFirst>),
+                         static_cast<unsigned>(segments.count), sort_threads, arguments, 0, stream),
+        "a sort");
+  if constexpr (sort_threads * Share < Segments::longest_allowed) {
+    if (segments.longest > sort_threads * Share) sort_in_blocks<3 * Share, false>(stream, segments);
   }
 }
 
@@ -97,6 +134,10 @@ class CudaPrimitives final : public Primitives {
   void sort(NativeStream stream, SortBuffers& buffers, Count count, BitRange bits,
             WorkArea area) const override {
     sort_buffers(stream, buffers, count, bits, buffers.values != nullptr, area);
+  }
+
+  void sort_segments(NativeStream stream, const Segments& segments) const override {
+    sort_in_blocks(stream, segments);
   }
 };
 

@@ -108,6 +108,14 @@ class HostPrimitives final : public Primitives {
       sort_digit(buffers, count, shift, std::min(digit_bits, bits.end - shift));
     }
   }
+
+  void sort_segments(NativeStream /*stream*/, const Segments& segments) const override {
+    Blocks(segments.count, 16).each([&](Count /*block*/, Count begin, Count end) {
+      for (Count i = begin; i < end; ++i) {
+        std::sort(segments.keys + segments.starts[i], segments.keys + segments.starts[i + 1]);
+      }
+    });
+  }
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ struct KernelList {
 // clang-format off
 using AllKernels = KernelList<
     CheckOffsets, CountSlots<IndexReader>, CountSlots<BoxReader>, CountSegments,
-    PaintLabels, ListLabels, PaintListedLabels, ListSegments, OrderNodes, ExtendReach,
+    PaintLabels, ListLabels, PaintListedLabels, ListSegments, OrderNodes, ExtendReach, WriteGuide,
     PaintImage<IndexReader>, PaintImage<BoxReader>, ListImage<IndexReader>, ListImage<BoxReader>,
     ListPreimage<Labels>, ListPreimage<RunIndex>,
     EmitPreimage<IndexReader, Labels, Canvas>, EmitPreimage<IndexReader, Labels, RunList>,
@@ -39,7 +39,7 @@ using AllKernels = KernelList<
     LabelKeys<Labels>, LabelKeys<RunIndex>, TallySections, MeasureLabelled,
     WriteLight<LabelledCells>, WriteLabelled,
     EmitFolded<Canvas>, EmitFolded<RunList>, EmitColorEdges,
-    CountSortedCells, ListSortedCells, CountPairCells, ListPairCells,
+    FindListedPieces, CountSortedCells, ListSortedCells, CountPairCells, ListPairCells,
     MeasureLight<SortedCells>, MeasureLight<PairCells>,
     MeasureHeavy<CanvasCells>, MeasureHeavy<SortedCells>, MeasureHeavy<PairCells>,
     WriteLight<CanvasCells>, WriteLight<SortedCells>, WriteLight<PairCells>,

@@ -135,6 +135,9 @@ struct RunIndex {
   unsigned size;  ///< At least 1.
   bool disjoint;  ///< Then `reach` is only the node's own `last`.
   bool whole;
+  /// The runs that begin before each bucket of keys from `base` on, and then all of them.
+  unsigned* guide = nullptr;
+  unsigned buckets = 0, bucket_bits = 0;
 
   [[nodiscard]] bool gives_one_piece() const { return disjoint; }
 
@@ -154,21 +157,15 @@ struct RunIndex {
 
   template <unsigned Size>
   RUNNEL_FN void to_masks(Word (&keys)[Size]) const {
-    // A key is often in the same run as the one before it.
-    Run last{1, 0};
-    Word last_mask = 0;
     RUNNEL_UNROLL
     for (Word& item : keys) {
       const Key key = item;
       item = 0;
-      if (last.first <= key && key <= last.last) {
-        item = last_mask;
-      } else if (!disjoint) {
+      if (!disjoint) {
         each({key, key}, [&](Count piece) { item |= Word{1} << piece; });
       } else if (const unsigned number = starting_by(key);
                  number > 0 && key <= nodes[number - 1].last) {
-        last = {base + firsts[number - 1], nodes[number - 1].last};
-        item = last_mask = Word{1} << nodes[number - 1].piece;
+        item = Word{1} << nodes[number - 1].piece;
       }
     }
   }
@@ -176,12 +173,20 @@ struct RunIndex {
   /// How many runs begin no later than a key.
   [[nodiscard]] RUNNEL_FN unsigned starting_by(Key key) const {
     if (key < base) return 0;
-    // The steps do not depend on the key, so lanes stay together and no branch is mispredicted.
-    unsigned low = 0;
-    for (unsigned rest = size; rest > 1; rest -= rest / 2) {
-      low += firsts[low + rest / 2] <= key - base ? rest / 2 : 0;
-    }
-    return low + (firsts[low] <= key - base ? 1 : 0);
+    const auto bucket =
+        static_cast<unsigned>(lesser((key - base) >> bucket_bits, Key{buckets - 1}));
+    return bisect(guide[bucket], guide[bucket + 1],
+                  [&](unsigned run) { return firsts[run] <= key - base; });
+  }
+};
+
+struct WriteGuide {
+  RunIndex index;
+
+  RUNNEL_FN void operator()(Count bucket) const {
+    index.guide[bucket] = bisect(0U, index.size, [&](unsigned run) {
+      return index.firsts[run] >> index.bucket_bits < bucket;
+    });
   }
 };
 

@@ -142,6 +142,7 @@ struct PairCells {
   SetOperation operation;
   TableView left, right;
   const PairCell* list;
+  unsigned most_light;  ///< Segments; at most `light_segments`.
 
   [[nodiscard]] RUNNEL_FN Cell cell(Count i) const {
     const PairCell pair = list[i];
@@ -154,7 +155,7 @@ struct PairCells {
       b = other;
     }
     // A bitmap has too many points to be light.
-    const bool heavy = a.segments() + b.segments() > light_segments;
+    const bool heavy = a.segments() + b.segments() > most_light;
     return {{pair.piece, pair.chunk, pair.full_chunks, heavy}, a, b};
   }
 

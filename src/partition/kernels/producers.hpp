@@ -19,6 +19,21 @@ struct Link {
   bool inside;  ///< If not, the run means nothing.
 };
 
+/// Visits `first`, and the links of the points that follow it at steps of `Stride`.
+template <unsigned Batch, unsigned Stride, class Visit>
+RUNNEL_FN void visit_run(const IndexReader& reader, Link first, const Visit& visit) {
+  IndexReader::Item items[Batch];
+  RUNNEL_UNROLL
+  for (unsigned i = 0; i < Batch; ++i) {
+    items[i] = reader.load(first.source - reader.first_key + Count{i} * Stride);
+  }
+  RUNNEL_UNROLL
+  for (unsigned i = 0; i < Batch; ++i, first.number += Stride, first.source += Stride) {
+    first.inside = reader.decode(items[i], first.run);
+    visit(first);
+  }
+}
+
 /// Calls `visit(link)` for each of this lane's slots.
 template <class Reader, class Team, class Visit>
 RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Count strip,
@@ -34,6 +49,19 @@ RUNNEL_FN void walk_relation(const PointWalk& points, const Reader& reader, Coun
   const unsigned size = points.slots.size_of(strip);
   Slots::Cursor slots;
   for (unsigned first = team.lane(); first < size; first += batch * Team::width) {
+    if constexpr (Reader::loads && Team::width > 1) {
+      // Consecutive points with one index each are the usual case, and need no search.
+      constexpr unsigned reach = (batch - 1) * Team::width;
+      const Count rank = points.first_rank + points.slots.first_of(strip) + first;
+      if (points.slots.width == 1 && reader.has_one_per_row() && first + reach < size) {
+        key = cursor.seek(rank);
+        if (cursor.runs_through(rank + reach)) {
+          visit_run<batch, Team::width>(
+              reader, {strip * strip_slots + first, cursor.piece(), key, {}, false}, visit);
+          continue;
+        }
+      }
+    }
     const unsigned count = lesser(batch, (size - first + Team::width - 1) / Team::width);
     typename Reader::Item items[batch] = {};
     unsigned pieces[batch] = {};
@@ -70,15 +98,22 @@ struct PaintImage : CrowdKernel {
 
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
-    Canvas::Writer<Team::width> writer(canvas);
-    walk_relation(points, reader, strip, team, [&](const Link& link) {
-      if (link.inside) writer.add(link.piece, link.run);
-    });
-    writer.finish();
+    const auto paint = [&](auto&& writer) {
+      walk_relation(points, reader, strip, team, [&](const Link& link) {
+        if (link.inside) writer.add(link.piece, link.run);
+      });
+      writer.finish();
+    };
+    if constexpr (Team::width == 1) {
+      paint(Canvas::Writer<1>(canvas));
+    } else {
+      paint(typename Team::CanvasWriter(canvas));
+    }
   }
 };
 
-/// Fills a place in the list for each slot.
+/// Fills a place in the list for each slot, so the pieces ascend. If it has to skip one, they do
+/// not, and it sets the list's `size`.
 template <class Reader>
 struct ListImage : TeamKernel {
   PointWalk points;
@@ -87,8 +122,12 @@ struct ListImage : TeamKernel {
 
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
+    bool has_skipped = false;
     walk_relation(points, reader, strip, team, [&](const Link& link) {
-      link.inside ? list.store(link.number, link.piece, link.run) : list.skip(link.number);
+      if (link.inside) return list.store(link.number, link.piece, link.run);
+      list.skip(link.number);
+      if (!has_skipped && shared_load(list.size) == 0) shared_or(list.size, 1);
+      has_skipped = true;
     });
   }
 };

@@ -30,6 +30,9 @@ struct IndexReader {
     const Index first = offsets[at];
     return {static_cast<Count>(first), static_cast<Count>(offsets[at + 1] - first)};
   }
+  [[nodiscard]] RUNNEL_FN bool has_one_per_row() const {
+    return offsets.data == nullptr && per_row == 1;
+  }
   RUNNEL_FN static Count slots(const Row& row) { return row.count; }
   RUNNEL_FN static bool is_long(const Row& /*row*/) { return false; }
   [[nodiscard]] RUNNEL_FN Item locate(const Row& row, Count slot) const {

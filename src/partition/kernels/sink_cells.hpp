@@ -71,6 +71,21 @@ struct SortedRuns {
   }
 };
 
+/// Finds where each piece begins in a packed list whose pieces ascend, and where the last ends.
+struct FindListedPieces {
+  KeyList list;
+  Count size;
+  std::uint32_t* starts;
+  Count* longest;  ///< It takes the complement of the greatest length.
+
+  RUNNEL_FN void operator()(Count piece) const {
+    const Count begin = bisect(Count{0}, size, [&](Count i) { return list.piece(i) < piece; });
+    const Count end = gallop(begin, size, [&](Count i) { return list.piece(i) == piece; });
+    starts[piece] = static_cast<std::uint32_t>(begin);
+    if (~(end - begin) < shared_load(longest)) shared_min(longest, ~(end - begin));
+  }
+};
+
 struct CountSortedCells : TeamKernel {
   SortedRuns runs;
   Count* counts;  ///< For each strip.
@@ -95,11 +110,15 @@ struct ListSortedCells : TeamKernel {
   template <class Team>
   RUNNEL_FN void operator()(Count strip, const Team& team) const {
     std::uint32_t* end = origins + starts[strip];
-    for (Count first = strip * strip_slots; first < runs.strip_end(strip); first += Team::width) {
+    const std::uint32_t* const past = origins + starts[strip + 1];
+    for (Count first = strip * strip_slots; end != past; first += Team::width) {
       const Count i = first + team.lane();
       const unsigned parts = runs.new_cells(i);
+      if constexpr (Team::width > 1) {
+        if (team.ballot(parts != 0) == 0) continue;
+      }
       unsigned round = 0;
-      std::uint32_t* origin = end + team.sum_before(count_bits(parts), round);
+      std::uint32_t* origin = end + team.sum_before(count_bits_of_32(parts), round);
       end += round;
       for (unsigned part = SortedRuns::head; part <= SortedRuns::tail; ++part) {
         if ((parts >> part & 1) != 0) *origin++ = static_cast<std::uint32_t>(i * 4 + part);
@@ -142,6 +161,33 @@ struct SortedCells : WithoutShortcuts {
   template <class Visit>
   RUNNEL_FN void each_run(const Cell& cell, const Visit& visit) const {
     for (Count i = cell.begin; i < cell.end; ++i) clip(cell, i, visit);
+  }
+
+  /// Sorted points need only lose their repeats. Among very many, bitmap() skips those faster.
+  template <class Team, class Visit>
+  RUNNEL_FN bool sieve(const Cell& cell, const Team& team, const Visit& visit) const {
+    if (!runs.packed_points || cell.end - cell.begin > chunk_keys / 8) return false;
+    const Key* const keys = runs.firsts.keys + cell.begin;
+    const auto count = static_cast<unsigned>(cell.end - cell.begin);
+    const auto offset_at = [&](unsigned i) {
+      return static_cast<unsigned>(keys[lesser(i, count - 1)] % chunk_keys);
+    };
+    for (unsigned round = 0; round < count; round += 4 * Team::width) {
+      const unsigned first = round + 4 * team.lane();
+      unsigned previous = first == 0 ? chunk_keys : offset_at(first - 1);
+      Sieved found{};
+      RUNNEL_UNROLL
+      for (unsigned i = 0; i < 4; ++i) {
+        const unsigned at = offset_at(first + i), kept = at != previous ? 1 : 0;
+        found.offsets |= Word{at} << 16 * i;
+        found.kept |= kept << i;
+        found.points += kept;
+        found.runs += at != previous + 1 ? kept : 0;
+        previous = at;
+      }
+      visit(found);
+    }
+    return true;
   }
 
   template <class Team>

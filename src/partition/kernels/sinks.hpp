@@ -15,18 +15,23 @@ struct Canvas {
   Key first_chunk;
   Count chunks;
 
+  /// Calls `mark(word, mask)` for the words of `bits` that a run meets.
+  template <class Mark>
+  RUNNEL_FN void each_word(Count piece, Run run, const Mark& mark) const {
+    const Count origin = ((piece - first_piece) * chunks - first_chunk) * chunk_words;
+    if (run.first == run.last) return mark(origin + run.first / 64, Word{1} << run.first % 64);
+    for (Key word = run.first / 64; word <= run.last / 64; ++word) {
+      mark(origin + word, bits_between(word, run.first, run.last));
+    }
+  }
+
   template <unsigned Width>
   class Writer {
    public:
     RUNNEL_FN explicit Writer(const Canvas& canvas) : canvas_(canvas) {}
 
     RUNNEL_FN void add(Count piece, Run run) {
-      const Count row = ((piece - canvas_.first_piece) * canvas_.chunks - canvas_.first_chunk);
-      const Count origin = row * chunk_words;
-      if (run.first == run.last) return mark(origin + run.first / 64, Word{1} << run.first % 64);
-      for (Key word = run.first / 64; word <= run.last / 64; ++word) {
-        mark(origin + word, bits_between(word, run.first, run.last));
-      }
+      canvas_.each_word(piece, run, [this](Count word, Word mask) { mark(word, mask); });
     }
 
     RUNNEL_FN void finish() {

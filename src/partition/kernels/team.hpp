@@ -36,7 +36,7 @@ namespace runnel::detail {
 
 struct TeamKernel {};
 /// Its lanes use only `width` and lane(), so a GPU gives each item a whole block. Fewer items are
-/// then under way at once, and what they write stays in the cache.
+/// then under way at once, and what they write stays in the cache. A block has a CanvasWriter.
 struct CrowdKernel : TeamKernel {};
 /// It has `Count items() const`, which may read a count that an earlier kernel left.
 struct BitmapKernel : TeamKernel {};

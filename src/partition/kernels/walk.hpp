@@ -49,6 +49,8 @@ class RankCursor {
     return key;
   }
 
+  /// Whether the points from the last one found up to this rank are one run of keys.
+  [[nodiscard]] RUNNEL_FN bool runs_through(Count rank) const { return rank < run_end_; }
   /// Of the last point found.
   [[nodiscard]] RUNNEL_FN Count piece() const { return piece_; }
 
