@@ -60,6 +60,10 @@ Buffer::~Buffer() {
 
 std::byte* Buffer::data() const { return block_ == nullptr ? nullptr : block_->memory; }
 
+void Buffer::pin_for(Device device) const {
+  if (block_ != nullptr && !is_host(device)) Pool::pin(*block_->slab, backend_of(device), false);
+}
+
 void Buffer::keep_until(Event use) const {
   if (block_ != nullptr) block_->slab->pool.keep_until(*block_, use);
 }

@@ -30,6 +30,8 @@ class Buffer {
   [[nodiscard]] std::size_t size() const { return bytes_; }
   [[nodiscard]] Device device() const { return device_; }
 
+  /// For memory on the host, which that device then copies several times as fast.
+  void pin_for(Device device) const;
   /// Records a use that may outlast this object. Any thread may call it.
   void keep_until(Event use) const;
 

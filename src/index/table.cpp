@@ -11,6 +11,8 @@ Table::Table(const Frame& frame, TableSize size, Buffer memory)
 
 void Table::make_directory(Count pieces, const std::function<void(PieceStart*)>& fill) {
   directory_ = Buffer(Device{}, (pieces + 1) * sizeof(PieceStart), "the directory of a partition");
+  constexpr std::size_t worth_pinning = std::size_t{1} << 18;
+  if (directory_.size() >= worth_pinning) directory_.pin_for(device());
   fill(reinterpret_cast<PieceStart*>(directory_.data()));
   whole_ = measure(0, pieces);
 }

@@ -1,5 +1,7 @@
 #include "schedule/burst_batcher.hpp"
 
+#include <utility>
+
 #include "schedule/observer.hpp"
 #include "schedule/scheduler.hpp"
 
@@ -23,19 +25,34 @@ bool BurstBatcher::should_end_before(const Work& work) const {
   return size >= shortest && work.as<Kernel>().code == first_code_ && batch_.new_shapes() % 32 < 4;
 }
 
-Batch* BurstBatcher::make_room_for(const Work& work, SentWork& sent) {
-  if (is_holding() && should_end_before(work)) batch_.flush(sent);
-  if (!is_holding()) {
-    first_number_ = number_of(work.event);
-    first_code_ = work.as<Kernel>().code;
+void BurstBatcher::begin_batch(const Work& work) {
+  first_number_ = number_of(work.event);
+  first_code_ = work.as<Kernel>().code;
+}
+
+/// Ends a batch in the middle of a burst.
+void BurstBatcher::end_batch(Clock::time_point now, SentWork& sent) {
+  constexpr std::chrono::milliseconds between_counts{5};
+  Executor& executor = scheduler_.executor();
+  const bool is_busy = now - std::exchange(batch_ended_, now) < busy_interval;
+  if (is_busy && now - cores_counted_ > between_counts) {
+    cores_counted_ = now;
+    has_spare_core_ = executor.has_spare_core();
   }
-  return &batch_;
+  if (!is_busy || !has_spare_core_) return batch_.flush(sent);
+  if (executor.is_launch_thread_asleep()) {
+    batch_.flush(sent);  // It is woken all the same, for the next.
+  } else if (!batch_.pass_on(sent)) {
+    return;
+  }
+  if (!helper_.is_posted.exchange(true)) executor.post_to_launch_thread(helper_);
 }
 
 Batch* BurstBatcher::batch_for_new(const Work& work, SentWork& sent) {
   const Clock::time_point last = last_submission_.load(std::memory_order_relaxed);
-  last_submission_.store(submitting, std::memory_order_relaxed);
   if (!is_worth_holding(work)) return nullptr;
+  last_submission_.store(submitting, std::memory_order_relaxed);
+  last_holdable_.store(number_of(work.event), std::memory_order_relaxed);
   const Clock::time_point now = scheduler_.time().now();
   // A program that has waited for the last kernel is likely to wait for this one.
   const std::uint64_t before = number_of(work.event) - 1;
@@ -43,23 +60,26 @@ Batch* BurstBatcher::batch_for_new(const Work& work, SentWork& sent) {
     burst_began_ = now;
     return nullptr;
   }
-  if (now - batch_began_ > std::max<Clock::duration>(longest_hold, (now - burst_began_) / 3)) {
-    flush(sent);
-  }
-  const bool was_holding = is_holding();
-  Batch* const batch = make_room_for(work, sent);
-  if (is_holding()) {
+  const Clock::duration hold = std::max<Clock::duration>(longest_hold, (now - burst_began_) / 3);
+  if (!is_holding()) {
+    batch_began_ = now;
+  } else if (now - batch_began_ > hold || should_end_before(work)) {
+    end_batch(now, sent);
+    batch_began_ = scheduler_.time().now();
+  } else {
     // So little is left to do that this time can stand for the submission's end.
     last_submission_.store(now, std::memory_order_relaxed);
-  } else {
-    batch_began_ = was_holding ? scheduler_.time().now() : now;
+    return &batch_;
   }
-  return batch;
+  begin_batch(work);
+  return &batch_;
 }
 
 Batch* BurstBatcher::batch_for_backlog(const Work& work, SentWork& sent) {
   if (!is_worth_holding(work) || (work.next == nullptr && !is_holding())) return nullptr;
-  return make_room_for(work, sent);
+  if (is_holding() && should_end_before(work)) batch_.flush(sent);
+  if (!is_holding()) begin_batch(work);
+  return &batch_;
 }
 
 void BurstBatcher::watch(SentWork& sent) {
@@ -69,8 +89,11 @@ void BurstBatcher::watch(SentWork& sent) {
   batch_.flush(sent);
 }
 
-void BurstBatcher::end_submission() {
-  if (is_holding() && last_submission_.load(std::memory_order_relaxed) != submitting) return;
+void BurstBatcher::end_submission(std::uint64_t number) {
+  constexpr std::uint64_t longest_interruption = 16;
+  const bool is_owed = last_submission_.load(std::memory_order_relaxed) == submitting;
+  const std::uint64_t since = number - last_holdable_.load(std::memory_order_relaxed);
+  if (!is_owed && (is_holding() || since > longest_interruption)) return;
   last_submission_.store(scheduler_.time().now(), std::memory_order_relaxed);
 }
 

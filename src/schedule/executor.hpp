@@ -33,6 +33,8 @@ class Executor {
   virtual void keep_launch_thread_near() {}
   /// Whether the launch thread would find a core that nothing else needs.
   [[nodiscard]] virtual bool has_spare_core() const { return false; }
+  /// Whether it would take longer to wake the launch thread than to do some work without it.
+  [[nodiscard]] virtual bool is_launch_thread_asleep() const { return false; }
   /// Called by a worker that has run all that it fetched from a busy timeline, up to `done`. Each
   /// fetch takes a cache line from the submitter, so the worker may pause to get more at a time.
   virtual void pause_before_fetch(const Timeline& /*timeline*/, std::uint64_t /*done*/) const {}

@@ -111,7 +111,7 @@ void Lane::dispatch(const Placement& placement, Submission submission, Batch* ba
   } else {
     const bool batches = submission == Submission::batched && batch == nullptr && batcher_;
     drive(Owner::submitter, {number, batch, batches});
-    if (batches) batcher_->end_submission();
+    if (batches) batcher_->end_submission(number);
   }
 }
 

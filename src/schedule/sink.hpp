@@ -27,7 +27,8 @@ class SentWork {
 };
 
 /// One for each lane. The lane's owner uses it, and so does a batch that has work of that lane,
-/// under the batch's mutex. The owner flushes such a batch before it launches anything itself.
+/// under one of the batch's mutexes. The owner flushes such a batch before it launches anything
+/// itself.
 class Sink {
  public:
   Sink(Timeline& timeline, Backend& backend, StreamOptions options)

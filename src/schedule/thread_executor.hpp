@@ -16,6 +16,9 @@ class ThreadExecutor final : public Executor {
   bool post_after(Clock::duration delay, Timer& timer) override;
   void keep_launch_thread_near() override;
   [[nodiscard]] bool has_spare_core() const override;
+  [[nodiscard]] bool is_launch_thread_asleep() const override {
+    return asleep_.load(std::memory_order_relaxed);
+  }
   void pause_before_fetch(const Timeline& timeline, std::uint64_t done) const override;
 
  private:

@@ -65,6 +65,50 @@ TEST_F(Bursts, WhatTheCallerLeavesBehindGoesOutAtTheTimersFirstTick) {
   EXPECT_TRUE(is_on_stream(later)) << "after the timer had stopped";
 }
 
+class PassedBatches : public Bursts {
+ protected:
+  /// Launches until a batch has been set aside for the launch thread, and returns its last kernel.
+  Event fill_a_batch() {
+    Event last;
+    for (Event next = launch(); executor.for_launch_thread.empty(); next = launch()) last = next;
+    return last;
+  }
+  void SetUp() override {
+    executor.has_spare = true;
+    clock.elapsed += 1s;
+  }
+};
+
+TEST_F(PassedBatches, GoOutOnTheLaunchThreadWhileTheNextFills) {
+  const Event passed = fill_a_batch();
+  const Event gathered = launch();
+  EXPECT_FALSE(is_on_stream(passed));
+  executor.run_all();
+  EXPECT_TRUE(is_on_stream(passed));
+  EXPECT_FALSE(is_on_stream(gathered));
+  go_away();
+  EXPECT_TRUE(is_ordered(passed, gathered));
+}
+
+TEST_F(PassedBatches, AreSentByWhoeverNeedsThemFirst) {
+  EXPECT_FALSE(fill_a_batch().done());
+  EXPECT_EQ(lane.released(), lane.submitted());
+  executor.run_all();
+
+  const Event passed = fill_a_batch();
+  EXPECT_TRUE(is_ordered(passed, launch(kernel()))) << "before a kernel that may not be held";
+  executor.run_all();
+  EXPECT_EQ(backend.kernels, lane.submitted());
+}
+
+TEST_F(PassedBatches, StayInOrderIfTheLaunchThreadNeverComes) {
+  std::vector<Event> events(500);
+  for (Event& event : events) event = launch();
+  EXPECT_TRUE(is_on_stream(events[300]));
+  go_away();
+  for (std::size_t i = 1; i < events.size(); ++i) ASSERT_TRUE(is_ordered(events[i - 1], events[i]));
+}
+
 TEST_F(Bursts, TheTimerLeavesAGrowingBatchAloneAndComesLessOften) {
   launch();
   for (int ticks = 0; ticks < 40; ++ticks) {

@@ -138,6 +138,8 @@ class ManualExecutor final : public Executor {
     return true;
   }
 
+  [[nodiscard]] bool has_spare_core() const override { return has_spare; }
+
   /// Runs the oldest of one list on the calling thread.
   static void run_one(std::deque<Runnable*>& posted) {
     Runnable* runnable = posted.front();
@@ -151,7 +153,7 @@ class ManualExecutor final : public Executor {
 
   std::deque<Runnable*> for_workers, for_launch_thread, timers;
   Clock::duration last_delay{};
-  bool refuses_threads = false;
+  bool refuses_threads = false, has_spare = false;
 };
 
 /// A wait moves it on, in steps of `tick`, until the event has come.
