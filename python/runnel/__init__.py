@@ -10,12 +10,14 @@ from .halos import HaloGroup, HaloPiece, HaloPlan
 from .kernels import Kernel
 from .partitioning import (
     Relation,
+    affine,
     csr,
     image,
     partition_by_field,
     partition_by_weights,
     partition_equally,
     preimage,
+    ranges,
     table,
 )
 from .profiling import Profiler, Record
@@ -28,7 +30,8 @@ __all__ = [
     "ArgumentError", "Array", "CompileError", "Device", "Error", "Event", "HaloGroup", "HaloPiece",
     "HaloPlan", "IndexSpace", "Kernel", "Loan", "Measures", "OutOfMemoryError", "Partition",
     "Profiler", "Queue", "Record", "Relation", "Replay", "Stream", "Task", "Use", "UserEvent",
+    "affine",
     "color_by_coordinates", "color_by_graph", "csr", "default_device", "devices", "image",
     "measure_partition", "partition_by_field", "partition_by_weights", "partition_equally",
-    "preimage", "table", "when_all", "zeros",
+    "preimage", "ranges", "table", "when_all", "zeros",
 ]  # fmt: skip

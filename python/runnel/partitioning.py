@@ -7,6 +7,7 @@ count or a range will do.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeVar
 
 from . import _core
@@ -38,13 +39,26 @@ def table(indices: Any) -> Relation:
     return Relation(_core.table(as_array(indices, "indices", INTEGERS, (1, 2))._block))
 
 
+def ranges(bounds: Any) -> Relation:
+    """Row i has `range(*bounds[i])`."""
+    pairs = as_array(bounds, "bounds", INTEGERS, (2,))
+    if pairs.shape[1] != 2:
+        raise ValueError(f"'bounds' has the shape {pairs.shape}, but a row is a start and a stop")
+    return Relation(_core.ranges(pairs._block))
+
+
+def affine(scale: int, offset: int = 0) -> Relation:
+    """Row i has the point `scale * i + offset`, for every integer i."""
+    return Relation(_core.affine(scale, offset))
+
+
 def as_relation(relation: Any, argument: str) -> Relation:
     if isinstance(relation, Relation):
         return relation
     if not hasattr(relation, "tocsr"):
         raise TypeError(
             f"'{argument}' is a {type(relation).__name__}, but must be a sparse matrix, or come "
-            "from csr() or table()"
+            "from csr(), table(), ranges() or affine()"
         )
     matrix = relation.tocsr()
     return csr(matrix.indptr, matrix.indices)
@@ -90,14 +104,18 @@ def partition_by_weights(space: Any, weights: Sequence[int]) -> Partition:
 def partition_by_field(
     space: Any,
     colors: Any,
-    pieces: int,
+    pieces: int | Sequence[int],
     *,
     device: Device | str | None = None,
     scratch_bytes: int | None = None,
 ) -> Partition:
-    """Piece k has the points p of `space` for which `colors[p]` is k."""
+    """Piece k has the points p of `space` for which `colors[p]` is k, or is `pieces[k]`."""
     sets, rows = as_space(space, "space")._sets, as_pointers(colors)
-    return Partition._of(_core.by_field(sets, rows, pieces, where(device, scratch_bytes)))
+    place = where(device, scratch_bytes)
+    if isinstance(pieces, Integral):
+        return Partition._of(_core.by_field(sets, rows, int(pieces), place))
+    listed = as_array(pieces, "pieces", INTEGERS).__array__().tolist()
+    return Partition._of(_core.by_colors(sets, rows, listed, place))
 
 
 def image(

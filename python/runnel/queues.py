@@ -67,7 +67,9 @@ class Queue:
         if not isinstance(kernel, Kernel) or kernel.reduce is not None:
             raise TypeError("'kernel' must be a Kernel that is no reduction")
         if type(points) is int and after == () and (program := kernel._programs.get(self._target)):
-            return program.launch(self._queue, points, None, kernel, arguments, kernel.name, (), None)
+            return program.launch(
+                self._queue, points, None, kernel, arguments, kernel.name, (), None
+            )
         return self._launch(points, kernel, arguments, after, None)
 
     def reduce(
@@ -159,7 +161,9 @@ class Queue:
         if not callable(function):
             raise TypeError(f"'function' is {function!r}, which cannot be called")
         label = name or getattr(function, "__name__", "")
-        return _core.submit_task(self._queue, function, arguments, label, _listed(after), completion)
+        return _core.submit_task(
+            self._queue, function, arguments, label, _listed(after), completion
+        )
 
     def mark(self) -> Event:
         """The end of all work so far."""

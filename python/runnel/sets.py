@@ -106,6 +106,13 @@ class Partition(Sets):
         """The number of points in each piece."""
         return self._sets.volumes()
 
+    def is_disjoint(self) -> bool:
+        return self._sets.are_disjoint()
+
+    def covers(self, space: Any) -> bool:
+        """Whether each point of `space` is in some piece."""
+        return self._sets.cover(as_space(space, "space")._sets)
+
     def union(self) -> IndexSpace:
         return IndexSpace._of(_core.union_of(self._sets))
 

@@ -13,6 +13,8 @@ void bind_queries(nb::module_& module) {
       .def("ready", &detail::ready_event)
       .def("volumes", &detail::piece_volumes, Waits())
       .def("points", &points_of, Waits())
+      .def("are_disjoint", &detail::pieces_are_disjoint, Waits())
+      .def("cover", &detail::pieces_cover, Waits())
       .def("equals", &detail::same_points, Waits())
       .def(
           "has",
@@ -50,6 +52,15 @@ void bind_operations(nb::module_& module) {
                 detail::csr_relation(offsets.raw, offsets.integer_type(), indices.raw,
                                      indices.integer_type())};
   });
+  module.def("ranges", [](const Block& bounds) {
+    Rows made{{bounds.lender}, detail::table_relation(bounds.raw, bounds.integer_type(), 2)};
+    made.raw.kind = detail::RelationKind::ranges;
+    made.raw.per_row = 1;
+    return made;
+  });
+  module.def("affine", [](Index scale, Index offset) {
+    return Rows{{}, detail::FieldAccess::raw(affine<1, 1>({scale}, offset))};
+  });
   nb::class_<PartitionOptions>(module, "Where")
       .def(
           "__init__",
@@ -77,6 +88,12 @@ void bind_operations(nb::module_& module) {
       "by_field",
       [](Sets space, const Rows& colors, Index count, Where where) {
         return detail::submit_by_field(space, colors.raw, count, where);
+      },
+      Unlocks());
+  module.def(
+      "by_colors",
+      [](Sets space, const Rows& colors, const std::vector<Index>& listed, Where where) {
+        return detail::submit_by_colors(space, colors.raw, listed, where);
       },
       Unlocks());
   module.def(

@@ -22,7 +22,7 @@ bool BurstBatcher::should_end_before(const Work& work) const {
   constexpr std::uint64_t shortest = 16;
   const std::uint64_t size = number_of(work.event) - first_number_;
   if (size >= GraphCache::longest_chain) return true;
-  return size >= shortest && work.as<Kernel>().code == first_code_ && batch_.new_shapes() % 32 < 4;
+  return size >= shortest && work.as<Kernel>().code == first_code_ && batch_.new_shapes() % 128 < 4;
 }
 
 void BurstBatcher::begin_batch(const Work& work) {

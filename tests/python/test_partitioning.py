@@ -28,6 +28,20 @@ def test_sets_act_as_pythons_do():
     assert rn.partition_by_weights(8, [1, 3]).volumes() == [2, 6]
 
 
+def test_ranges_affine_maps_and_listed_colors(queue):
+    here = {"device": queue.device}
+    spans = rn.ranges(np.array([[5, 8], [9, 9], [-3, 2]], np.int32))
+    assert listed(rn.image(spans, 3, 7, **here)) == [0, 1, 5, 6]
+    assert listed(rn.preimage(spans, [1, 9], 3, **here)) == [2]
+    assert listed(rn.image(rn.affine(3, -1), 4, 100, **here)) == [2, 5, 8]
+    pieces = rn.partition_by_field(4, [70, -2, 70, 5], [-2, 70], **here)
+    assert [listed(piece) for piece in pieces] == [[1], [0, 2]]
+    assert (pieces.is_disjoint(), pieces.covers(3), pieces.covers(4)) == (True, True, False)
+    assert not (pieces | rn.IndexSpace(1)).is_disjoint()
+    with pytest.raises(ValueError, match="bounds"):
+        rn.ranges([[1, 2, 3]])
+
+
 def test_images_and_preimages_are_scipys(queue):
     colors, dense = np.arange(300) % 7, MATRIX.toarray() != 0
     pieces = rn.partition_by_field(300, colors, 7, device=queue.device)
