@@ -138,8 +138,9 @@ void Scope::end(bool is_fenced) {
 }
 
 void bind_loans(nb::module_& module) {
-  nb::class_<Use>(module, "Use",
-                  "What a task will do with an array, from `Array.read`, `write` or `overwrite`.");
+  const nb::class_<Use> use(
+      module, "Use",
+      "What a task will do with an array, from `Array.read`, `write` or `overwrite`.");
   nb::class_<Loan>(
       module, "Loan",
       "Memory on a GPU, for `cupy.from_dlpack` or `torch.from_dlpack`, with no copy.\n\n"

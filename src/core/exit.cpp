@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/process.hpp"
+#include "core/recycler.hpp"
 #include "core/waiting.hpp"
 
 namespace runnel::detail {
@@ -26,6 +27,38 @@ void say_what_exit_waits_for(Clock::duration waited) {
                timeline.status().running_label().c_str(),
                std::string(timeline.device().id()).c_str());
 }
+
+/// The wait at exit ends when no work is left, which a thread that goes on submitting would put off
+/// for ever. Stopping that thread for good might deadlock, since a task may be waiting for it. So
+/// each time that all the work of an earlier moment has ended and more has come, such threads
+/// pause, for longer than that work took.
+class ExitPauses {
+ public:
+  void update() {
+    const Clock::time_point now = Clock::now();
+    if (now < pause_ends_) return;
+    exit_wants_a_pause = false;
+    const auto is_over = [](Event last) {
+      return has_reached(Stage::done, last) || root_of(last).needs_program();
+    };
+    if (!std::ranges::all_of(earlier_work_, is_over)) return;
+    if (!earlier_work_.empty()) {
+      pause_ += 2 * (now - pause_ends_) + 1ms;
+      exit_wants_a_pause = true;
+    }
+    pause_ends_ = now + pause_;
+    earlier_work_.clear();
+    for (Timeline* one = Timeline::newest(); one != nullptr; one = one->older()) {
+      const std::uint64_t last = one->submitted();
+      if (!one->is_manual() && last > one->completed()) earlier_work_.push_back(one->at(last));
+    }
+  }
+
+ private:
+  RecycledVector<Event> earlier_work_;
+  Clock::duration pause_{};
+  Clock::time_point pause_ends_;
+};
 
 /// Statics are destroyed in the reverse order of their making, so a handler has to be newer than
 /// all of them. exit() destroys its thread's thread-locals first, which is the moment to add one. A
@@ -73,26 +106,26 @@ void finish_runnable_work() {
   if (process_state != ProcessState::running || this_thread_state().in_loop_body) return;
   const Clock::time_point start = Clock::now();
   Clock::duration patience = 3s;
+  ExitPauses pauses;
   await_runnable_work(100us, [&] {
     const Clock::duration waited = Clock::now() - start;
-    microseconds_to_yield_to_exit =
-        static_cast<int>(std::min<Clock::duration>(waited / 8, 1s) / 1us);
+    pauses.update();
     if (waited > patience) {
       patience *= 4;
       say_what_exit_waits_for(waited);
     }
     return false;
   });
-  microseconds_to_yield_to_exit = 0;
+  exit_wants_a_pause = false;
 }
 
-std::atomic<int> microseconds_to_yield_to_exit = 0;
+std::atomic<bool> exit_wants_a_pause = false;
 
-void sleep_for_exit() {
+void pause_for_exit() {
   // What a running operation submits is part of the work that exit waits for.
   const ThreadState& thread = this_thread_state();
   if (timeline_of(thread.running) != nullptr || thread.observer != nullptr) return;
-  std::this_thread::sleep_for(std::chrono::microseconds(microseconds_to_yield_to_exit));
+  while (exit_wants_a_pause) std::this_thread::sleep_for(100us);
 }
 
 bool is_exiting() { return exit_has_begun; }

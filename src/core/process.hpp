@@ -28,13 +28,12 @@ inline bool is_forked_child() {
 /// Whether exit() has begun to finish the pending work.
 bool is_exiting();
 
-/// Not zero while exit() waits for that. It grows with the time that it has waited.
-extern std::atomic<int> microseconds_to_yield_to_exit;
-void sleep_for_exit();
-/// Called before submitting. The wait at exit ends when no work is left, which a thread that goes
-/// on submitting would put off for ever. Stopping that thread might deadlock, so it is slowed.
+/// Set while exit() wants the program's other threads to pause; see ExitPauses.
+extern std::atomic<bool> exit_wants_a_pause;
+void pause_for_exit();
+/// Called before submitting.
 inline void yield_to_exit() {
-  if (microseconds_to_yield_to_exit.load(std::memory_order_relaxed) != 0) sleep_for_exit();
+  if (exit_wants_a_pause.load(std::memory_order_relaxed)) pause_for_exit();
 }
 
 /// Finishes pending work ahead of every exit handler registered so far. Called when a library that

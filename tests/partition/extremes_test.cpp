@@ -167,7 +167,7 @@ TEST(Extremes, DisjointPiecesTakeEveryEncodingInOnePass) {
   const IndexSpace<> points = Box<>{7, count};
   const auto each = partition_equally(IndexSpace<>(Box<>{0, colors}), colors, here());
   for (const bool results_on_host : {false, true}) {
-    const Setting setting(on_host() ? 0 : Setting::lower_bound(), results_on_host);
+    const Setting setting(on_host() ? 1 : Setting::lower_bound(), results_on_host);
     EXPECT_TRUE(same(partition_by_field(points, Field{placed(color)}, colors, setting), expected));
     EXPECT_TRUE(same(preimage(pointers(Field{placed(color)}), each, points, setting), expected));
   }

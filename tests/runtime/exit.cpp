@@ -65,6 +65,17 @@ TEST(ExitDeathTest, AThreadThatGoesOnSubmittingDoesNotPutItOff) {
   });
 }
 
+TEST(ExitDeathTest, ATaskMayHaveAThreadOfItsOwnSubmitForIt) {
+  const auto submit_many = [] {
+    std::this_thread::sleep_for(100ms);
+    const rn::Queue queue(rn::Device{});
+    for (int i = 0; i < 2000; ++i) queue.host_task([] {}).wait();
+    std::fputs("all submitted", stderr);
+  };
+  in_child([&] { rn::Queue().host_task([=] { std::thread(submit_many).join(); }); },
+           "all submitted");
+}
+
 [[noreturn]] void exit_on_a_thread_that_never_used_runnel() {
   std::thread([] { std::exit(0); }).join();
   std::abort();
