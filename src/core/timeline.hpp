@@ -81,10 +81,12 @@ class Timeline : TimelineStatus, public Progress {
   void set_last_gathered(std::uint64_t number) {
     last_gathered_.store(number, std::memory_order_relaxed);
   }
+  [[nodiscard]] std::uint64_t last_gathered() const {
+    return last_gathered_.load(std::memory_order_relaxed);
+  }
   /// Whether that gatherer, which may be null, has the number or has released it.
   [[nodiscard]] bool is_gathered_by(const Gatherer* by, std::uint64_t number) const {
-    return by != nullptr && gatherer() == by &&
-           number <= last_gathered_.load(std::memory_order_relaxed);
+    return by != nullptr && gatherer() == by && number <= last_gathered();
   }
 
   FailureLedger& failures() { return failures_; }

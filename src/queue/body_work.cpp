@@ -93,12 +93,12 @@ TaskOrder* BodyWork::order() const {
       reinterpret_cast<TaskOrder*>(static_cast<std::byte*>(payload()) + offset_of_order(*type_)));
 }
 
-void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses) {
+void BodyWork::capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses,
+                       bool is_scanned) {
   make_resident(*erased.type.is_resident);
   renew_exit_handler_once(erased.type.history->was_submitted);
   Capture::Views views;
   CapturedArrays arrays;
-  const bool is_scanned = may_be_held && this_thread_state().replay == nullptr;
   if (is_scanned) std::memset(payload(), 0, erased.type.bytes);  // Padding must not mislead.
   const bool is_for_gpu = !backend.runs_on_cpu() && erased.type.find_kernel != nullptr;
   {

@@ -83,9 +83,10 @@ class BodyWork : public NamedWork {
   }
   ~BodyWork() override;
 
-  /// Copies the body, and lists the uses of its views and of the result. It clears
-  /// `may_be_held` if the body may have a plain pointer, outside a Replay.
-  void capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses);
+  /// Copies the body, and lists the uses of its views and of the result. With `is_scanned` it
+  /// clears `may_be_held` if the body may have a plain pointer.
+  void capture(const ErasedBody& erased, Device location, Backend& backend, Uses& uses,
+               bool is_scanned = false);
 
   /// Makes the captured body depend on a flag, whose use it adds to the others.
   void skip_unless(const RawArray& flag, Uses& uses);

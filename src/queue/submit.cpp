@@ -129,18 +129,22 @@ runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
   work->as<Kernel>().block = options.block_size;
   if (erased.teams != nullptr) shape_teams(work->as<Kernel>(), *erased.teams, location, backend);
   work->depend_on(options.after);
+  bool minds_pointers = false;
   // A plugin may count on the kernel being on its stream when it is told of the launch, and may
   // submit work of its own.
   if (!on_host && reasons_for_hooks.load(std::memory_order_relaxed) == 0) {
     const ThreadState& thread = this_thread_state();
-    work->may_be_held = state_->submission() != Submission::instant || thread.replay != nullptr;
+    const Submission mode = state_->submission();
+    work->may_be_held = mode != Submission::instant || thread.replay != nullptr;
+    // In the other modes, no program can count on a kernel being on its stream.
+    minds_pointers = mode == Submission::batched && thread.replay == nullptr;
     work->is_own_loop = thread.submits_own_loops && is_host(location);
   }
   Uses uses;
   const Event event = with_hooks(
       this, state_->device(), *work, options.name,
       [&] {
-        work->capture(erased, location, backend, uses);
+        work->capture(erased, location, backend, uses, minds_pointers && !is_host(location));
         if (const RawArray* flag = options.only_if.flag()) work->skip_unless(*flag, uses);
       },
       [&] { return state_->submit(std::move(work), uses, location); });

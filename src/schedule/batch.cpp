@@ -9,6 +9,7 @@ void Batch::forget_graphs() {
   const Guard guard(sending_);
   sender_.graphs().clear();
   new_shapes_ = 0;
+  has_met_shapes_ = false;
 }
 
 Batch::Member* Batch::member_for(const Timeline* timeline) {
@@ -87,6 +88,7 @@ void Batch::flush(SentWork& sent) noexcept {
 }
 
 void Batch::send(const GatheredKernels& kernels) noexcept {
+  if (kernels.nodes.size() > 1) has_met_shapes_.store(true, std::memory_order_relaxed);
   sender_.send(kernels);
   new_shapes_.store(sender_.graphs().new_shapes(), std::memory_order_relaxed);
 }

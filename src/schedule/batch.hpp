@@ -9,7 +9,8 @@ namespace runnel::detail {
 /// since been flushed, so batches last as long as their scheduler and are reused.
 class Batch final : public Gatherer {
  public:
-  explicit Batch(Backend& backend) : backend_(backend), sender_(backend) {}
+  explicit Batch(Backend& backend, bool expects_repeats = true)
+      : backend_(backend), sender_(backend, expects_repeats) {}
 
   /// For the owner of the sink's lane. Each dependency of the kernel is released, or in this batch.
   void add(Sink& sink, Work& work, SentWork& sent) noexcept;
@@ -25,6 +26,10 @@ class Batch final : public Gatherer {
   bool pass_on(SentWork& sent) noexcept;
   void send_passed() noexcept;
   void forget_graphs();
+  /// Whether it has sent several kernels together since then.
+  [[nodiscard]] bool has_met_shapes() const {
+    return has_met_shapes_.load(std::memory_order_relaxed);
+  }
   /// How many batches in a row have had a shape that had not come lately.
   [[nodiscard]] unsigned new_shapes() const { return new_shapes_.load(std::memory_order_relaxed); }
 
@@ -51,9 +56,9 @@ class Batch final : public Gatherer {
   BatchSender sender_ RUNNEL_GUARDED_BY(sending_);
   GatheredKernels passed_ RUNNEL_GUARDED_BY(sending_);  // They precede the gathered ones.
   bool has_unsent_ RUNNEL_GUARDED_BY(sending_) = false;
-  // These two are written under `sending_`.
+  // These three are written under `sending_`.
   std::atomic<unsigned> new_shapes_ = 0;
-  std::atomic<bool> is_helper_sending_ = false;
+  std::atomic<bool> is_helper_sending_ = false, has_met_shapes_ = false;
 };
 
 }  // namespace runnel::detail

@@ -32,7 +32,8 @@ struct GatheredKernels {
 /// One thread at a time uses it.
 class BatchSender {
  public:
-  explicit BatchSender(Backend& backend) : backend_(backend) {}
+  BatchSender(Backend& backend, bool expects_repeats)
+      : backend_(backend), graphs_(expects_repeats) {}
 
   /// Sends them as one graph if it has seen that shape lately, or else in chains or one by one, and
   /// releases their numbers.

@@ -8,7 +8,7 @@
 namespace runnel::detail {
 
 BurstBatcher::BurstBatcher(Scheduler& scheduler, Timeline& timeline)
-    : scheduler_(scheduler), timeline_(timeline), batch_(scheduler.backend()) {}
+    : scheduler_(scheduler), timeline_(timeline), batch_(scheduler.backend(), false) {}
 
 bool BurstBatcher::is_worth_holding(const Work& work) const {
   return work.may_be_held && work.is<Kernel>() && work.as<Kernel>().count < large_count &&

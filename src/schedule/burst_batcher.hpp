@@ -42,6 +42,7 @@ class BurstBatcher final : Timer {
   void flush(SentWork& sent) {
     if (is_holding()) batch_.flush(sent);
   }
+  [[nodiscard]] bool may_have_graphs() const { return batch_.has_met_shapes(); }
   void forget_graphs() { batch_.forget_graphs(); }
 
  private:

@@ -49,7 +49,8 @@ Graph* GraphCache::find_same(Backend& backend, std::span<const GraphNode> nodes)
 }
 
 Graph* GraphCache::find_chain(Backend& backend, std::span<const GraphNode> nodes) {
-  constexpr std::uint8_t needs_before_building = 3;
+  // A graph has a cost of its own, which a short one takes many uses to make up for.
+  const std::size_t needs_before_building = 3 + (expects_repeats_ ? 0 : 32 / nodes.size());
   shape_.assign({reinterpret_cast<std::uintptr_t>(nodes[0].stream), nodes.size()});
   if (const Entry* known = look_up(chains_)) return known->graph.get();
   std::uint8_t& needed = chains_needed_[std::countr_zero(nodes.size())];

@@ -17,6 +17,10 @@ class GraphCache {
  public:
   static constexpr std::size_t longest_chain = 64;
 
+  /// Where the program has not said that its steps repeat, it starts without credit.
+  explicit GraphCache(bool expects_repeats)
+      : expects_repeats_(expects_repeats), credit_(expects_repeats ? most_credit : 0) {}
+
   /// A graph with the same kernels and edges. Null unless that shape has come lately, and null if
   /// the device cannot build it.
   Graph* find_same(Backend& backend, std::span<const GraphNode> nodes);
@@ -25,7 +29,7 @@ class GraphCache {
   Graph* find_chain(Backend& backend, std::span<const GraphNode> nodes);
   /// For how many calls in a row find_same() has met a new shape.
   [[nodiscard]] unsigned new_shapes() const { return new_shapes_; }
-  void clear() { *this = {}; }
+  void clear() { *this = GraphCache(expects_repeats_); }
 
  private:
   using Shape = std::vector<std::uintptr_t, RecyclingAllocator<std::uintptr_t>>;
@@ -42,10 +46,11 @@ class GraphCache {
   Entry* look_up(Entries& entries);
   Graph* build(Entries& entries, Backend& backend, std::span<const GraphNode> nodes);
 
+  bool expects_repeats_;
   Shape shape_;  // The one that is being looked for.
   Entries same_, chains_;
   std::array<std::size_t, 64> hashes_{};  // Of the last shapes that had no graph.
-  std::size_t next_hash_ = 0, credit_ = most_credit;
+  std::size_t next_hash_ = 0, credit_;
   unsigned new_shapes_ = 0;
   std::array<std::uint8_t, 7> chains_needed_{};  // By the logarithm of the length.
 };

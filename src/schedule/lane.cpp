@@ -241,7 +241,10 @@ void Lane::drive(Owner as, Own own) noexcept {
 
 void Lane::apply_backpressure(std::uint64_t number) {
   // A GPU's driver bounds the launches on its stream, but one of those may be a whole graph.
-  const Stage stage = sink_.keeps_work() || batcher_ ? Stage::done : Stage::released;
+  // Otherwise the GPU is not polled, which would get in the way of the thread that launches.
+  const bool is_in_graphs = last_gathered() + backlog_limit > number && last_gathered() > 0 &&
+                            released() + backlog_limit >= number;
+  const Stage stage = sink_.keeps_work() || is_in_graphs ? Stage::done : Stage::released;
   const auto measure = [&]() -> Backlog {
     const std::uint64_t progress = stage == Stage::done ? completed() : released();
     const Event relief = at(number - std::min(number, backlog_limit / 2));
@@ -257,11 +260,6 @@ void Lane::let_helper_finish() {
     if (const Guard guard(lock_); !has_reached(Stage::released, statistics_.last_parked)) return;
     if (scheduler_.time().wait_for(Stage::released, last, patience)) return;
   }
-}
-
-void Lane::shrink() noexcept {
-  stream().shrink();
-  if (batcher_) batcher_->forget_graphs();
 }
 
 std::uint64_t Lane::last_observed() {

@@ -71,8 +71,11 @@ class Lane final : public Timeline, public Runnable, Listener {
   }
   /// Gives a launch thread a moment to catch up, so that the next submitter finds no owner.
   void let_helper_finish();
-  /// For the owner, once all earlier work is done. Gives back what the lane can get again later.
-  void shrink() noexcept;
+  /// Whether its own batch has graphs, or has noted shapes that may come to have them.
+  [[nodiscard]] bool may_have_graphs() const { return batcher_ && batcher_->may_have_graphs(); }
+  void forget_graphs() {
+    if (batcher_) batcher_->forget_graphs();
+  }
 
   /// The number of the last observed work, or zero.
   std::uint64_t last_observed();

@@ -8,17 +8,22 @@ namespace runnel::detail {
 namespace {
 
 /// The last work of a lane that is put aside. It runs on a worker, since freeing memory may block.
+/// A lane that stays equipped loses only its graphs, which would be of no use to its next queue.
 class Shrinking final : public Work {
  public:
-  explicit Shrinking(Lane& lane) : lane_(lane) { route = Route::cpu; }
+  Shrinking(Lane& lane, bool stays_equipped) : lane_(lane), stays_equipped_(stays_equipped) {
+    route = Route::cpu;
+  }
 
   bool start() noexcept override {
-    lane_.shrink();
+    lane_.forget_graphs();
+    if (!stays_equipped_) lane_.stream().shrink();
     return false;
   }
 
  private:
   Lane& lane_;
+  const bool stays_equipped_;
 };
 
 /// Tries the newest first, since that is in the cache, and then a few of the oldest.
@@ -72,10 +77,12 @@ void LanePool::give_back(Lane& lane) noexcept {
   LanePool& pool = lane.scheduler().lanes();
   const Guard guard(pool.mutex_);
   Shelf& shelf = pool.shelf_for(lane.options());
-  if (shelf.equipped.size() >= most_equipped && !lane.scheduler().backend().runs_on_cpu()) {
+  const bool stays_equipped =
+      shelf.equipped.size() < most_equipped || lane.scheduler().backend().runs_on_cpu();
+  if (!stays_equipped || lane.may_have_graphs()) {
     try {
-      lane.dispatch_to_helper(lane.place(std::make_unique<Shrinking>(lane)));
-      return shelf.shrunk.push_back(&lane);
+      lane.dispatch_to_helper(lane.place(std::make_unique<Shrinking>(lane, stays_equipped)));
+      if (!stays_equipped) return shelf.shrunk.push_back(&lane);
     } catch (const std::exception&) {
       // There is no heap for that work, so the lane keeps what it has.
     }

@@ -14,6 +14,8 @@ left_out=(
   'Profiler.RecordsReplayed*' 'Profiler.MakesUpNoTimes'
   # It may hold a launch until a running kernel ends, and these need the two side by side.
   'Events.DoNotWait*' 'Dataflow.ABranchRuns*' 'Fence.OrdersAStreamThatTheBodyDestroys*'
+  # It listens to NVTX, so nothing is batched without a Replay.
+  'PlainPointers.*'
   # These would measure the tool's own use of the heap and of the CPU.
   'DroppedQueues.*' 'Heap.*' 'Leaks.*' 'IdleBurn.*' '*LeavesMemoryLevel'
   # These use an illegal address on purpose.

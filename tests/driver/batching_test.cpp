@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <runnel/runnel.hpp>
+#include <thread>
 
 #include "stand_in_loop.hpp"
 #include "support/child.hpp"
@@ -56,6 +57,22 @@ TEST(BatchingDeathTest, GraphsTakeKernelsInAnyOrder) {
     EXPECT_EQ(counter.value.host_read()[0], counter.expected);
     EXPECT_LT(stand_in::count_calls("cuLaunchKernelEx"), launches / 2);
     EXPECT_LT(stand_in::count_calls("cuGraphAddKernelNode"), launches / 4);
+  });
+}
+
+TEST(BatchingDeathTest, ADroppedQueueLeavesNoGraphBehind) {
+  in_child([] {
+    {
+      Counter counter;
+      rn::UserEvent start;
+      counter.queue.depend_on(start.event());
+      for (unsigned step = 0; step < 600; ++step) counter.step(step);
+      start.trigger();
+      counter.queue.wait();
+    }
+    const int built = stand_in::count_calls("cuGraphInstantiateWithFlags");
+    EXPECT_GT(built, 0);
+    while (stand_in::count_calls("cuGraphExecDestroy") < built) std::this_thread::yield();
   });
 }
 

@@ -60,12 +60,16 @@ TEST_F(Pacing, SlowKernelsBoundTheBacklog) {
   EXPECT_LT(longest_backlog, 2 * limit);
 }
 
-TEST_F(Pacing, SoDoKernelsThatAreOnTheirStreamAlready) {
+TEST_F(Pacing, SoDoKernelsThatHaveGoneOutInGraphs) {
   clock.on_tick = [this] { finish_all(); };
   while (lane.submitted() < 4 * limit) {
-    lane.limit_backlog(number_of(submit(lane, kernel())));
+    auto work = kernel();
+    work->may_be_held = true;
+    const Event event = submit(lane, std::move(work), nullptr, rn::Submission::batched);
+    lane.limit_backlog(number_of(event));
     ASSERT_LT(lane.submitted() - lane.completed(), 2 * limit);
   }
+  for (clock.elapsed += 1s; !executor.timers.empty();) ManualExecutor::run_one(executor.timers);
 }
 
 TEST_F(Pacing, SoDoSlowTasks) {

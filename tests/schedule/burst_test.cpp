@@ -160,7 +160,7 @@ TEST_F(Bursts, ARepeatingStepSettlesOnGraphsThatKeepTheirKernels) {
       for (const int which : step) launch(holdable(which));
     }
   };
-  run(30);
+  run(300);
   const int built = backend.graphs_built;
   backend.graph_sizes.clear();
   backend.changed_nodes = 0;
@@ -172,13 +172,24 @@ TEST_F(Bursts, ARepeatingStepSettlesOnGraphsThatKeepTheirKernels) {
 }
 
 TEST_F(Bursts, AStepThatEndsInAWaitIsOneLaunchAndOneGraph) {
-  for (int step = 0; step < 5; ++step) {
+  for (int step = 0; step < 44; ++step) {
+    if (step == 40) backend.graph_sizes.clear();  // By now the step has paid for its graph.
     Event last;
     for (int index = 0; index < 12; ++index) last = launch(holdable(index % 4));
     EXPECT_FALSE(last.done());
     finish(last);
   }
   EXPECT_EQ(backend.graph_sizes, Sizes(4, 11));
+}
+
+TEST_F(Bursts, AFewShortOnesBuildNoGraph) {
+  for (int step = 0; step < 10; ++step) {
+    Event last;
+    for (int index = 0; index < 5; ++index) last = launch(holdable(index));
+    EXPECT_FALSE(last.done());
+    finish(last);
+  }
+  EXPECT_EQ(backend.graphs_built, 0);
 }
 
 TEST_F(Bursts, KernelsInRandomOrderShareAFewChains) {
@@ -207,7 +218,8 @@ TEST_F(Bursts, AStepWhoseShapeKeepsChangingSeldomPaysForAGraph) {
 }
 
 TEST_F(Bursts, KernelsBehindAnEventGoOutTogetherAndAtOnce) {
-  for (int step = 0; step < 3; ++step) {
+  for (int step = 0; step < 42; ++step) {
+    if (step == 40) backend.graph_sizes.clear();
     rn::UserEvent& message = gate();
     Event last = launch(holdable(0, message.event()));
     for (int index = 1; index < 10; ++index) last = launch(holdable(index % 4));
