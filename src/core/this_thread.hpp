@@ -45,7 +45,8 @@ struct ThreadState {
   const void* identity_ = nullptr;
 };
 
-inline ThreadState& this_thread_state() {
+/// Inlined, it would ask the loader for the address at each use, and not once in each function.
+[[gnu::const, gnu::noinline]] inline ThreadState& this_thread_state() {
   thread_local ThreadState state;
   return state;
 }

@@ -28,7 +28,8 @@ void validate(const ErasedBody& erased, const LaunchOptions& options) {
   if (const RawArray* flag = options.only_if.flag()) check_one_element(*flag, "only_if");
 }
 
-void shape_teams(Kernel& kernel, const Teams& teams, Device device, Backend& backend) {
+[[gnu::noinline]] void shape_teams(Kernel& kernel, const Teams& teams, Device device,
+                                   Backend& backend) {
   if (teams.size < 0 || teams.size > 1024 || teams.size % 32 != 0) {
     throw_error(ErrorCode::invalid_argument,
                 "Teams: the size is {}; give a multiple of 32 up to 1024, or 0", teams.size);
@@ -46,13 +47,13 @@ void shape_teams(Kernel& kernel, const Teams& teams, Device device, Backend& bac
 
 }  // namespace
 
-void check_one_element(const RawArray& array, const char* role) {
+[[gnu::noinline]] void check_one_element(const RawArray& array, const char* role) {
   if (array.size() == 1) return;
   throw_error(ErrorCode::invalid_argument, "{}: {} has {} elements; give an array or slice of one",
               role, describe_array(array.name()), array.size());
 }
 
-void refuse_code(Operation operation, Device location) {
+[[gnu::noinline]] void refuse_code(Operation operation, Device location) {
   if (!backend_of(location).runs_on_cpu()) {
     throw_error(ErrorCode::unsupported,
                 "{}: the body has no code for {}; compile this file with nvcc (in CMake, set its "
@@ -113,8 +114,9 @@ void refuse_start_value() {
 
 }  // namespace runnel::detail
 
-runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
-                                    const LaunchOptions& options) const {
+// As one function, it saves its registers and looks up the thread's state only once.
+[[gnu::flatten]] runnel::Event runnel::Queue::submit(const detail::ErasedBody& erased,
+                                                     const LaunchOptions& options) const {
   using namespace detail;
   const bool on_host = erased.operation == Operation::host_task;
   check_may_submit(erased.operation);

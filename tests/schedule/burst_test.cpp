@@ -185,7 +185,7 @@ TEST_F(Bursts, AStepThatEndsInAWaitIsOneLaunchAndOneGraph) {
 TEST_F(Bursts, AFewShortOnesBuildNoGraph) {
   for (int step = 0; step < 10; ++step) {
     Event last;
-    for (int index = 0; index < 5; ++index) last = launch(holdable(index));
+    for (int index = 0; index < 5; ++index) last = launch(holdable(index % 4));
     EXPECT_FALSE(last.done());
     finish(last);
   }
