@@ -11,7 +11,7 @@ import torch
 import runnel as rn
 
 Round = Callable[[], object]
-POINTS, STEPS = 3000, 20_000
+POINTS, STEPS = 3000, 5_000
 
 
 def compare(case: str, target: float, ours: Round, theirs: Round, each: int = 1) -> None:
