@@ -33,7 +33,7 @@ class View {
   RUNNEL_FN T& operator[](Point<N> point) const {
     const Index offset = shape_.offset(point);
 #ifndef __CUDA_ARCH__
-    if (raw_.is_in_loop == 0 && raw_.data == nullptr) detail::throw_unbound(raw_.state, raw_.count);
+    if (raw_.data == nullptr && raw_.is_in_loop == 0) detail::throw_unbound(raw_.state, raw_.count);
 #endif
     return static_cast<T*>(raw_.data)[offset];
   }

@@ -37,7 +37,8 @@ void sort_preimage(Workspace& work, const PointBatch& batch, const Reader& reade
 }
 
 /// For one pointer at each of `keys`. Returns false, having added nothing, where labels would not
-/// tell the pieces apart, or would take more room than a canvas.
+/// tell the pieces apart, or would take more room than a canvas, and on the host, where a canvas is
+/// faster.
 template <class Finder>
 bool label_preimage(Workspace& work, const IndexReader& reader, const Finder& finder, Run keys,
                     PartialResult& result) {
@@ -45,7 +46,7 @@ bool label_preimage(Workspace& work, const IndexReader& reader, const Finder& fi
   const std::size_t chunk_bytes =
       chunk_keys + pieces * (chunk_sections * sizeof(Tally) + cell_bytes);
   const Count step = canvas_room(work, chunk_bytes);
-  if (!finder.gives_one_piece() || pieces > max_transposed_pieces || step == 0 ||
+  if (work.on_host() || !finder.gives_one_piece() || pieces > max_transposed_pieces || step == 0 ||
       chunk_bytes > pieces * canvas_cell_bytes) {
     return false;
   }
