@@ -30,8 +30,7 @@ __all__ = [
     "ArgumentError", "Array", "CompileError", "Device", "Error", "Event", "HaloGroup", "HaloPiece",
     "HaloPlan", "IndexSpace", "Kernel", "Loan", "Measures", "OutOfMemoryError", "Partition",
     "Profiler", "Queue", "Record", "Relation", "Replay", "Stream", "Task", "Use", "UserEvent",
-    "affine",
-    "color_by_coordinates", "color_by_graph", "csr", "default_device", "devices", "image",
+    "affine", "color_by_coordinates", "color_by_graph", "csr", "default_device", "devices", "image",
     "measure_partition", "partition_by_field", "partition_by_weights", "partition_equally",
     "preimage", "ranges", "table", "when_all", "zeros",
 ]  # fmt: skip

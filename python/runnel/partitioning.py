@@ -52,6 +52,11 @@ def affine(scale: int, offset: int = 0) -> Relation:
     return Relation(_core.affine(scale, offset))
 
 
+def as_integer_list(values: Any, argument: str) -> list[int]:
+    listed: list[int] = as_array(values, argument, INTEGERS).__array__().tolist()
+    return listed
+
+
 def as_relation(relation: Any, argument: str) -> Relation:
     if isinstance(relation, Relation):
         return relation
@@ -97,7 +102,7 @@ def partition_equally(space: Any, pieces: int) -> Partition:
 
 def partition_by_weights(space: Any, weights: Sequence[int]) -> Partition:
     """The same, cut in proportion to an integer for each piece."""
-    listed = as_array(weights, "weights", INTEGERS).__array__().tolist()
+    listed = as_integer_list(weights, "weights")
     return Partition._of(_core.by_weights(as_space(space, "space")._sets, listed))
 
 
@@ -114,7 +119,7 @@ def partition_by_field(
     place = where(device, scratch_bytes)
     if isinstance(pieces, Integral):
         return Partition._of(_core.by_field(sets, rows, int(pieces), place))
-    listed = as_array(pieces, "pieces", INTEGERS).__array__().tolist()
+    listed = as_integer_list(pieces, "pieces")
     return Partition._of(_core.by_colors(sets, rows, listed, place))
 
 

@@ -48,7 +48,7 @@ constexpr bool can_shed_host_copy =
     false;
 #endif
 
-/// For a GPU this leaves out a lambda's copy on the heap, which costs more than all else in it.
+/// For a GPU this leaves out a lambda's copy on the heap, which only calls on the host use.
 template <class Body>
 Body copy_body(const Body& body) {
   if constexpr (can_shed_host_copy<Body>) {

@@ -6,7 +6,7 @@
 namespace runnel::detail {
 
 /// A count of references that the thread which made it can change without a locked instruction.
-/// nvcc's lambdas copy each view seven times a launch, so each copy has to be cheap.
+/// nvcc's lambdas copy each view several times a launch, so each copy has to be cheap.
 ///
 /// Once that owner has used it often, the count is biased: the owner keeps a part of its own, which
 /// is never negative. So the object is alive while the shared part is above zero. The thread that
