@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "core/errors.hpp"
 #include "core/internal.hpp"
@@ -30,33 +32,69 @@ Index points_in(const Region& region) {
   return box_volume(region.begin.values, region.end.values, max_axes);
 }
 
-/// The places of the patches' points in an array with those bounds. The host copies each line along
-/// the last axis as one run, where a GPU wants a thread for each point.
-RankLists list_patches(const std::vector<GridBlocks::Patch>& patches,
-                       Region GridBlocks::Patch::*part, const Region& bounds, int rank,
-                       Device device) {
+/// Part of a patch along the last axis.
+struct Line {
+  int rank;
+  std::array<Index, max_axes> first_ghost;
+  Index place, length;
+};
+
+/// The patches' lines, placed in an array with those bounds. Both ends of a message put them in the
+/// order of their ghosts, so that whole planes of ghosts arrive as they lie.
+std::vector<Line> list_lines(const std::vector<GridBlocks::Patch>& patches,
+                             Region GridBlocks::Patch::*part, const Region& bounds) {
   constexpr int last = max_axes - 1;
-  const bool has_runs = is_host(device);
   const Shape<max_axes> shape(bounds);
+  std::vector<Line> lines;
+  for (const GridBlocks::Patch& patch : patches) {
+    Region firsts = patch.ghosts;
+    const Index length = firsts.end[last] - firsts.begin[last];
+    firsts.end[last] -= length - 1;
+    const Index shift = shape.offset((patch.*part).begin);
+    walk_box(firsts, 0, points_in(firsts), [&](const Place& ghost) {
+      Place point = bounds.begin;
+      for (int axis = 0; axis < last; ++axis) point[axis] += ghost[axis] - firsts.begin[axis];
+      lines.push_back(
+          {patch.rank, std::to_array(ghost.values), shift + shape.offset(point), length});
+    });
+  }
+  std::ranges::sort(lines, {},
+                    [](const Line& line) { return std::tie(line.rank, line.first_ghost); });
+  return lines;
+}
+
+/// The host copies each line as one run, where a GPU wants a thread for each point.
+RankLists list_points(std::span<const Line> lines, int rank, Device device) {
+  const bool has_runs = is_host(device);
   RankLists lists;
   std::vector<Index> places, starts = {0};
   Index first_run = 0;
-  for (std::size_t i = 0; i < patches.size(); ++i) {
-    Region firsts = patches[i].*part;
-    const Index length = has_runs ? firsts.end[last] - firsts.begin[last] : 1;
-    firsts.end[last] -= length - 1;
-    walk_box(firsts, 0, points_in(firsts), [&](const Place& point) {
-      places.push_back(shape.offset(point));
-      starts.push_back(starts.back() + length);
-    });
-    if (i + 1 < patches.size() && patches[i + 1].rank == patches[i].rank) continue;
-    lists.add(patches[i].rank, starts.back() - lists.size());
-    if (patches[i].rank == rank) lists.own_runs = {first_run, std::ssize(places) - first_run};
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const Line& line = lines[i];
+    for (Index k = 0; k < (has_runs ? 1 : line.length); ++k) places.push_back(line.place + k);
+    starts.push_back(starts.back() + line.length);
+    if (i + 1 < lines.size() && lines[i + 1].rank == line.rank) continue;
+    lists.add(line.rank, starts.back() - lists.size());
+    if (line.rank == rank) lists.own_runs = {first_run, std::ssize(places) - first_run};
     first_run = std::ssize(places);
   }
   lists.rows = Array<Index>(places, "grid lists");
   if (has_runs) lists.starts = Array<Index>(starts, "grid lists");
   return lists;
+}
+
+/// See RankLists::stretches. A block between two others along the first axis has two.
+std::vector<Stretch> find_stretches(std::span<const Line> lines, int rank) {
+  std::vector<Stretch> stretches;
+  for (const Line& line : lines) {
+    if (line.rank == rank) continue;
+    if (stretches.empty() || stretches.back().first + stretches.back().length != line.place) {
+      if (stretches.size() == 2) return {};
+      stretches.push_back({line.place, 0});
+    }
+    stretches.back().length += line.length;
+  }
+  return stretches;
 }
 
 /// Peels both ends of one axis after another off the block.
@@ -109,12 +147,14 @@ RawGrid make_grid_block(const Queue& queue, const GridShape& shape, int rank, in
   }
   points_in(grid.bounds);  // It throws if they are too many.
   split_block(grid, shape);
-  grid.state = std::make_shared<GridState>(
-      static_cast<int>(shape.dimensions), grid.bounds, queue, rank,
-      list_patches(blocks.sent(), &GridBlocks::Patch::owned, grid.bounds, rank, queue.device()),
-      list_patches(blocks.received(), &GridBlocks::Patch::ghosts, grid.bounds, rank,
-                   queue.device()),
-      std::move(transport), name);
+  const std::vector<Line> out = list_lines(blocks.sent(), &GridBlocks::Patch::owned, grid.bounds);
+  const std::vector<Line> in =
+      list_lines(blocks.received(), &GridBlocks::Patch::ghosts, grid.bounds);
+  RankLists received = list_points(in, rank, queue.device());
+  if (!is_host(queue.device())) received.stretches = find_stretches(in, rank);
+  grid.state = std::make_shared<GridState>(static_cast<int>(shape.dimensions), grid.bounds, queue,
+                                           rank, list_points(out, rank, queue.device()),
+                                           std::move(received), std::move(transport), name);
   return grid;
 }
 

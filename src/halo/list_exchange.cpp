@@ -10,6 +10,7 @@
 #include "core/process.hpp"
 #include "halo/row_packing.hpp"
 #include "queue/conditions.hpp"
+#include "queue/copy_in.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -87,7 +88,7 @@ class ListExchange::Round {
     Buffers& buffers = take_buffers();
     const PackRows pack{bound(true, false), sent(), buffers.messages.send_buffer};
     const Index runs = count_runs(plan_.lists_[is_back_ ? 1 : 0]) - pack.sent.own.length;
-    const Event packed = launch(runs, pack, joined(after, buffers.send_buffer_free));
+    packed_ = launch(runs, pack, joined(after, buffers.send_buffer_free));
     std::array<HaloTransport::Quantity, HaloTransport::most_quantities> quantities{};
     for (Index i = 0; i < columns_.count; ++i) {
       const RawRows& rows = call_.operands[first_ + i].from;
@@ -101,7 +102,7 @@ class ListExchange::Round {
          .quantities = std::span(quantities).first(columns_.count),
          .cell_bytes = static_cast<std::size_t>(columns_.cell_bytes),
          .message_buffers = buffers.messages,
-         .packed = {&packed, 1},
+         .packed = {&packed_, 1},
          .unpacked = {&buffers.unpacked, 1},
          .name = call_.name});
     buffers.send_buffer_free = ends.sent;
@@ -114,9 +115,15 @@ class ListExchange::Round {
     const bool has_own = received.own.length > 0;
     const std::byte* const buffer =
         taken_.empty() ? nullptr : taken_.front().messages.receive_buffer;
-    const UnpackRows unpack{bound(has_own, true), has_own ? sent() : ListedRuns{}, received,
-                            buffer};
-    const Event end = launch(count_runs(lists), unpack, {arrived_, earlier_round});
+    UnpackRows unpack{bound(has_own, true), has_own ? sent() : ListedRuns{}, received, buffer};
+    Event end = earlier_round;
+    if (lists.stretches.empty() || !has_whole_rows()) {
+      end = launch(count_runs(lists), unpack, {arrived_, end});
+    } else {
+      unpack.first_run = received.own.first;  // These need not wait for the messages.
+      if (has_own) end = launch(received.own.length, unpack, {packed_, end});
+      end = copy_stretches(lists.stretches, buffer, end);
+    }
     if (!taken_.empty()) taken_.front().unpacked = end;
     return end;
   }
@@ -131,6 +138,24 @@ class ListExchange::Round {
     if (is_host(plan_.queue_.device()))
       return launch_rows_on_host(plan_.queue_, runs, body, options);
     return launch_rows(plan_.queue_, runs, body, options);
+  }
+
+  /// Whether the cells lie in a buffer as the rows do in an array.
+  [[nodiscard]] bool has_whole_rows() const {
+    const Index row_bytes = columns_.each[0].row_bytes;
+    return columns_.count == 1 && row_bytes > 0 && row_bytes == columns_.cell_bytes;
+  }
+
+  Event copy_stretches(std::span<const Stretch> stretches, const std::byte* cells,
+                       Event end) const {
+    const RawArray& to = call_.operands[first_].to;
+    const Index rows = to.size() * static_cast<Index>(to.element_bytes()) / columns_.cell_bytes;
+    for (const auto [first, length] : stretches) {
+      end = copy_in(plan_.queue_, to.slice(first, first + length, rows), cells,
+                    {call_.name, {arrived_, end}});
+      cells += length * columns_.cell_bytes;
+    }
+    return end;
   }
 
   [[nodiscard]] ListedRuns sent() const {
@@ -165,7 +190,7 @@ class ListExchange::Round {
   const bool is_back_;
   Columns columns_;
   std::list<Buffers> taken_;
-  Event arrived_;
+  Event packed_, arrived_;
 };
 
 ListExchange::ListExchange(const Queue& queue, int rank, RankLists sent, RankLists received,

@@ -31,6 +31,9 @@ struct RankLists {
   /// a segment, and this rank's own runs are as long in the list sent as in the list received.
   Array<Index> starts;
   Stretch own_runs{};
+  /// The rows from other ranks, in their order, if they make only a few stretches of the array. A
+  /// device can then take them straight from the receive buffer, with no kernel.
+  std::vector<Stretch> stretches;
 };
 
 class RUNNEL_API ListExchange {

@@ -70,7 +70,8 @@ struct PackRows {
 
 /// This also copies the rows that stay on the rank.
 struct UnpackRows {
-  RUNNEL_FN void operator()(Index run) const {
+  RUNNEL_FN void operator()(Index nth) const {
+    const Index run = first_run + nth;
     const Index row = received.first_row(run), length = received.length(run);
     const Index own = run - received.own.first;
     const bool stays = 0 <= own && own < received.own.length;
@@ -88,9 +89,10 @@ struct UnpackRows {
   Columns columns;
   ListedRuns sent, received;
   MessagePointer<const std::byte> buffer;
+  Index first_run = 0;  ///< Always zero on the host.
 };
 
-/// These are in a file that nvcc compiles.
+/// These are in a file that the GPU's compiler takes.
 Event launch_rows(const Queue& queue, Index runs, const PackRows& body,
                   const LaunchOptions& options);
 Event launch_rows(const Queue& queue, Index runs, const UnpackRows& body,

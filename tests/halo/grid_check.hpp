@@ -70,6 +70,9 @@ struct GridCase {
         many[point] = wide(number[point]);
       }
     }
+    // Whole planes of a lone array go straight from the messages into a device's copy.
+    const auto alone = numbers.clone();
+    grid.update(alone);
     int calls = 0;
     if (overlaps) {
       grid.update_while({bytes, wides, numbers}, [&] { ++calls; });
@@ -80,6 +83,7 @@ struct GridCase {
     const auto byte = bytes.host_read();
     const auto number = numbers.host_read();
     const auto many = wides.host_read();
+    EXPECT_TRUE(std::ranges::equal(alone.host_read(), number));
     for (const Point<N>& point : points_of(grid.bounds())) {
       const Index expected = number_of(point, grid.owned());
       ASSERT_EQ(number[point], expected);
