@@ -1,11 +1,11 @@
 cmake_minimum_required(VERSION 3.25...4.1)
-project(Runnel VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs and NVIDIA GPUs")
+project(Runnel VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs and GPUs")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
+include(RunnelTargets)
 include(RunnelOptions)
 include(RunnelPartitioners)
-include(RunnelTargets)
 
 add_subdirectory(src)
 include(RunnelInstall)

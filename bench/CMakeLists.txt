@@ -15,6 +15,9 @@ target_link_libraries(runnel-bench PRIVATE Runnel::runnel CLI11::CLI11 fmt::fmt
 if(NOT RUNNEL_HAS_CUDA)
   target_compile_definitions(runnel-bench PRIVATE RUNNEL_BENCH_WITHOUT_CUDA)
 endif()
+# The baselines leave the errors of timed calls to the check of their results.
+target_compile_options(runnel-bench PRIVATE
+                       "$<$<COMPILE_LANGUAGE:HIP>:-Wno-unused-value;-Wno-unused-result>")
 if(TBB_FOUND)
   target_link_libraries(runnel-bench PRIVATE TBB::tbb)
 else()

@@ -1,6 +1,7 @@
 # Settings that the project's own targets share.
 
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_HIP_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 if(PROJECT_IS_TOP_LEVEL)
@@ -12,7 +13,9 @@ endif()
 function(runnel_target_defaults target)
   set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    list(APPEND host_flags -Wshadow=local)  # Files that are compiled as one see each other's names.
+    # Files that are compiled as one see each other's names.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wshadow=local>
+                                             $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wshadow=local>)
   endif()
   if(RUNNEL_WERROR)
     list(APPEND host_flags -Werror)
@@ -26,7 +29,7 @@ function(runnel_target_defaults target)
     target_link_options(${target} PRIVATE -fsanitize=${sanitizer})
   endforeach()
   foreach(flag IN LISTS host_flags)
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${flag}>
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX,HIP>:${flag}>
                                              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${flag}>)
   endforeach()
 endfunction()
@@ -43,11 +46,19 @@ function(runnel_library_defaults target)
                         INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
-# Adds .cpp files that hold loop bodies. nvcc compiles them where there is one, so that the bodies
-# can run on a GPU too.
+# For tests: makes a folder in which each of the headers that follow only includes `header`.
+function(runnel_redirect_headers folder header)
+  foreach(name IN LISTS ARGN)
+    file(CONFIGURE OUTPUT ${folder}/${name} CONTENT "#include \"${header}\"\n")
+  endforeach()
+endfunction()
+
+# Adds files that hold loop bodies. The GPU's compiler takes them where there is one, so that the
+# bodies can run on a GPU too.
 function(runnel_kernel_sources target)
   target_sources(${target} PRIVATE ${ARGN})
-  if(RUNNEL_HAS_CUDA)
-    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CUDA)
+  if(RUNNEL_KERNEL_LANGUAGE)
+    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target}
+                                PROPERTIES LANGUAGE ${RUNNEL_KERNEL_LANGUAGE})
   endif()
 endfunction()

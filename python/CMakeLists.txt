@@ -37,7 +37,7 @@ install(FILES ${headers}/atomic.hpp ${headers}/config.hpp ${headers}/min_max.hpp
               ${headers}/reducers.hpp DESTINATION runnel/include/runnel COMPONENT python)
 install(FILES ${headers}/detail/body_type.hpp ${headers}/detail/gpu_fold.hpp
               ${headers}/detail/host_loop.hpp ${headers}/detail/kernel_start.hpp
-              ${headers}/detail/not_a_number.hpp
+              ${headers}/detail/not_a_number.hpp ${headers}/detail/warp.hpp
         DESTINATION runnel/include/runnel/detail COMPONENT python)
 
 # MPI, and PT-Scotch with it, must be the machine's own.

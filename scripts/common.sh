@@ -11,7 +11,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(awk -v cores="$(nproc)" '/^MemTotal/ {
 build_packages=(g++ cmake ninja-build libfmt-dev libhwloc-dev
   libcli11-dev nlohmann-json3-dev zlib1g-dev libicu-dev
   'libmetis-dev?' 'libopenmpi-dev?' 'openmpi-bin?' 'libptscotch-dev?')
-test_packages=(libgtest-dev librandom123-dev 'libtbb-dev?')
+test_packages=(libgtest-dev librandom123-dev 'libtbb-dev?' 'libboost-context-dev?')
 clang_packages=(clang-14 libclang-rt-14-dev)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
@@ -61,6 +61,10 @@ has_package() {
     libtbb-dev) has_header tbb/version.h ;;
     libclang-rt-14-dev)
       [[ -f $(clang-14 -print-file-name="libclang_rt.tsan-$(uname -m).a" 2>/dev/null) ]] ;;
+    libclang-rt-22-dev)
+      [[ -f $(clang-22 --rtlib=compiler-rt -print-libgcc-file-name 2>/dev/null) ]] ;;
+    clang-tools-22) has_command clang-offload-bundler-22 ;;
+    libboost-context-dev) has_header boost/context/fiber.hpp ;;
     python3-scipy) /usr/bin/python3 -c 'import scipy' 2>/dev/null ;;
     python3-dev) [[ -f $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h ]] ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;

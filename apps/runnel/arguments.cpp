@@ -89,7 +89,7 @@ void add_partition_options(CLI::App& app, Arguments& arguments) {
   add_text(app, "--colors", "FILE", arguments.colors, "Each row's piece number, one a line")
       ->excludes(method);
   add_text(app, "--device", "ID", arguments.device,
-           "host, cuda, cuda:N or emulated (default: RUNNEL_DEVICE, else the best)");
+           "host, cuda[:N], hip[:N] or emulated (default: RUNNEL_DEVICE, else the best)");
   add_text(app, "--trace", "FILE", arguments.trace, "Write a trace that Perfetto opens");
   add_text(app, "--plot", "FILE", arguments.plot, "Draw the pieces, and any residuals, as SVG");
   const auto store_scratch = [&arguments](const std::string& text) {

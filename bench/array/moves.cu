@@ -45,7 +45,7 @@ constexpr int touched = 256;
 
 /// With `behind`, the long kernel follows the array's writer on one queue.
 Measurement measure_host_read(bool behind) {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const rn::Queue busy_queue = behind ? queue : rn::Queue(queue.device());
   const rn::Array<double> array(touched);
   double our_rounds = 0;
@@ -99,7 +99,7 @@ Measurement measure_transfer() {
     expected += 2;
   };
 
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const rn::Array<double> array(length);
   double our_value = 0, first_time = 0;
   const auto change_ours = [&] {
@@ -164,7 +164,7 @@ Measurement measure_pool_cycle(std::size_t extra) {
     };
   };
 
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const OwnedStream stream = make_stream();
   cudaMemPool_t pool = nullptr;
   check(cudaDeviceGetDefaultMemPool(&pool, queue.device().ordinal()));

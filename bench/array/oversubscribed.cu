@@ -83,7 +83,7 @@ class ByHand {
 
 Measurement measure_oversubscribed() {
   setenv("RUNNEL_MEMORY_LIMIT", std::to_string(array_count / 2 * array_bytes).c_str(), 1);
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   std::vector<rn::Array<double>> arrays;
   while (arrays.size() < array_count) arrays.emplace_back(length);
   ByHand by_hand;

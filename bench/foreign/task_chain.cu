@@ -46,7 +46,7 @@ Measurement baseline_first(const Round& runnel, const Round& baseline) {
 Measurement task_chain(runnel::Completion completion) {
   const auto counter = device_memory<int>(1);
   const OwnedStream stream = make_stream();
-  const runnel::Queue queue(runnel::find_device("cuda"));
+  const runnel::Queue queue(gpu());
   const auto body = [count = counter.get()](runnel::Task& task) {
     add_one<<<1, 1, 0, task.stream()>>>(count);
   };
@@ -70,7 +70,7 @@ struct AddOne {
 Measurement profiled_chain() {
   const auto counter = device_memory<int>(1);
   const OwnedStream stream = make_stream();
-  const runnel::Queue queue(runnel::find_device("cuda"));
+  const runnel::Queue queue(gpu());
   std::vector<double> finishing;
   const Round profiled = [&] {
     runnel::Profiler profiler;

@@ -34,7 +34,7 @@ Case exchange(const char* name, Needs needs, int ghosts) {
                       gpu ? "a kernel packs into pinned memory, and a copy follows MPI_Waitall"
                           : "a loop packs, and MPI_Irecv writes the ghosts in place"),
           needs,
-          [=] { return launch(gpu ? "cuda" : "host", "exchange", ghosts); }};
+          [=] { return launch(gpu ? "auto" : "host", "exchange", ghosts); }};
 }
 
 const Registration registration({
@@ -55,7 +55,7 @@ const Registration registration({
      Needs::host, [] { return launch("host", "grid", 128); }},
     {"grid.exchange", "us", 1.15,
      "the same with GPUs; by hand, the planes pass through pinned memory", Needs::gpu,
-     [] { return launch("cuda", "grid", 128); }},
+     [] { return launch("auto", "grid", 128); }},
 });
 
 }  // namespace

@@ -57,9 +57,8 @@ void time_exchange(const runnel::mpi::Communicator& ranks, Index ghosts) {
   const runnel::Array<double> values(start);
 
   const std::unique_ptr<ByHand> by_hand =
-      queue.device().kind() == runnel::DeviceKind::cuda
-          ? by_hand_on_gpu(queue.device().ordinal(), start, sent)
-          : std::make_unique<OnHost>(start, sent);
+      queue.device().is_gpu() ? by_hand_on_gpu(queue.device().ordinal(), start, sent)
+                              : std::make_unique<OnHost>(start, sent);
   const ByHand::Swap swap = [&](const double* out, double* in) {
     std::array<MPI_Request, 2> requests{};
     const int count = static_cast<int>(ghosts);

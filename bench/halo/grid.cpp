@@ -60,9 +60,8 @@ void time_grid(const runnel::mpi::Communicator& ranks, Index edge) {
   queue.copy(values.flat(), runnel::Array<double>(start));
 
   const std::unique_ptr<BlockByHand> by_hand =
-      queue.device().kind() == runnel::DeviceKind::cuda
-          ? block_on_gpu(queue.device().ordinal(), start, edge)
-          : std::make_unique<BlockOnHost>(start, edge);
+      queue.device().is_gpu() ? block_on_gpu(queue.device().ordinal(), start, edge)
+                              : std::make_unique<BlockOnHost>(start, edge);
   const BlockByHand::Swap swap = [&](BlockByHand::Ends out, BlockByHand::Ends in) {
     const int peer = 1 - ranks.rank();
     const auto count = static_cast<int>(ghosts * (edge + 2 * ghosts) * (edge + 2 * ghosts));

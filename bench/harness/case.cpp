@@ -15,6 +15,12 @@ Registration::Registration(const std::vector<Case>& cases) {
   all_cases().insert(all_cases().end(), cases.begin(), cases.end());
 }
 
+runnel::Device gpu() {
+  const runnel::Device device = runnel::find_device("auto");
+  require(device.is_gpu(), "there is a GPU");
+  return device;
+}
+
 double median(std::vector<double> figures) {
   std::sort(figures.begin(), figures.end());
   return (figures[(figures.size() - 1) / 2] + figures[figures.size() / 2]) / 2;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <runnel/device.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,9 @@ using Round = std::function<double()>;
 /// Runs each once to warm up, and then all in turn, `rounds` times.
 Measurement alternate(int rounds, const Round& runnel, const Round& baseline,
                       const Round& floor = nullptr);
+
+/// This process's GPU. Throws if there is none.
+runnel::Device gpu();
 
 double median(std::vector<double> figures);
 

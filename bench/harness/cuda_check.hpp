@@ -1,11 +1,16 @@
 // For baselines that call the CUDA runtime.
 #pragma once
 
+#ifdef __HIP__
+#include "harness/hip_names.hpp"
+#else
 #include <cuda_runtime_api.h>
+#endif
 
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
+#include <type_traits>
 
 namespace bench {
 
@@ -33,7 +38,8 @@ T read_back(const T* on_device) {
   return value;
 }
 
-using OwnedStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
+using OwnedStream =
+    std::unique_ptr<std::remove_pointer_t<cudaStream_t>, cudaError_t (*)(cudaStream_t)>;
 
 inline OwnedStream make_stream() {
   cudaStream_t stream = nullptr;

@@ -79,7 +79,7 @@ void print_row(const Case& one, const Json& result) {
 
 void note_missing_cases() {
 #ifdef RUNNEL_BENCH_WITHOUT_CUDA
-  fmt::print("Skipped: the cases that need the CUDA toolkit, which this build lacks.\n");
+  fmt::print("Skipped: the cases that need a build for CUDA.\n");
 #endif
 #ifdef RUNNEL_BENCH_WITHOUT_OPENMP
   fmt::print("Skipped: the host cases, since this build lacks OpenMP.\n");

@@ -33,7 +33,7 @@ void require_blast(const hydro::Problem& problem, hydro::Clock clock, const hydr
 
 Measurement measure() {
   const hydro::Problem problem = hydro::sedov_problem(zones_across, 1.2);
-  const runnel::Queue queue(runnel::find_device("cuda:0"));
+  const runnel::Queue queue(gpu());
   const hydro::Ranks alone;
   raw::Simulation launched(problem), captured(problem);
   const OwnedGraph graph = capture_graph(captured.stream(), [&] {

@@ -14,7 +14,7 @@ struct AddOne {
 };
 
 Measurement measure(Index count, int repeats) {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const rn::Array<Index> on_device(1);
   queue.fill(on_device, count);
   const rn::Array<double> ours(count), theirs(count);

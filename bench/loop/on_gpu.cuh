@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/case.hpp"
 #include "harness/cuda_check.hpp"
 #include "loop/rounds.hpp"
 
@@ -14,7 +15,7 @@ struct OnGpu {
                      repeated(repeats, theirs, [&] { check(cudaStreamSynchronize(stream)); }));
   }
 
-  runnel::Queue queue{runnel::find_device("cuda")};
+  runnel::Queue queue{gpu()};
   OwnedStream owner = make_stream();
   cudaStream_t stream = owner.get();
 };

@@ -83,7 +83,7 @@ struct Input {
 };
 
 Measurement measure_triad() {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const OwnedStream stream = make_stream();
   const Input a(queue, 0), b(queue, 1), c(queue, 2);
   const Triad body{a.array.overwrite(), b.array.read(), c.array.read()};
@@ -103,7 +103,7 @@ Measurement measure_triad() {
 
 /// Each thread does so little that the time is that of starting the blocks.
 Measurement measure_iota() {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const OwnedStream stream = make_stream();
   const rn::Array<int> ours(length);
   const auto theirs = device_memory<int>(length);
@@ -120,7 +120,7 @@ Measurement measure_iota() {
 }
 
 Measurement measure_reduce() {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const OwnedStream stream = make_stream();
   const Input values(queue, 0);
   const auto total = device_memory<double>(1);

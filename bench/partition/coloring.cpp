@@ -76,7 +76,7 @@ struct DrawPoint {
 
 Measurement measure_bisection() {
   constexpr Index count = 100'000'000;
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const rn::Array<double, 2> places({count, 3});
   const rn::Array<double> weights(count);
   queue.parallel_for(count, DrawPoint{places.overwrite(), weights.overwrite()}).wait();

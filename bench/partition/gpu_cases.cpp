@@ -12,8 +12,6 @@ namespace {
 constexpr Index points = 100'000'000;
 constexpr Step field_steps[] = {Step::by_field, Step::image, Step::preimage};
 
-runnel::Device gpu() { return runnel::find_device("cuda"); }
-
 Case against_sort(const std::string& prefix, Step step, Family family, Index pieces,
                   double target) {
   return {fmt::format("{}.{}.{}", prefix, name_of(step), name_of(family)),

@@ -69,7 +69,7 @@ __global__ void find_unmoved(bool gathers, const double* to, int* found) {
 
 template <bool Gathers>
 Measurement measure_moves() {
-  const runnel::Queue queue(runnel::find_device("cuda"));
+  const runnel::Queue queue(gpu());
   const runnel::Array<double> to(count), from(count);
   const runnel::Array<Index> indices(count);
   queue.parallel_for(count, Fill{from.overwrite(), indices.overwrite()});

@@ -1,9 +1,15 @@
-#include <cub/device/device_radix_sort.cuh>
 #include <memory>
 
 #include "harness/cuda_check.hpp"
 #include "partition/mesh.hpp"
 #include "partition/radix_sort.hpp"
+
+#ifdef __HIP__
+#include <hipcub/device/device_radix_sort.hpp>
+namespace cub = hipcub;
+#else
+#include <cub/device/device_radix_sort.cuh>
+#endif
 
 namespace bench {
 namespace {

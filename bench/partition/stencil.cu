@@ -71,7 +71,7 @@ struct Touches {
 
 template <int N>
 Measurement measure_stencil(bool forward) {
-  const runnel::Queue queue(runnel::find_device("cuda"));
+  const runnel::Queue queue(gpu());
   const runnel::Array<Index> offsets(cells + 1);
   const runnel::Array<Index> columns(line_entries * line_entries * line_entries);
   const runnel::Array<Box<3>> boxes(cells);

@@ -1,3 +1,3 @@
-if(RUNNEL_HAS_CUDA)
-  target_sources(runnel-bench PRIVATE by_hand.cu cases.cu stencil.cu)
+if(RUNNEL_KERNEL_LANGUAGE)
+  runnel_kernel_sources(runnel-bench by_hand.cu cases.cu stencil.cu)
 endif()

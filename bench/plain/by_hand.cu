@@ -50,26 +50,14 @@ class StepGraph {
  public:
   explicit StepGraph(Word* any) {
     check(cudaGraphCreate(&graph_, 0));
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, overlapping_loops[0]));
-    cudaGraphEdgeData edge{};
-    if (attributes.ptxVersion >= 90) {
-      edge.from_port = cudaGraphKernelNodePortProgrammatic;
-      edge.type = cudaGraphDependencyTypeProgrammatic;
-    }
     for (int index = 0; index < loops; ++index) {
       Word step = 0;
       void* arguments[] = {&any, &any, &any, &step};
       const cudaKernelNodeParams node = parameters(index, arguments);
       check(cudaGraphAddKernelNode(&nodes_[index], graph_, nullptr, 0, &node));
-      if (index == 0) continue;
-#if CUDART_VERSION >= 13000
-      check(cudaGraphAddDependencies(graph_, &nodes_[index - 1], &nodes_[index], &edge, 1));
-#else
-      check(cudaGraphAddDependencies_v2(graph_, &nodes_[index - 1], &nodes_[index], &edge, 1));
-#endif
+      if (index > 0) add_edge(index - 1, index);
     }
-    check(cudaGraphInstantiate(&executable_, graph_, 0));
+    check(cudaGraphInstantiateWithFlags(&executable_, graph_, 0));
   }
   StepGraph(const StepGraph&) = delete;
   StepGraph& operator=(const StepGraph&) = delete;
@@ -87,7 +75,31 @@ class StepGraph {
 
  private:
   static cudaKernelNodeParams parameters(int which, void** arguments) {
-    return {reinterpret_cast<void*>(overlapping_loops[which]), grid, block, 0, arguments, nullptr};
+    cudaKernelNodeParams node{};
+    node.func = reinterpret_cast<void*>(overlapping_loops[which]);
+    node.gridDim = grid;
+    node.blockDim = block;
+    node.kernelParams = arguments;
+    return node;
+  }
+
+  void add_edge(int from, int to) {
+#ifdef __HIP__
+    check(hipGraphAddDependencies(graph_, &nodes_[from], &nodes_[to], 1));
+#else
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, overlapping_loops[0]));
+    cudaGraphEdgeData edge{};
+    if (attributes.ptxVersion >= 90) {
+      edge.from_port = cudaGraphKernelNodePortProgrammatic;
+      edge.type = cudaGraphDependencyTypeProgrammatic;
+    }
+#if CUDART_VERSION >= 13000
+    check(cudaGraphAddDependencies(graph_, &nodes_[from], &nodes_[to], &edge, 1));
+#else
+    check(cudaGraphAddDependencies_v2(graph_, &nodes_[from], &nodes_[to], &edge, 1));
+#endif
+#endif
   }
 
   cudaGraph_t graph_ = nullptr;

@@ -105,7 +105,7 @@ class WithRunnel {
     return outcome;
   }
 
-  const rn::Queue queue{rn::find_device("cuda")};
+  const rn::Queue queue{gpu()};
   Arrays arrays;
 
  private:

@@ -36,7 +36,7 @@ void submit_sweep(const rn::Queue& queue, const rn::Array<double, 3>& to,
 }
 
 Measurement measure() {
-  const rn::Queue queue(rn::find_device("cuda"));
+  const rn::Queue queue(gpu());
   const OwnedStream stream = make_stream();
   const rn::Array<double, 3> from({side, side, side}), to({side, side, side});
   const auto plain_from = device_memory<double>(from.size());

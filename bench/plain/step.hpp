@@ -21,7 +21,11 @@ RUNNEL_FN inline int following(int point) { return (point + 1) % points; }
 
 /// On a GPU, lets so much time pass.
 RUNNEL_FN inline void take_time([[maybe_unused]] std::uint64_t nanoseconds) {
-#ifdef __CUDA_ARCH__
+#if defined(__HIP__) && defined(RUNNEL_ON_GPU)
+  constexpr std::uint64_t tick = 10;  // Of the GPU's steady clock.
+  for (const auto start = wall_clock64(); (wall_clock64() - start) * tick < nanoseconds;) {
+  }
+#elif defined(RUNNEL_ON_GPU)
   std::uint64_t start = 0, now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
   do {

@@ -83,10 +83,10 @@ double time_iteration(const command::Solver& solver) {
   return 1e6 * time / iterations;
 }
 
-Measurement against_libraries(const char* grid, int rounds) {
+[[maybe_unused]] Measurement against_libraries(const char* grid, int rounds) {
   const SparseMatrix matrix = command::poisson_problem(grid).matrix;
   const Vector b(matrix.rows(), 1.0);
-  const auto solver = set_up(grid, 1, runnel::Queue(runnel::find_device("cuda:0")));
+  const auto solver = set_up(grid, 1, runnel::Queue(gpu()));
   const auto launched = library_solver(matrix, b), captured = library_solver(matrix, b);
 
   const auto time_library = [](LibrarySolver& library, void (LibrarySolver::*iterate)(int)) {
@@ -112,7 +112,7 @@ Measurement against_libraries(const char* grid, int rounds) {
 
 Measurement against_one_piece(Index pieces) {
   constexpr const char* grid = "64x64x64";
-  const runnel::Queue queue(runnel::find_device("cuda:0"));
+  const runnel::Queue queue(gpu());
   const auto many = set_up(grid, pieces, queue), one = set_up(grid, 1, queue);
   Measurement measurement = alternate(
       31, [&] { return time_iteration(*many); }, [&] { return time_iteration(*one); });
@@ -125,7 +125,7 @@ Measurement against_one_piece(Index pieces) {
 
 Measurement against_solving() {
   constexpr const char* grid = "256x256x256";
-  const runnel::Queue queue(runnel::find_device("cuda:0"));
+  const runnel::Queue queue(gpu());
   std::unique_ptr<command::Solver> solver;
   std::optional<double> first;
   command::Outcome outcome;
@@ -150,7 +150,7 @@ Measurement against_solving() {
   return measurement;
 }
 
-constexpr const char* library_includes =
+[[maybe_unused]] constexpr const char* library_includes =
     "An iteration of Jacobi-preconditioned CG in one piece, as the mean of 96, with Runnel's "
     "checks for convergence; against cuSPARSE CSR and cuBLAS on one stream, with scalars on the "
     "device and no such checks. By hand: those calls captured once as a graph of 16 iterations";
@@ -160,10 +160,12 @@ constexpr const char* pieces_includes =
     "as the mean of 96; against one piece";
 
 const Registration cases({
+#ifdef RUNNEL_BENCH_WITH_LIBRARIES
     {"solve.small", "us", 0.6, library_includes, Needs::gpu,
      [] { return against_libraries("32x32x32", 31); }},
     {"solve.large", "us", 1.0, library_includes, Needs::gpu,
      [] { return against_libraries("256x256x256", 3); }},
+#endif
     {"solve.pieces.4", "us", 1.3, pieces_includes, Needs::gpu, [] { return against_one_piece(4); }},
     {"solve.pieces.64", "us", 1.5, pieces_includes, Needs::gpu,
      [] { return against_one_piece(64); }},

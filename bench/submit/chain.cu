@@ -40,7 +40,7 @@ Measurement chain() {
 }
 
 Measurement chain_with_arrays(rn::Order order, void (*submit)(const rn::Queue&, const AddArrays&)) {
-  const rn::Queue queue(rn::find_device("cuda"), {.order = order});
+  const rn::Queue queue(gpu(), {.order = order});
   const rn::Array<Count> counter(1), a(1), b(1), c(1);
   const AddArrays body{counter.write(), a.read(), b.read(), c.read()};
   Count expected = 0;

@@ -19,8 +19,7 @@ struct AddTo {
 /// A queue on the GPU, and a counter in plain memory.
 class Counter {
  public:
-  explicit Counter(runnel::QueueOptions options = {})
-      : queue(runnel::find_device("cuda"), options) {}
+  explicit Counter(runnel::QueueOptions options = {}) : queue(gpu(), options) {}
 
   void add(std::uint64_t amount = 1) {
     queue.single(AddTo{memory_.get(), amount});

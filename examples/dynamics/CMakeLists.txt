@@ -1,5 +1,5 @@
-runnel_add_example(dynamics main.cpp DEVICES host emulated cuda)
+runnel_add_example(dynamics main.cpp DEVICES host emulated ${RUNNEL_GPU})
 if(RUNNEL_HAS_MPI)
-  runnel_add_example(dynamics-ranks ranks.cpp RANKS 2 DEVICES host emulated cuda)
+  runnel_add_example(dynamics-ranks ranks.cpp RANKS 2 DEVICES host emulated ${RUNNEL_GPU})
   target_link_libraries(example-dynamics-ranks PRIVATE Runnel::mpi)
 endif()

@@ -24,7 +24,7 @@ endforeach()
 set_source_files_properties(checks.cpp main.cpp output.cpp pieces.cpp ranks.cpp vtk.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(device host emulated cuda)
+foreach(device host emulated ${RUNNEL_GPU})
   runnel_test_example(hydro.blast ${device} $<TARGET_FILE:example-hydro>
                       --zones 32 --pieces 2 --vtk blast-${device}.vtk)
   runnel_test_example(hydro.checks ${device} $<TARGET_FILE:test-hydro>)
@@ -36,7 +36,7 @@ if(RUNNEL_HAS_MPI)
                       --vtk blast-ranks.vtk)
   runnel_test_example(hydro.checks.3 host ${launch} 3 $<TARGET_FILE:test-hydro>)
   runnel_test_example(hydro.checks.2 emulated ${launch} 2 $<TARGET_FILE:test-hydro>)
-  runnel_test_example(hydro.checks.2 cuda ${launch} 2 $<TARGET_FILE:test-hydro>)
+  runnel_test_example(hydro.checks.2 ${RUNNEL_GPU} ${launch} 2 $<TARGET_FILE:test-hydro>)
 endif()
 
 function(hydro_add_refusal name status message)

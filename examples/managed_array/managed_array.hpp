@@ -58,7 +58,7 @@ class Pointer {
  public:
   explicit Pointer(Storage& storage) : storage_(&storage) {}
   RUNNEL_FN Pointer(const Pointer& other) : storage_(other.storage_), data_(other.data_) {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     data_ = bind(storage_, !std::is_const_v<T>, data_);
 #endif
   }

@@ -1,7 +1,7 @@
-// Scans, selections, histograms and sorts. Under nvcc this includes CUB, so runnel.hpp leaves it
-// out.
+// Scans, selections, histograms and sorts. Under a GPU's compiler this includes CUB, so runnel.hpp
+// leaves it out.
 //
-// For a GPU, nvcc must compile the call. Scratch comes from the device's pool. Leave each
+// For a GPU, its compiler must compile the call. Scratch comes from the device's pool. Leave each
 // template's last parameter at its default.
 #pragma once
 

@@ -36,14 +36,15 @@ class Array {
  public:
   Array() = default;
   /// Reads as zeros, and takes memory where it is first used.
-  explicit Array(Point<N> extents, std::string_view name = {}, Memory memory = Memory::mirrored)
+  explicit Array(Point<N> extents, std::string_view name = {}, Memory memory = Memory::automatic)
       : Array(detail::Shape<N>(extents), name, memory) {}
   /// The same, indexed by the points of a box.
   template <std::same_as<Box<N>> Bounds>
-  explicit Array(const Bounds& bounds, std::string_view name = {}, Memory memory = Memory::mirrored)
+  explicit Array(const Bounds& bounds, std::string_view name = {},
+                 Memory memory = Memory::automatic)
       : Array(detail::Shape<N>(bounds), name, memory) {}
   explicit Array(std::span<const T> values, std::string_view name = {},
-                 Memory memory = Memory::mirrored) requires(N == 1)
+                 Memory memory = Memory::automatic) requires(N == 1)
       : Array(static_cast<Index>(values.size()), name, memory) {
     raw_.assign(values.data());
   }
@@ -55,14 +56,14 @@ class Array {
   /// borrowed, unless both are const.
   static Array borrow(T* data, Point<N> extents, Device where, Event ready,
                       std::string_view name = {}) {
-    Array array(extents, name);
+    Array array(extents, name, Memory::mirrored);
     array.raw_.borrow(data, true, where, ready);
     return array;
   }
   /// Writing this one throws `invalid_state`.
   static Array borrow(const T* data, Point<N> extents, Device where, Event ready,
                       std::string_view name = {}) {
-    Array array(extents, name);
+    Array array(extents, name, Memory::mirrored);
     array.raw_.borrow(data, false, where, ready);
     return array;
   }

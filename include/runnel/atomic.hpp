@@ -36,7 +36,7 @@ RUNNEL_FN To reinterpret_bits(From value) {
 template <class T>
 RUNNEL_FN T atomic_compare_exchange(T& target, std::type_identity_t<T> expected,
                                     std::type_identity_t<T> desired) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = detail::AtomicBits<T>;
   return detail::reinterpret_bits<T>(atomicCAS(reinterpret_cast<Bits*>(&target),
                                                detail::reinterpret_bits<Bits>(expected),
@@ -52,7 +52,7 @@ namespace detail {
 
 template <class T>
 RUNNEL_FN T atomic_load(T& target) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return *static_cast<volatile T*>(&target);
 #else
   T seen;
@@ -78,7 +78,7 @@ RUNNEL_FN T atomic_update(T& target, Update update) {
 
 template <class T>
 RUNNEL_FN T atomic_add(T& target, std::type_identity_t<T> value) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Native = std::conditional_t<std::is_integral_v<T>, detail::AtomicBits<T>, T>;
   return detail::reinterpret_bits<T>(
       atomicAdd(reinterpret_cast<Native*>(&target), detail::reinterpret_bits<Native>(value)));
@@ -93,7 +93,7 @@ RUNNEL_FN T atomic_add(T& target, std::type_identity_t<T> value) {
 
 template <class T>
 RUNNEL_FN T atomic_exchange(T& target, std::type_identity_t<T> value) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = detail::AtomicBits<T>;
   return detail::reinterpret_bits<T>(
       atomicExch(reinterpret_cast<Bits*>(&target), detail::reinterpret_bits<Bits>(value)));
@@ -118,7 +118,7 @@ RUNNEL_FN T extreme_of(T old, T value) {
 template <Extreme Wanted, class Integer, class T>
 RUNNEL_FN T atomic_extreme_as(T& target, T value) {
   const auto bits = reinterpret_bits<Integer>(value);
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   auto* const place = reinterpret_cast<Integer*>(&target);
   return reinterpret_bits<T>(Wanted == Extreme::least ? atomicMin(place, bits)
                                                       : atomicMax(place, bits));
@@ -153,7 +153,7 @@ RUNNEL_FN T atomic_extreme_by_bits(T& target, T value) {
 
 template <Extreme Wanted, class T>
 RUNNEL_FN T atomic_extreme(T& target, T value) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = AtomicBits<T>;
   if constexpr (std::is_floating_point_v<T>) {
     return atomic_extreme_by_bits<Wanted>(target, value);
@@ -183,7 +183,7 @@ RUNNEL_FN T atomic_max(T& target, std::type_identity_t<T> value) {
 template <std::integral T>
 RUNNEL_FN T atomic_and(T& target, std::type_identity_t<T> bits) {
   detail::check_atomic<T>();
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = detail::AtomicBits<T>;
   return static_cast<T>(atomicAnd(reinterpret_cast<Bits*>(&target), static_cast<Bits>(bits)));
 #else
@@ -194,7 +194,7 @@ RUNNEL_FN T atomic_and(T& target, std::type_identity_t<T> bits) {
 template <std::integral T>
 RUNNEL_FN T atomic_or(T& target, std::type_identity_t<T> bits) {
   detail::check_atomic<T>();
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = detail::AtomicBits<T>;
   return static_cast<T>(atomicOr(reinterpret_cast<Bits*>(&target), static_cast<Bits>(bits)));
 #else
@@ -205,7 +205,7 @@ RUNNEL_FN T atomic_or(T& target, std::type_identity_t<T> bits) {
 template <std::integral T>
 RUNNEL_FN T atomic_xor(T& target, std::type_identity_t<T> bits) {
   detail::check_atomic<T>();
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   using Bits = detail::AtomicBits<T>;
   return static_cast<T>(atomicXor(reinterpret_cast<Bits*>(&target), static_cast<Bits>(bits)));
 #else

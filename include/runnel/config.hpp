@@ -3,8 +3,26 @@
 
 #include <cstdint>
 
+// Runnel::runnel defines RUNNEL_HIP in a build for HIP. From that and from the compiler come:
+//   RUNNEL_GPU_COMPILER  This file's compiler makes kernels for the build's GPUs.
+//   RUNNEL_ON_GPU        It is now compiling the GPU's side of the file.
+#if defined(RUNNEL_HIP) && defined(__HIPCC__)
+#include <hip/hip_runtime.h>
+#define RUNNEL_GPU_COMPILER
+#define RUNNEL_GRID_CONSTANT
+#ifdef __HIP_DEVICE_COMPILE__
+#define RUNNEL_ON_GPU
+#endif
+#elif !defined(RUNNEL_HIP) && defined(__CUDACC__)
+#define RUNNEL_GPU_COMPILER
+#define RUNNEL_GRID_CONSTANT __grid_constant__
+#ifdef __CUDA_ARCH__
+#define RUNNEL_ON_GPU
+#endif
+#endif
+
 /// Marks a function or lambda that runs on the host and on GPUs.
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 #define RUNNEL_FN __host__ __device__
 #else
 #define RUNNEL_FN
@@ -30,13 +48,25 @@
 /// different body.
 #define RUNNEL_LOCAL __attribute__((visibility("hidden")))
 
+#ifdef RUNNEL_HIP
+struct ihipEvent_t;
+struct ihipStream_t;
+#else
 struct CUevent_st;
 struct CUstream_st;
+#endif
 
 namespace runnel {
 
 using Index = std::int64_t;
-using NativeStream = CUstream_st*;  ///< The type of cudaStream_t; null on other devices.
-using NativeEvent = CUevent_st*;    ///< The type of cudaEvent_t.
+
+/// The types of the GPU runtime's streams and events. Other devices have null ones.
+#ifdef RUNNEL_HIP
+using NativeStream = ihipStream_t*;
+using NativeEvent = ihipEvent_t*;
+#else
+using NativeStream = CUstream_st*;
+using NativeEvent = CUevent_st*;
+#endif
 
 }  // namespace runnel

@@ -11,7 +11,7 @@
 namespace runnel {
 
 /// An emulated device runs on the CPU, with memory and asynchronous streams of its own.
-enum class DeviceKind { host, cuda, emulated };
+enum class DeviceKind { host, cuda, emulated, hip };
 
 /// Totals since the process began.
 struct DeviceCounters {
@@ -36,7 +36,10 @@ class RUNNEL_API Device {
 
   [[nodiscard]] DeviceKind kind() const { return kind_; }
   [[nodiscard]] int ordinal() const { return ordinal_; }
-  /// "host", "cuda:0" or "emulated:2".
+  [[nodiscard]] bool is_gpu() const {
+    return kind_ == DeviceKind::cuda || kind_ == DeviceKind::hip;
+  }
+  /// "host", "cuda:0", "hip:0" or "emulated:2".
   [[nodiscard]] std::string id() const;
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t memory_bytes() const;
@@ -57,8 +60,8 @@ class RUNNEL_API Device {
 /// The host, then each GPU. Emulated devices exist only when named.
 RUNNEL_API std::vector<Device> devices();
 
-/// Takes an id, or "cuda", "emulated" or "auto". Throws `invalid_argument` for a name that means
-/// nothing, and `unsupported`, with the reason, for a GPU that cannot be used here.
+/// Takes an id, or "cuda", "hip", "emulated" or "auto". Throws `invalid_argument` for a name that
+/// means nothing, and `unsupported`, with the reason, for a GPU that cannot be used here.
 RUNNEL_API Device find_device(std::string_view id);
 
 /// The device that RUNNEL_DEVICE names, else this process's GPU, else the host.

@@ -70,7 +70,8 @@ class Events {
 /// Done when all are; fails if any does.
 RUNNEL_API Event when_all(const Events& events);
 
-/// The work that a CUDA event stands for now. The caller may then record it again or destroy it.
+/// The work that a CUDA or HIP event stands for now. The caller may then record it again or destroy
+/// it.
 RUNNEL_API Event import_event(NativeEvent event, Device device);
 
 /// An event that the program completes, once. Destroying one that is still open fails it.

@@ -215,7 +215,7 @@ class RUNNEL_API HaloPlan {
     return accumulate(std::span(&arrays, 1), options);
   }
   /// The same for one quantity of any type, with another operation in place of the sum, such as Min
-  /// or Max. That runs in a loop, so for a GPU nvcc must compile the call.
+  /// or Max. That runs in a loop, so for a GPU its compiler must compile the call.
   template <class Arrays, class Combine, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event accumulate(const Arrays& arrays, const Combine& combine,
                                 const LaunchOptions& options = {}) const

@@ -92,9 +92,9 @@ constexpr std::size_t largest_fill_value = 1024;
 /// Submitting does not wait for the work it depends on, and dropping the last copy neither waits
 /// for nor cancels its work. Work that depends on failed work fails too.
 ///
-/// A body is copied when it is submitted, and is called as const. For a GPU, nvcc must compile the
-/// call and the body must be RUNNEL_FN or __device__; otherwise the call throws `unsupported`.
-/// Leave each template's `Compiler` at its default.
+/// A body is copied when it is submitted, and is called as const. For a GPU, nvcc or HIP must
+/// compile the call and the body must be RUNNEL_FN or __device__; otherwise the call throws
+/// `unsupported`. Leave each template's `Compiler` at its default.
 class RUNNEL_API Queue {
  public:
   explicit Queue(Device device = default_device(), QueueOptions options = {});
@@ -191,8 +191,8 @@ class RUNNEL_API Queue {
   /// Calls body(Task&) on a CPU thread, to enqueue device work of its own: kernels, cuBLAS,
   /// anything. Its views hold device pointers. On a GPU it may run before its predecessors finish,
   /// since the device keeps the order; elsewhere it runs after them, and may use its views
-  /// directly. An exception fails the task, and so does a CUDA error that a body compiled by nvcc
-  /// leaves behind.
+  /// directly. An exception fails the task, and so does a CUDA or HIP error that a body compiled
+  /// for GPUs leaves behind.
   template <class Body, class Compiler = detail::Compiler>
   RUNNEL_LOCAL Event task(const Body& body, const TaskOptions& options = {}) const {
     using Stored = std::decay_t<Body>;

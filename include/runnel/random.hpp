@@ -9,6 +9,9 @@
 #ifndef R123_CUDA_DEVICE
 #define R123_CUDA_DEVICE RUNNEL_FN
 #endif
+#if defined(__HIP__) && !defined(R123_USE_SSE)
+#define R123_USE_SSE 0  // That part has no device code, and clang will not mix it with the rest.
+#endif
 #include <Random123/philox.h>
 
 namespace runnel {

@@ -46,9 +46,13 @@ class Team {
     const std::size_t first = (taken_ + alignof(T) - 1) / alignof(T) * alignof(T);
     const auto wanted = static_cast<std::size_t>(count);
     if (first > seat_.shared_bytes || wanted > (seat_.shared_bytes - first) / sizeof(T)) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
       assert(false && "Team::shared: the team asks for more than Teams::shared_bytes");
+#ifdef __HIP__
+      __builtin_trap();
+#else
       __trap();
+#endif
 #else
       detail::refuse_shared(count, sizeof(T), first, seat_.shared_bytes);
 #endif

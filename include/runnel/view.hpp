@@ -32,7 +32,7 @@ class View {
 
   RUNNEL_FN T& operator[](Point<N> point) const {
     const Index offset = shape_.offset(point);
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     if (raw_.data == nullptr && raw_.is_in_loop == 0) detail::throw_unbound(raw_.state, raw_.count);
 #endif
     return static_cast<T*>(raw_.data)[offset];
@@ -42,7 +42,7 @@ class View {
   }
 
   [[nodiscard]] RUNNEL_FN T* data() const {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     if (raw_.data == nullptr && raw_.count > 0) detail::throw_unbound(raw_.state, raw_.count);
 #endif
     return static_cast<T*>(raw_.data);

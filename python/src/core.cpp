@@ -46,7 +46,7 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("name", &Device::name, "The make and model.")
       .def_prop_ro("ordinal", &Device::ordinal, "Its number among those of its kind.")
       .def_prop_ro("memory_bytes", &Device::memory_bytes)
-      .def_prop_ro("is_gpu", [](const Device& self) { return self.kind() == DeviceKind::cuda; });
+      .def_prop_ro("is_gpu", [](const Device& self) { return self.is_gpu(); });
   module.def("devices", &devices, Unlocks(), "The host, and then each GPU.");
   module.def("default_device", &default_device, Unlocks(),
              "The device that RUNNEL_DEVICE names, else this process's GPU, else the host.");

@@ -89,7 +89,7 @@ void forbid_writing(nb::handle array) noexcept {
 }  // namespace
 
 Scope::Scope(Device device, NativeStream stream, bool is_fenced) {
-  if (device.kind() != DeviceKind::cuda) return;
+  if (!device.is_gpu()) return;
   const auto handle =
       stream == nullptr ? GpuScope::legacy : reinterpret_cast<std::intptr_t>(stream);
   on_gpu_ = std::make_shared<GpuScope>(GpuScope{device.ordinal(), handle, is_fenced});

@@ -37,6 +37,9 @@ RawArray::RawArray(ElementType element, const Index* extents, int dimensions, st
   }
   if (is_forked_child()) enter_runtime();
   moves_are_reported();  // A bad setting is reported here, and not in the middle of some work.
+  if (memory == Memory::automatic) {
+    memory = default_device_shares_memory() ? Memory::pinned : Memory::mirrored;
+  }
   state_ = new ArrayState(element.bytes, count, name, memory);
   count_ = count;
 }

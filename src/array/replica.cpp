@@ -10,22 +10,31 @@
 namespace runnel::detail {
 namespace {
 
-/// Managed memory comes from a GPU's context, so one that is in use already is preferred. Null if
-/// there is none, and plain host memory has to do.
-MemoryManager* find_managed_memory() {
+/// Managed memory comes from a GPU's context, so one that is in use already is preferred.
+std::optional<Device> gpu_for_managed_memory() {
   for (const Device device : active_devices()) {
-    if (backend_of(device).has_managed_memory()) return &scheduler_of(device).memory();
+    if (backend_of(device).has_managed_memory()) return device;
   }
   const Device device = default_device();
-  return backend_of(device).has_managed_memory() ? &scheduler_of(device).memory() : nullptr;
+  return backend_of(device).has_managed_memory() ? std::optional(device) : std::nullopt;
+}
+
+/// Where there is no managed memory, pinned memory has to do.
+Pool& pool_for(Memory memory, Device device) {
+  if (const auto gpu = memory == Memory::managed ? gpu_for_managed_memory() : std::nullopt) {
+    return scheduler_of(*gpu).memory().managed_pool();
+  }
+  if (const auto gpu = memory != Memory::mirrored ? gpu_for_pinned_memory() : std::nullopt) {
+    return scheduler_of(*gpu).memory().pinned_pool();
+  }
+  return scheduler_of(device).memory().pool();
 }
 
 }  // namespace
 
 Replica::Hold Replica::make(ArrayState& array, Device device) {
-  MemoryManager* managed = array.memory() == Memory::managed ? find_managed_memory() : nullptr;
-  MemoryManager& manager = managed != nullptr ? *managed : scheduler_of(device).memory();
-  Pool& pool = managed != nullptr ? manager.managed_pool() : manager.pool();
+  Pool& pool = pool_for(array.memory(), device);
+  MemoryManager& manager = scheduler_of(pool.device()).memory();
   return Hold(new Replica(array, device, array.memory(), manager, pool,
                           array.bytes_of(array.size()), array.name(), array.allows_leases()));
 }
@@ -66,7 +75,7 @@ void Replica::map_for(Device user) {
   if (is_mapped_for(backend)) return;
   check_not_reset();
   if (backend.runs_on_cpu()) return;
-  if (!pool()->is_managed() && !backend.can_address_pinned()) {
+  if (!pool()->is_shared() && !backend.can_address_pinned()) {
     throw_error(ErrorCode::unsupported, "{} cannot use {} in place; give it Memory::mirrored",
                 user.id(), describe_array(name()));
   }

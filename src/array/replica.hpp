@@ -40,10 +40,10 @@ class Replica final : public Allocation, public Recycled {
 
   /// Whether `user` may have the memory without map_for(). An array's only copy is on the host, and
   /// must be mapped before a GPU can use it. A reset of the GPU that mapped it undoes that, and
-  /// frees managed memory, so other devices have to ask each time.
+  /// frees the memory that it allocated, so other devices have to ask each time.
   [[nodiscard]] bool is_mapped_for(const Backend& user) const {
     if (memory_ == Memory::mirrored) return true;
-    if (user.runs_on_cpu()) return memory_ != Memory::managed;
+    if (user.runs_on_cpu()) return !pool()->is_shared();
     return mapped_by_.load(std::memory_order_acquire) == &user;
   }
   /// It must have memory.

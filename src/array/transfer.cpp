@@ -108,8 +108,8 @@ class Transfer final : public Work {
 
   void make_ready(const Side& side) const {
     // The mover's own stream notices if it has been reset.
-    const bool is_managed = side.array.memory() == Memory::managed;
-    if (side.device() != mover() || is_managed) side.replica.check_not_reset();
+    const bool is_shared = !side.replica.is_borrowed() && side.replica.pool()->is_shared();
+    if (side.device() != mover() || is_shared) side.replica.check_not_reset();
     if (source_ && is_host(side.device()) && !is_host(mover()) && !side.replica.is_borrowed()) {
       Pool::pin(*side.replica.block()->slab, backend_of(mover()), false);
     }

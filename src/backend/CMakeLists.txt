@@ -1,18 +1,23 @@
 target_sources(runnel_objects PRIVATE
-  call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp cuda/platform.cpp
+  call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp gpu/platform.cpp
   emulated/emulated_backend.cpp emulated/emulated_stream.cpp emulated/faults.cpp
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
   host/starvation_monitor.cpp host/team_turns.cpp host/teams.cpp host/worker_pool.cpp)
 
-if(RUNNEL_HAS_CUDA_BACKEND)
+if(RUNNEL_HAS_CUDA_BACKEND OR RUNNEL_HAS_HIP)
   target_sources(runnel_objects PRIVATE
-    cuda/context.cpp cuda/cuda_backend.cpp cuda/cuda_graph.cpp cuda/cuda_stream.cpp
-    cuda/cuda_stream_progress.cpp
-    cuda/driver.cpp cuda/event_stopwatch.cpp cuda/fences.cpp cuda/kernel.cpp cuda/poller.cpp
-    cuda/promise_check.cpp)
-  target_include_directories(runnel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    gpu/calls.cpp gpu/context.cpp gpu/event_stopwatch.cpp gpu/fences.cpp gpu/gpu_backend.cpp
+    gpu/gpu_graph.cpp gpu/gpu_stream.cpp gpu/gpu_stream_progress.cpp gpu/kernel.cpp gpu/poller.cpp
+    gpu/promise_check.cpp)
 else()
-  target_sources(runnel_objects PRIVATE cuda/absent.cpp)
+  target_sources(runnel_objects PRIVATE gpu/absent.cpp)
+endif()
+if(RUNNEL_HAS_CUDA_BACKEND)
+  target_sources(runnel_objects PRIVATE cuda/cuda_calls.cpp cuda/driver.cpp)
+  target_include_directories(runnel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+elseif(RUNNEL_HAS_HIP)
+  target_sources(runnel_objects PRIVATE hip/hip_calls.cpp hip/runtime.cpp)
+  target_link_libraries(runnel_objects PRIVATE runnel_hip_headers)
 endif()
 
 # CUPTI and NVTX are separate packages in some toolkits. Only their headers are needed to build.
@@ -37,7 +42,7 @@ if(RUNNEL_HAS_CUDA_BACKEND AND RUNNEL_CUPTI_INCLUDE_DIR)
                               COMPILE_DEFINITIONS RUNNEL_TOOLKIT_ROOT="${toolkit_root}")
 else()
   target_sources(runnel_objects PRIVATE cuda/activity_trace_absent.cpp)
-  if(RUNNEL_HAS_CUDA_BACKEND)
+  if(RUNNEL_HAS_CUDA_BACKEND OR RUNNEL_HAS_HIP)
     target_sources(runnel_objects PRIVATE cuda/cupti_absent.cpp)
   endif()
 endif()

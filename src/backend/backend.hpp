@@ -1,10 +1,12 @@
 // What every kind of device provides. Code above this interface asks what a device can do.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -62,8 +64,11 @@ struct GraphNode {
 class Graph {
  public:
   virtual ~Graph() = default;
-  /// As enqueueing each command on its stream. The nodes have the edges that the graph was made
-  /// with. All else may differ, though other kernels cost more. If this throws, none has run.
+  /// False while it cannot be enqueued, since too many of its earlier launches have not ended.
+  [[nodiscard]] virtual bool is_ready() { return true; }
+  /// As enqueueing each command on its stream. The nodes have the edges and the first stream that
+  /// the graph was made with. All else may differ, though other kernels cost more. If this throws,
+  /// none has run.
   virtual void enqueue(std::span<const GraphNode> nodes) = 0;
 };
 
@@ -82,6 +87,7 @@ class SideStream {
 struct DeviceInfo {
   std::string name;
   std::size_t memory_bytes;
+  bool shares_memory = false;  ///< It has one physical memory with the host.
 };
 
 /// What a device can do, as far as that is fixed when it is activated.
@@ -96,9 +102,11 @@ struct Capabilities {
   bool poisons_overwrites = false;
   /// It runs a team as several threads, so that a missing barrier or unset shared memory shows.
   bool checks_teams = false;
-  /// The name of the function by which an MPI library says whether it takes pointers to the
-  /// device's memory. Null if there is none.
-  const char* mpi_support_query = nullptr;
+  /// Host memory that its kernels use must come from allocate_pinned(), and not be pinned later.
+  bool allocates_pinned = false;
+  /// The names of the functions by which MPI libraries say whether they take pointers to the
+  /// device's memory, and then nulls.
+  std::array<const char*, 2> mpi_support_queries = {};
 };
 
 /// An active device. Any thread may call it, and finds its current context unchanged afterwards.
@@ -142,6 +150,9 @@ class Backend {
   /// Readies whole pages of host memory for asynchronous copies. Throws if it cannot.
   virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
   virtual void unpin(void* /*memory*/) noexcept {}
+  /// As allocate() and free(), for page-locked memory; see Capabilities::allocates_pinned.
+  virtual void* allocate_pinned(std::size_t /*bytes*/) { return nullptr; }
+  virtual void free_pinned(void* /*memory*/) noexcept {}
   /// Whether enqueueing a copy to or from this address could block the calling thread.
   [[nodiscard]] virtual bool copy_may_block(const void* /*address*/) { return false; }
   /// Throws unless the device can use the caller's memory at this address in place.
@@ -149,7 +160,7 @@ class Backend {
   /// Whether the address is in this device's own memory.
   [[nodiscard]] virtual bool holds(const void* address) = 0;
 
-  /// Whether kernels can use pinned memory by its host address.
+  /// Whether kernels can use what pin() has readied by its host address.
   [[nodiscard]] virtual bool can_address_pinned() { return true; }
   /// Whether it has memory that migrates by itself, and that the host may use while kernels run.
   [[nodiscard]] virtual bool has_managed_memory() { return false; }
@@ -168,6 +179,11 @@ class Backend {
 Backend& backend_of(Device device);
 /// The devices that have been activated, the host among them.
 std::vector<Device> active_devices();
+
+/// Whether the default device has one memory with the host. No GPU is activated.
+bool default_device_shares_memory();
+/// The GPU that has to allocate pinned arrays, if one has to. One that is active is preferred.
+std::optional<Device> gpu_for_pinned_memory();
 
 /// Counts a copy from one device's memory to another's.
 void count_transfer(Device to, Device from, std::uint64_t bytes);

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "backend/backend.hpp"
-#include "backend/cuda/platform.hpp"
 #include "backend/emulated/emulated_backend.hpp"
+#include "backend/gpu/platform.hpp"
 #include "backend/host/host_backend.hpp"
 #include "core/errors.hpp"
 #include "core/known_settings.hpp"
@@ -21,8 +21,8 @@ std::array<std::atomic<bool>, device_slots> is_activated;
 
 std::unique_ptr<Backend> make_backend(Device device) {
   switch (device.kind()) {
-    case DeviceKind::cuda:
-      return make_cuda_backend(device);
+    case vendor::kind:
+      return make_gpu_backend(device);
     case DeviceKind::emulated:
       return std::make_unique<EmulatedBackend>(device);
     default:
@@ -39,8 +39,8 @@ struct ActiveDevice {
 
 DeviceInfo info_of(Device device) {
   switch (device.kind()) {
-    case DeviceKind::cuda:
-      return cuda_platform().devices[device.ordinal()];
+    case vendor::kind:
+      return gpu_platform().devices[device.ordinal()];
     case DeviceKind::emulated:
       return {"Emulated device", EmulatedBackend::capacity};
     default:
@@ -59,24 +59,24 @@ std::optional<int> ordinal_in(std::string_view id, std::string_view kind) {
   return ordinal;
 }
 
-Device cuda_device(std::string_view id, int ordinal) {
-  const CudaPlatform& platform = cuda_platform();
+Device gpu_at(std::string_view id, int ordinal) {
+  const GpuPlatform& platform = gpu_platform();
   if (platform.devices.empty()) {
     throw_error(ErrorCode::unsupported, "device '{}' is unavailable: {}", id, platform.why_none);
   }
   if (static_cast<std::size_t>(ordinal) >= platform.devices.size()) {
-    throw_error(ErrorCode::invalid_argument, "there is no device '{}'; the last GPU is cuda:{}", id,
-                platform.devices.size() - 1);
+    throw_error(ErrorCode::invalid_argument, "there is no device '{}'; the last GPU is {}:{}", id,
+                vendor::id, platform.devices.size() - 1);
   }
-  return Internal::device(DeviceKind::cuda, ordinal);
+  return Internal::device(vendor::kind, ordinal);
 }
 
-/// The GPU that "cuda" and "auto" mean in this process. An MPI launcher may show each rank all the
-/// GPUs, some, or only its own.
+/// The GPU that "cuda", "hip" and "auto" mean in this process. An MPI launcher may show each rank
+/// all the GPUs, some, or only its own.
 Device own_gpu(std::string_view id) {
-  if (const auto ordinal = callers_gpu()) return cuda_device(id, *ordinal);
-  const auto visible = static_cast<int>(cuda_platform().devices.size());
-  return cuda_device(id, visible > 1 ? local_rank() % visible : 0);
+  if (const auto ordinal = callers_gpu()) return gpu_at(id, *ordinal);
+  const auto visible = static_cast<int>(gpu_platform().devices.size());
+  return gpu_at(id, visible > 1 ? local_rank() % visible : 0);
 }
 
 }  // namespace
@@ -94,6 +94,21 @@ std::vector<Device> active_devices() {
   return active;
 }
 
+bool default_device_shares_memory() {
+  if (!vendor::may_share_memory) return false;
+  static const bool does = info_of(default_device()).shares_memory;
+  return does;
+}
+
+std::optional<Device> gpu_for_pinned_memory() {
+  if (!vendor::allocates_pinned) return std::nullopt;
+  for (const Device device : active_devices()) {
+    if (device.is_gpu()) return device;
+  }
+  const Device device = default_device();
+  return device.is_gpu() ? std::optional(device) : std::nullopt;
+}
+
 void count_transfer(Device to, Device from, std::uint64_t bytes) {
   if (to == from) return;
   backend_of(to).counters().bytes_copied_in += bytes;
@@ -101,7 +116,7 @@ void count_transfer(Device to, Device from, std::uint64_t bytes) {
 }
 
 void Stream::wait_for_native(NativeEvent /*event*/) {
-  throw_error(ErrorCode::unsupported, "only a CUDA device has native events");
+  throw_error(ErrorCode::unsupported, "only a GPU has native events");
 }
 
 }  // namespace detail
@@ -119,25 +134,28 @@ DeviceCounters Device::counters() const {
 
 std::vector<Device> devices() {
   std::vector<Device> found{Device{}};
-  for (std::size_t ordinal = 0; ordinal < cuda_platform().devices.size(); ++ordinal) {
-    found.push_back(Internal::device(DeviceKind::cuda, static_cast<int>(ordinal)));
+  for (std::size_t ordinal = 0; ordinal < gpu_platform().devices.size(); ++ordinal) {
+    found.push_back(Internal::device(vendor::kind, static_cast<int>(ordinal)));
   }
   return found;
 }
 
 Device find_device(std::string_view id) {
   if (id == "host") return {};
-  if (id == "auto") return cuda_platform().devices.empty() ? Device{} : own_gpu(id);
-  if (id == "cuda") return own_gpu(id);
-  if (const auto ordinal = ordinal_in(id, "cuda")) return cuda_device(id, *ordinal);
+  if (id == "auto") return gpu_platform().devices.empty() ? Device{} : own_gpu(id);
+  if (id == vendor::id) return own_gpu(id);
+  if (const auto ordinal = ordinal_in(id, vendor::id)) return gpu_at(id, *ordinal);
+  if (ordinal_in(id, vendor::other_id)) {
+    throw_error(ErrorCode::unsupported, "device '{}' is unavailable: {}", id,
+                vendor::why_not_other);
+  }
   if (const auto ordinal = ordinal_in(id, "emulated"); ordinal && *ordinal < max_emulated_devices) {
     return Internal::device(DeviceKind::emulated, *ordinal);
   }
-  throw_error(
-      ErrorCode::invalid_argument,
-      "there is no device '{}'; the valid names are auto, host, cuda, cuda:N, emulated, and "
-      "emulated:0 to emulated:{}",
-      id, max_emulated_devices - 1);
+  throw_error(ErrorCode::invalid_argument,
+              "there is no device '{0}'; the valid names are auto, host, {1}, {1}:N, emulated, and "
+              "emulated:0 to emulated:{2}",
+              id, vendor::id, max_emulated_devices - 1);
 }
 
 Device default_device() {
@@ -151,6 +169,6 @@ Device default_device() {
   }
 }
 
-std::string why_no_gpu() { return cuda_platform().why_none; }
+std::string why_no_gpu() { return gpu_platform().why_none; }
 
 }  // namespace runnel

@@ -13,8 +13,9 @@ namespace runnel::detail {
 /// What a visit writes to. Every word starts as zero.
 struct WordTally {
   RUNNEL_FN void add(Index sum, Word value) const {
-#ifdef __CUDA_ARCH__
-    // Shared memory adds only 32 bits in one step, and would loop over all who want this word.
+#if defined(RUNNEL_ON_GPU) && !defined(RUNNEL_HIP)
+    // NVIDIA's shared memory adds only 32 bits in one step, and would loop over all who want this
+    // word.
     if (__isShared(sums) != 0) {
       auto* const halves = reinterpret_cast<unsigned*>(sums + sum);
       const auto low = static_cast<unsigned>(value);

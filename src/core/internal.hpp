@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "core/vendor.hpp"
 #include "runnel/device.hpp"
 #include "runnel/event.hpp"
 
@@ -43,15 +44,15 @@ inline bool same_event(Event a, Event b) {
 }
 
 constexpr int max_emulated_devices = 8;
-constexpr int max_cuda_devices = 32;
-constexpr int device_slots = 1 + max_emulated_devices + max_cuda_devices;
+constexpr int max_gpus = 32;
+constexpr int device_slots = 1 + max_emulated_devices + max_gpus;
 
 /// A device's place in tables with an entry for each. The host has the first.
 inline int slot_of(Device device) {
   switch (device.kind()) {
     case DeviceKind::emulated:
       return 1 + device.ordinal();
-    case DeviceKind::cuda:
+    case vendor::kind:
       return 1 + max_emulated_devices + device.ordinal();
     default:
       return 0;
@@ -61,7 +62,7 @@ inline int slot_of(Device device) {
 inline Device device_at(int slot) {
   if (slot == 0) return {};
   if (slot <= max_emulated_devices) return Internal::device(DeviceKind::emulated, slot - 1);
-  return Internal::device(DeviceKind::cuda, slot - 1 - max_emulated_devices);
+  return Internal::device(vendor::kind, slot - 1 - max_emulated_devices);
 }
 
 inline bool is_host(Device device) { return device.kind() == DeviceKind::host; }

@@ -61,7 +61,7 @@ struct PackedFields {
 template <class Unit>
 RUNNEL_FN void copy_units(void* to, const void* from, int bytes) {
   for (int done = 0; done < bytes; done += sizeof(Unit)) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
     // On a GPU, memcpy would go byte by byte.
     *reinterpret_cast<Unit*>(static_cast<char*>(to) + done) =
         *reinterpret_cast<const Unit*>(static_cast<const char*>(from) + done);

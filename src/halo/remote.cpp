@@ -7,12 +7,13 @@ namespace runnel::detail {
 
 bool kernels_run_on_cpu(Device device) { return backend_of(device).runs_on_cpu(); }
 
-const char* mpi_support_query_of(Device device) {
-  return backend_of(device).capabilities().mpi_support_query;
+std::span<const char* const> mpi_support_queries_of(Device device) {
+  return backend_of(device).capabilities().mpi_support_queries;
 }
 
 void require_pinned_access(Device device) {
-  if (backend_of(device).can_address_pinned()) return;
+  Backend& backend = backend_of(device);
+  if (backend.capabilities().allocates_pinned || backend.can_address_pinned()) return;
   throw_error(ErrorCode::unsupported,
               "{} cannot use page-locked host memory in place, which messages between ranks need",
               device.id());

@@ -115,8 +115,8 @@ RUNNEL_API void call_with_device(Device device, const std::function<void()>& wor
 /// Whether the device's kernels run on the CPU, where they reach all host memory.
 RUNNEL_API bool kernels_run_on_cpu(Device device);
 
-/// The name of the MPI function that says whether MPI takes the device's memory, or null.
-RUNNEL_API const char* mpi_support_query_of(Device device);
+/// The names of the MPI functions that may say whether MPI takes the device's memory, and nulls.
+RUNNEL_API std::span<const char* const> mpi_support_queries_of(Device device);
 
 /// Throws `unsupported` unless the device's kernels can use page-locked memory in place.
 RUNNEL_API void require_pinned_access(Device device);

@@ -1,5 +1,5 @@
 // The loops that make the lists of a migration, and that renumber points. They are exported for
-// Runnel::mpi, which nvcc does not compile. Each runs on the device, and waits.
+// Runnel::mpi, which has no kernels of its own. Each runs on the device, and waits.
 #pragma once
 
 #include "halo/list_exchange.hpp"

@@ -24,7 +24,7 @@ class Allocation {
         pool_(&pool),
         bytes_(bytes),
         name_(name),
-        evictable_(!is_host(pool.device()) && !pool.is_managed()),
+        evictable_(!is_host(pool.device()) && !pool.is_shared()),
         may_move_(evictable_ || is_replaceable) {}
   /// Over a block of the caller's, which has no slab.
   Allocation(Block& borrowed, std::string_view name)
@@ -63,7 +63,7 @@ class Allocation {
   /// Tells the log and tools, if any listen, that it has got or is giving up the block.
   void report_block(Move::Kind kind, const Block& block, const Labelled* cause) const noexcept {
     if (!moves_are_reported()) return;
-    report({kind, bytes_, {pool_->is_managed() ? Device{} : pool_->device(), block.memory, name_}},
+    report({kind, bytes_, {pool_->site(), block.memory, name_}},
            cause != nullptr ? cause->cause() : "");
   }
 

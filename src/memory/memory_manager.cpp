@@ -101,17 +101,18 @@ Event MemoryManager::bind(const Needs& needs, Dependencies& dependencies,
   return retry;
 }
 
-Block& MemoryManager::allocate(std::size_t bytes, std::string_view purpose, Event user) {
-  Block* block = pool_.try_allocate(bytes, user);
-  const auto take = [&] { return (block = pool_.try_allocate(bytes, user)) != nullptr; };
+Block& MemoryManager::allocate_from(Pool& pool, std::size_t bytes, std::string_view purpose,
+                                    Event user) {
+  Block* block = pool.try_allocate(bytes, user);
+  const auto take = [&] { return (block = pool.try_allocate(bytes, user)) != nullptr; };
   for (WaitList::Ticket ticket; block == nullptr;) {
     // Rounding a size that no device has could overflow.
-    const std::size_t needed = bytes > pool_.limit() ? bytes : pool_bytes_of(bytes);
+    const std::size_t needed = bytes > pool.limit() ? bytes : pool_bytes_of(bytes);
     Findings findings;
     Event retry;
     {
       const Guard guard(mutex_);
-      const Shortage shortage{pool_, needed, needed, {}, user, std::string(purpose), bytes};
+      const Shortage shortage{pool, needed, needed, {}, user, std::string(purpose), bytes};
       retry = make_room(shortage, ticket, findings, take);
     }
     demand_all(findings.holders);

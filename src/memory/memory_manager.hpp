@@ -18,10 +18,12 @@ class MemoryManager {
   MemoryManager(Device device, Backend& backend, const TimeSource& time)
       : waiting_(time),
         pool_(device, backend, Pool::Kind::own, waiting_),
-        managed_pool_(device, backend, Pool::Kind::managed, waiting_) {}
+        managed_pool_(device, backend, Pool::Kind::managed, waiting_),
+        pinned_pool_(device, backend, Pool::Kind::pinned, waiting_) {}
 
   Pool& pool() { return pool_; }
   Pool& managed_pool() { return managed_pool_; }
+  Pool& pinned_pool() { return pinned_pool_; }
   Residents& residents() { return residents_; }
   WaitList& waiting() { return waiting_; }
   JobSlots& jobs() { return jobs_; }
@@ -33,7 +35,10 @@ class MemoryManager {
 
   /// Untracked memory, for the operation `user` or with a default one for anyone. It evicts and
   /// blocks as need be, and throws `out_of_memory`, naming `purpose`, if that cannot help.
-  Block& allocate(std::size_t bytes, std::string_view purpose, Event user = {});
+  Block& allocate(std::size_t bytes, std::string_view purpose, Event user = {}) {
+    return allocate_from(pool_, bytes, purpose, user);
+  }
+  Block& allocate_from(Pool& pool, std::size_t bytes, std::string_view purpose, Event user = {});
 
   /// Frees the allocation's memory, if any, for when `uses` and its own uses are done. The manager
   /// does not call the allocation afterwards.
@@ -86,7 +91,7 @@ class MemoryManager {
   [[noreturn]] static void refuse(const Shortage& shortage, const Findings& findings);
 
   WaitList waiting_;
-  Pool pool_, managed_pool_;
+  Pool pool_, managed_pool_, pinned_pool_;
   JobSlots jobs_{pool_};
   Residents residents_;
   std::atomic<std::size_t> buffer_bytes_ = 0, untouched_bytes_ = 0;

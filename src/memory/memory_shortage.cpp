@@ -63,7 +63,7 @@ bool MemoryManager::may_ever_fit(const Shortage& shortage, WaitList::Entry& entr
                                  Findings& findings) {
   const Pool& pool = shortage.pool;
   if (shortage.footprint > pool.ceiling()) return false;
-  if (pool.is_managed()) return shortage.footprint <= pool.room();
+  if (pool.is_shared()) return shortage.footprint <= pool.room();
   const Residents::Totals totals = residents_.totals();
   // A job's scratch cannot be told from other untracked memory. One that starts or ends just now
   // is missing from the list, but has its scratch at only one of the two looks at the pool.
@@ -129,13 +129,13 @@ Event MemoryManager::make_room(const Shortage& shortage, WaitList::Ticket& ticke
     const Pool::PendingBytes pending = pool.survey_pending(shortage.user, findings.holders);
     const std::size_t expected = pool.room() - std::min(pending.held, pool.room());
     const bool only_has_to_wait = missing <= expected && pending.draining > 0;
-    if (!pool.is_managed() && (std::exchange(evicts_anyway, false) || !only_has_to_wait)) {
+    if (!pool.is_shared() && (std::exchange(evicts_anyway, false) || !only_has_to_wait)) {
       const std::size_t goal = missing > expected
                                    ? missing - expected
                                    : std::exchange(against_fragments, 2 * against_fragments);
       if (evict(goal, shortage.user, findings) > 0) continue;
     }
-    if (!only_has_to_wait && !pool.is_managed()) doomed_bytes(shortage.user, findings);
+    if (!only_has_to_wait && !pool.is_shared()) doomed_bytes(shortage.user, findings);
     const bool may_wait = attempt.is_the_last
                               ? std::ranges::any_of(findings.holders, will_end_by_itself)
                               : !findings.holders.empty() || findings.has_doomed;
@@ -145,7 +145,7 @@ Event MemoryManager::make_room(const Shortage& shortage, WaitList::Ticket& ticke
     }
     // What it was waiting for may have ended since take() was tried.
     if (take()) break;
-    if (pool.is_managed() || std::exchange(ticket->has_evicted_own, true))
+    if (pool.is_shared() || std::exchange(ticket->has_evicted_own, true))
       refuse(shortage, findings);
     // One of its own small arrays may be all that keeps a large slab from going back to the device.
     residents_.begin_round();

@@ -14,6 +14,12 @@ std::size_t limit_for(bool limited) {
   return limited ? std::min(setting::memory_limit().value_or(none), none) : none;
 }
 
+/// Pinned memory is the host's, whoever allocates it.
+Counters& counters_for(Pool::Kind kind, Backend& backend) {
+  const bool is_hosts = kind == Pool::Kind::pinned && backend.capabilities().allocates_pinned;
+  return (is_hosts ? backend_of(Device{}) : backend).counters();
+}
+
 void absorb_next(Block& block) {
   const std::unique_ptr<Block> next(block.after);
   block.bytes += next->bytes;
@@ -25,11 +31,11 @@ void absorb_next(Block& block) {
 
 Pool::Pool(Device device, Backend& backend, Kind kind, WaitList& waiting)
     : device_(device),
-      managed_(kind == Kind::managed),
+      kind_(kind),
       backend_(backend),
-      counters_(backend.counters()),
+      counters_(counters_for(kind, backend)),
       waiting_(waiting),
-      limit_(limit_for(!is_host(device) && !managed_)),
+      limit_(limit_for(!is_host(device) && !is_shared())),
       ceiling_(std::min(limit_, backend.memory_bytes())) {}
 
 /// Under a tight limit each block has a slab to itself, so that whatever adds up to the limit fits.
@@ -44,12 +50,15 @@ void Pool::check_not_reset() const {
   if (!backend_.was_reset()) return;
   throw_error(ErrorCode::device_lost,
               "the {}memory of {} is lost, since the program has reset that GPU's context; call "
-              "cudaDeviceReset only after the last use of the device and of its arrays",
-              managed_ ? "managed " : "", device_.id());
+              "{}DeviceReset only after the last use of the device and of its arrays",
+              is_managed()  ? "managed "
+              : is_shared() ? "pinned "
+                            : "",
+              device_.id(), vendor::id);
 }
 
 Block* Pool::try_allocate(std::size_t bytes, Event user) {
-  if (managed_) check_not_reset();  // The host may be the first to use it.
+  if (is_shared()) check_not_reset();  // The host may be the first to use it.
   const Guard guard(mutex_);
   return allocate_locked(bytes, user);
 }
@@ -76,7 +85,7 @@ Block* Pool::allocate_locked(std::size_t bytes, Event user) {
     sweep_pending();
     block = find_free(bytes, false);
   }
-  if (block == nullptr && is_host(device_)) trim_host_cache(bytes);
+  if (block == nullptr && (is_host(device_) || kind_ == Kind::pinned)) trim_host_cache(bytes);
   if (block == nullptr) block = grow(bytes);
   if (block == nullptr && trim_locked(0) > 0) block = grow(bytes);
   if (block == nullptr) block = find_free(bytes, true);

@@ -19,12 +19,18 @@ class Pool {
  public:
   static constexpr std::size_t alignment = 256;
 
-  enum class Kind { own, managed };
+  /// The last is page-locked host memory of a GPU's; see Capabilities::allocates_pinned.
+  enum class Kind { own, managed, pinned };
   /// It tells `waiting` of each block that is freed.
   Pool(Device device, Backend& backend, Kind kind, WaitList& waiting);
 
   [[nodiscard]] Device device() const { return device_; }
-  [[nodiscard]] bool is_managed() const { return managed_; }
+  [[nodiscard]] bool is_managed() const { return kind_ == Kind::managed; }
+  /// Whether the host and GPUs all use its memory in place. That has no limit, and is not evicted.
+  [[nodiscard]] bool is_shared() const { return kind_ != Kind::own; }
+
+  /// Where reports say that its memory lies.
+  [[nodiscard]] Device site() const { return is_shared() ? Device{} : device_; }
 
   /// Throws `device_lost` if a reset of the device has freed the pool's memory.
   void check_not_reset() const;
@@ -111,7 +117,7 @@ class Pool {
   std::size_t trim_locked(std::size_t kept) RUNNEL_REQUIRES(mutex_);
 
   const Device device_;
-  const bool managed_;
+  const Kind kind_;
   Backend& backend_;
   Counters& counters_;
   WaitList& waiting_;

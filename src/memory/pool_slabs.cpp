@@ -11,8 +11,9 @@ Block* Pool::grow(std::size_t bytes) {
   if (bytes > room) return nullptr;
   const bool roomy = !is_tight() && round_up(bytes, granule) <= room;
   const std::size_t new_bytes = roomy ? round_up(bytes, granule) : bytes;
-  auto* memory = static_cast<std::byte*>(managed_ ? backend_.allocate_managed(new_bytes)
-                                                  : backend_.allocate(new_bytes));
+  auto* memory = static_cast<std::byte*>(kind_ == Kind::own ? backend_.allocate(new_bytes)
+                                         : is_managed()     ? backend_.allocate_managed(new_bytes)
+                                                            : backend_.allocate_pinned(new_bytes));
   if (memory == nullptr) {
     ceiling_ = std::min(limit_, slab_bytes_ + backend_.free_bytes());
     return nullptr;
@@ -27,7 +28,11 @@ void Pool::release_slab(Block& block) {
   const std::unique_ptr<Block> whole(&block);
   const std::unique_ptr<Slab> slab(block.slab);
   if (slab->pinned_by != nullptr) slab->pinned_by->unpin(slab->memory);
-  backend_.free(slab->memory, slab->bytes);
+  if (kind_ == Kind::pinned) {
+    backend_.free_pinned(slab->memory);
+  } else {
+    backend_.free(slab->memory, slab->bytes);
+  }
   slab_bytes_ -= slab->bytes;
   counters_.bytes_reserved.fetch_sub(slab->bytes, relaxed);
 }
@@ -59,7 +64,7 @@ std::size_t Pool::trim_locked(std::size_t kept) {
 }
 
 bool Pool::pin(Slab& slab, Backend& backend, bool needed) {
-  if (backend.runs_on_cpu() || slab.pool.is_managed()) return &slab.pool.backend_ == &backend;
+  if (backend.runs_on_cpu() || slab.pool.is_shared()) return &slab.pool.backend_ == &backend;
   const Guard guard(slab.pinning);
   if (slab.pinned_by == &backend) return true;
   if (slab.pinned_by != nullptr && slab.pinned_by->was_reset()) slab.pinned_by = nullptr;

@@ -12,10 +12,12 @@ namespace runnel::detail {
 
 bool mpi_takes_memory_of(Device device) {
   if (const std::optional<bool> declared = mpi_is_declared_gpu_aware()) return *declared;
-  const char* const name = mpi_support_query_of(device);
-  if (name == nullptr) return false;
-  // The query is not standard, and an MPI that lacks it is taken to be unaware.
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name));
+  // The queries are not standard, and an MPI that has none is taken to be unaware.
+  int (*query)() = nullptr;
+  for (const char* name : mpi_support_queries_of(device)) {
+    if (query == nullptr && name != nullptr)
+      query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name));
+  }
   if (query == nullptr) return false;
   // A program may run with a later library than it was built with, so the headers cannot say.
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version = {};

@@ -37,7 +37,8 @@ SortingList::SortingList(Workspace& work, PartialResult& result, Run keys, bool 
       single_points_(single_points) {
   const Key base = keys.first - keys.first % chunk_keys;
   const unsigned key_bits = std::bit_width((keys.last - base) | (chunk_keys - 1));
-  const bool packed = key_bits + piece_bits_ <= 64;
+  // rocPRIM gets a sort wrong if it begins above the lowest bit and includes the highest.
+  const bool packed = key_bits + piece_bits_ < 64;
   const Count list_bytes = sizeof(Key) * (packed ? 1 : 2);
   // The lists with their spare, and the origins of the cells that a run may begin.
   const Count run_bytes = single_points ? 2 * list_bytes + 4 : 3 * list_bytes + 12;

@@ -63,6 +63,6 @@ class Primitives {
 
 /// These also serve emulated devices.
 const Primitives& host_primitives();
-const Primitives& cuda_primitives();
+const Primitives& gpu_primitives();
 
 }  // namespace runnel::detail

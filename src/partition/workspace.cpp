@@ -15,7 +15,7 @@ Workspace::Workspace() : primitives_(host_primitives()) {}
 Workspace::Workspace(Job& job, std::span<std::byte> scratch, bool results_on_host)
     : job_(is_host(job.device()) ? nullptr : &job),
       device_(job.device()),
-      primitives_(backend_of(device_).runs_on_cpu() ? host_primitives() : cuda_primitives()),
+      primitives_(backend_of(device_).runs_on_cpu() ? host_primitives() : gpu_primitives()),
       stream_(job.stream()),
       results_on_host_(results_on_host && job_ != nullptr) {
   if (scratch.empty()) return;

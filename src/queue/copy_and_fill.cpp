@@ -19,7 +19,7 @@ struct alignas(chunk_bytes) MovedChunk {
 /// Copies up to a chunk, in the widest units that both addresses allow.
 RUNNEL_FN inline void copy_chunk(std::byte* to, const std::byte* from, Index bytes_left) {
   const Index bytes = bytes_left < chunk_bytes ? bytes_left : chunk_bytes;
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   const auto bits = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from) |
                     static_cast<std::uintptr_t>(bytes);
   if (bits % chunk_bytes == 0) {

@@ -26,8 +26,8 @@ void Queue::wait() const { state_->wait(); }
 Event import_event(NativeEvent event, Device device) {
   if (event == nullptr || backend_of(device).runs_on_cpu()) {
     throw_error(ErrorCode::invalid_argument,
-                "import_event: give a CUDA event and a CUDA device, not {} and {}",
-                event == nullptr ? "null" : "an event", device.id());
+                "import_event: give a {0} event and a {0} device, not {1} and {2}",
+                vendor::platform, event == nullptr ? "null" : "an event", device.id());
   }
   // An idle lane takes the wait at once, and holds nothing else up.
   const std::unique_ptr<Lane, void (*)(Lane*)> lane(

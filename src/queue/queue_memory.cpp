@@ -35,7 +35,7 @@ class RawCopy final : public NamedWork {
 
 void* hand_over(const Block& block, std::string_view call) {
   if (moves_are_reported()) {
-    report({Move::Kind::allocate, block.bytes, {block.slab->pool.device(), block.memory}}, call);
+    report({Move::Kind::allocate, block.bytes, {block.slab->pool.site(), block.memory}}, call);
   }
   return block.memory;
 }
@@ -44,7 +44,7 @@ bool take_back(Pool& pool, void* memory, Device queue_device, std::span<const Ev
   // Tools must hear of it before another thread can be given the same address.
   if (const std::size_t bytes =
           moves_are_reported() ? pool.listed_bytes(memory, queue_device) : 0) {
-    report({Move::Kind::free, bytes, {pool.device(), memory}});
+    report({Move::Kind::free, bytes, {pool.site(), memory}});
   }
   return pool.free_listed(memory, queue_device, uses);
 }
@@ -71,9 +71,10 @@ void* Queue::allocate_pinned(std::size_t bytes) const {
   if (bytes == 0) return nullptr;
   moves_are_reported();
   constexpr std::string_view call = "Queue::allocate_pinned";
-  MemoryManager& memory = scheduler_of(Device{}).memory();
-  Pool& pool = memory.pool();
-  Block& block = memory.allocate(bytes, call);
+  const bool is_from_gpu = backend_of(device()).capabilities().allocates_pinned;
+  MemoryManager& memory = scheduler_of(is_from_gpu ? device() : Device{}).memory();
+  Pool& pool = is_from_gpu ? memory.pinned_pool() : memory.pool();
+  Block& block = memory.allocate_from(pool, bytes, call);
   try {
     Pool::pin(*block.slab, backend_of(device()), true);
   } catch (const Error&) {
@@ -89,10 +90,13 @@ void Queue::free(void* memory) const {
   SmallVector<Event, 8> uses;
   for (const Dependency& tail : state_->tails()) uses.push_back(tail.event);
   const Device queue_device = state_->device();
-  const auto is_from = [&](Scheduler& owner) {
-    return take_back(owner.memory().pool(), memory, queue_device, {uses.begin(), uses.end()});
+  const auto is_from = [&](Pool& pool) {
+    return take_back(pool, memory, queue_device, {uses.begin(), uses.end()});
   };
-  if (is_from(state_->scheduler()) || is_from(scheduler_of(Device{}))) return;
+  MemoryManager& own = state_->scheduler().memory();
+  if (is_from(own.pool()) || is_from(scheduler_of(Device{}).memory().pool()) ||
+      is_from(own.pinned_pool()))
+    return;
   throw_error(ErrorCode::invalid_argument,
               "Queue::free: {} did not come from Queue::allocate on {}, or is free already", memory,
               queue_device.id());

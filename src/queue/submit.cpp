@@ -56,9 +56,9 @@ void validate(const ErasedBody& erased, const LaunchOptions& options) {
 [[gnu::noinline]] void refuse_code(Operation operation, Device location) {
   if (!backend_of(location).runs_on_cpu()) {
     throw_error(ErrorCode::unsupported,
-                "{}: the body has no code for {}; compile this file with nvcc (in CMake, set its "
-                "LANGUAGE to CUDA), or use a queue on the host",
-                name_of(operation), location.id());
+                "{}: the body has no code for {}; compile this file with {} (in CMake, set its "
+                "LANGUAGE to {}), or use a queue on the host",
+                name_of(operation), location.id(), vendor::compiler, vendor::platform);
   }
   throw_error(ErrorCode::unsupported,
               "{}: a __device__ lambda cannot run on {}; mark it RUNNEL_FN instead",

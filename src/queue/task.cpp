@@ -91,8 +91,8 @@ class TaskWork final : public BodyWork, ForeignCode {
 };
 
 void throw_runtime_api_error(const char* name, const char* meaning) {
-  throw_error(ErrorCode::task_failed, "a launch or other CUDA call in its body gave {} ({})",
-              meaning, name);
+  throw_error(ErrorCode::task_failed, "a launch or other {} call in its body gave {} ({})",
+              vendor::platform, meaning, name);
 }
 
 }  // namespace detail

@@ -24,7 +24,7 @@ bool BatchSender::send_as_graph(const GatheredKernels& all, Nodes nodes, Match m
   if (nodes.size() < 2 || std::ranges::any_of(nodes, has_failed)) return false;
   try {
     Graph* graph = find_graph(all, nodes, match);
-    if (graph == nullptr) return false;
+    if (graph == nullptr || !graph->is_ready()) return false;
     for (const auto& node : nodes) {
       for (const Dependency& dependency : node.work->dependencies) {
         if (has_reached(Stage::released, dependency.event))

@@ -46,5 +46,10 @@ std::size_t runnel::trim_memory(Device device) {
     if (timeline->device() == device) timeline->demand(timeline->submitted());
   }
   detail::MemoryManager& memory = detail::scheduler_of(device).memory();
-  return memory.pool().trim() + memory.managed_pool().trim();
+  std::size_t bytes = memory.pool().trim() + memory.managed_pool().trim();
+  if (!detail::is_host(device)) return bytes;
+  for (const Device gpu : detail::active_devices()) {
+    if (gpu.is_gpu()) bytes += detail::scheduler_of(gpu).memory().pinned_pool().trim();
+  }
+  return bytes;
 }

@@ -188,7 +188,7 @@ TEST(Borrow, RefusesWrongCalls) {
   }
   EXPECT_TRUE(finishes(numbers.give_back()));
   EXPECT_TRUE(finishes(Numbers::borrow(mine.data(), 0, host, {}).give_back()));
-  if (device().kind() == rn::DeviceKind::cuda) {
+  if (device().is_gpu()) {
     EXPECT_ERROR(invalid_argument, "pageable", Numbers::borrow(mine.data(), 10, device(), {}));
   }
 }

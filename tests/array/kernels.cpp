@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runnel/atomic.hpp"
+#include "support/gpu_sleep.hpp"
 
 namespace array_test {
 
@@ -26,8 +27,8 @@ struct Element {
 
 struct Linger {
   RUNNEL_FN void operator()() const {
-#ifdef __CUDA_ARCH__
-    for (Index slept = 0; slept < microseconds; slept += 100) __nanosleep(100'000);
+#ifdef RUNNEL_ON_GPU
+    for (Index slept = 0; slept < microseconds; slept += 100) sleep_on_gpu(100'000);
 #else
     std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
 #endif
@@ -37,7 +38,7 @@ struct Linger {
 
 struct RunUntilSet {
   [[nodiscard]] RUNNEL_FN bool is_set() const {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
     return *static_cast<volatile int*>(flag) != 0;
 #else
     return std::atomic_ref(*flag).load() != 0;
@@ -116,7 +117,7 @@ rn::Event mix_managed(const rn::Queue& queue, Index count, const managed::Pointe
       count, [=] RUNNEL_FN(Index i) { to[i] = mixed(to[i], from[i]); }, options);
 }
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 __global__ void mix_kernel(int* to, const int* from, Index count) {
   Linger{2000}();
   for (Index i = threadIdx.x; i < count; i += blockDim.x) to[i] = mixed(to[i], from[i]);
@@ -124,9 +125,9 @@ __global__ void mix_kernel(int* to, const int* from, Index count) {
 #endif
 
 void mix_directly([[maybe_unused]] rn::Device device, int* to, const int* from, Index count) {
-#ifdef __CUDACC__
-  if (device.kind() == rn::DeviceKind::cuda) {
-    cudaSetDevice(device.ordinal());
+#ifdef RUNNEL_GPU_COMPILER
+  if (device.is_gpu()) {
+    static_cast<void>(RUNNEL_RUNTIME(SetDevice)(device.ordinal()));
     mix_kernel<<<1, 128>>>(to, from, count);
     return;
   }

@@ -209,7 +209,7 @@ TEST_F(Command, ARefusedThreadIsStatusOneWithItsCause) {
 #if defined(TEST_SANITIZES_ADDRESS) || defined(TEST_SANITIZES_THREAD)
   GTEST_SKIP() << "a sanitizer cannot run under a limit on memory";
 #endif
-  if (default_device().kind() == DeviceKind::cuda) GTEST_SKIP() << "CUDA cannot start in 1 GB";
+  if (default_device().is_gpu()) GTEST_SKIP() << "CUDA cannot start in 1 GB";
   // No thread's stack fits in the address space.
   const std::string limits = "ulimit -s 2000000 || exit 77; ulimit -v 1000000; ";
   launcher = {"/bin/sh", "-c", limits + "TMPDIR='" + path(".") + "' exec \"$@\"", "sh"};

@@ -4,6 +4,7 @@
 #include <memory>
 #include <runnel/runnel.hpp>
 
+#include "stand_in.hpp"
 #include "stand_in_loop.hpp"
 #include "support/child.hpp"
 #include "support/expect_error.hpp"

@@ -4,6 +4,7 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
+#include "stand_in.hpp"
 #include "stand_in_cupti.hpp"
 #include "stand_in_loop.hpp"
 #include "support/child.hpp"

@@ -8,6 +8,7 @@
 #include <span>
 #include <thread>
 
+#include "stand_in.hpp"
 #include "stand_in_loop.hpp"
 #include "support/child.hpp"
 #include "support/expect_error.hpp"

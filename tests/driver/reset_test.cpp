@@ -5,6 +5,7 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
+#include "stand_in.hpp"
 #include "stand_in_loop.hpp"
 #include "support/child.hpp"
 #include "support/expect_error.hpp"

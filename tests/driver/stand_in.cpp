@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "backend/cuda/driver.hpp"
+#include "stand_in_kernel.hpp"
 
 // The driver's handles point to these.
 struct CUctx_st {
@@ -324,17 +325,16 @@ CUresult intercept(std::string_view function, CUresult (*behave)(Arguments...),
 }
 
 void* find_function(std::string_view symbol, int wanted_version) {
-#define STAND_IN_FIND(name, version)                                \
-  if (symbol == #name && wanted_version == (version)) {             \
-    using Pointer = decltype(Driver::name)::Type;                   \
-    const Pointer entry = [](auto... arguments) -> CUresult {       \
-      return intercept(#name, Pointer{model().name}, arguments...); \
-    };                                                              \
-    return reinterpret_cast<void*>(entry);                          \
+#define STAND_IN_FIND(name, version)                          \
+  if (symbol == #name && wanted_version == (version)) {       \
+    using Pointer = decltype(Driver::name);                   \
+    const Pointer entry = [](auto... arguments) -> CUresult { \
+      return intercept(#name, model().name, arguments...);    \
+    };                                                        \
+    return reinterpret_cast<void*>(entry);                    \
   }
   RUNNEL_DRIVER_FUNCTIONS(STAND_IN_FIND)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(STAND_IN_FIND)
-  RUNNEL_CONTEXT_FENCE_FUNCTIONS(STAND_IN_FIND)
 #undef STAND_IN_FIND
   return nullptr;
 }

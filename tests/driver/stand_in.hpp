@@ -6,7 +6,6 @@
 #include <cuda.h>
 
 #include <chrono>
-#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -53,8 +52,5 @@ bool has_failed_a_call();
 void set_busy(bool busy);
 /// Puts the clock that stamps events further ahead of the host's.
 void advance_gpu_clock(std::chrono::nanoseconds lead);
-
-/// What a CUfunction points to: it copies a launch's arguments, and gives the work.
-using Kernel = std::function<void()> (*)(void** arguments);
 
 }  // namespace stand_in

@@ -1,11 +1,11 @@
-// Loops whose kernels the stand-in driver can run, made without nvcc.
+// Loops whose kernels the stand-ins for CUDA and HIP can run, made without a GPU's compiler.
 #pragma once
 
 #include <atomic>
 #include <cstring>
 #include <runnel/queue.hpp>
 
-#include "stand_in.hpp"
+#include "stand_in_kernel.hpp"
 
 namespace stand_in {
 struct Compiler;

@@ -1,3 +1,4 @@
+#include "driver/stand_in.hpp"
 #include "driver/stand_in_loop.hpp"
 #include "faults/program.hpp"
 

@@ -1,4 +1,4 @@
-runnel_add_test(task DEVICES host emulated cuda SOURCES task_test.cpp)
+runnel_add_test(task DEVICES host emulated ${RUNNEL_GPU} SOURCES task_test.cpp)
 runnel_add_test(stream-order SOURCES stream_order_test.cpp
                                      ${PROJECT_SOURCE_DIR}/src/backend/stream_order.cpp)
 target_include_directories(test-stream-order PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -16,7 +16,7 @@ namespace {
 using namespace runnel;
 using testing::IsSubstring;
 
-bool on_gpu() { return default_device().kind() == DeviceKind::cuda; }
+bool on_gpu() { return default_device().is_gpu(); }
 
 TEST(Task, KnowsItsDeviceAndCountsAsALaunch) {
   const Queue queue;

@@ -41,8 +41,7 @@ TEST(Layers, AreRefusedWhereThereIsNoNextStep) {
 }
 
 TEST(Accumulate, FoldsWithTheUsersOperationByAscendingPiece) {
-  if (default_device().kind() == DeviceKind::cuda)
-    GTEST_SKIP() << "nvcc does not compile this file";
+  if (default_device().is_gpu()) GTEST_SKIP() << "nvcc does not compile this file";
   const auto value = [](Index piece, Index point) { return AffineAt{}(piece + 11 * (point % 97)); };
   for (unsigned seed = 1; seed < 9; ++seed) {
     const Model model(seed);

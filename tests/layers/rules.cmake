@@ -17,7 +17,7 @@ set(public_mpi mpi mpi/communicator)
 
 # Code above the backend asks what a device can do, not what it is. These files give devices their
 # names and numbers.
-set(may_name_device_kinds "^src/(backend/|core/internal\\.hpp$|core/device_id\\.cpp$)")
+set(may_name_device_kinds "^src/(backend/|core/(internal|vendor)\\.hpp$|core/device_id\\.cpp$)")
 
 set(driver_headers "^(cuda\\.h|cudaTypedefs\\.h|cupti.*\\.h)$")
 
@@ -96,7 +96,7 @@ function(check_device_kinds root file)
     return()
   endif()
   file(READ ${root}/${file} text)
-  if(text MATCHES "DeviceKind::(cuda|emulated)|using enum [a-z:]*DeviceKind")
+  if(text MATCHES "DeviceKind::(cuda|hip|emulated)|using enum [a-z:]*DeviceKind")
     set(violations ${violations} "${file} names ${CMAKE_MATCH_0}: ask the backend's Capabilities"
         PARENT_SCOPE)
   endif()
@@ -117,6 +117,8 @@ function(find_violations root)
     foreach(header IN LISTS headers)
       if(header MATCHES ${driver_headers} AND NOT file MATCHES "^src/backend/cuda/")
         list(APPEND violations "${file} includes ${header}, which is for src/backend/cuda/ alone")
+      elseif(header STREQUAL "hip/hip_runtime_api.h" AND NOT file MATCHES "^src/backend/hip/")
+        list(APPEND violations "${file} includes ${header}, which is for src/backend/hip/ alone")
       elseif((header MATCHES "^src/" AND NOT file MATCHES "^src/")
              OR (header MATCHES "^include/runnel/detail/" AND file MATCHES "^apps/"))
         list(APPEND violations "${file} includes the private header ${header}")

@@ -150,7 +150,7 @@ TEST(Teams, RefuseWhatNoDeviceHas) {
 
 TEST(Team, FailsIfItTakesMoreSharedMemoryThanItHas) {
   const rn::Queue queue;
-  if (queue.device().kind() == rn::DeviceKind::cuda) GTEST_SKIP() << "it would lose the GPU";
+  if (queue.device().is_gpu()) GTEST_SKIP() << "it would lose the GPU";
   const rn::Array<double, 3> to({2, Transpose::columns, Transpose::rows});
   queue.parallel_for(rn::Teams{.count = 2, .shared_bytes = Transpose::bytes - 1},
                      Transpose{to.write()});

@@ -7,7 +7,7 @@ foreach(value 1 2)
   target_link_libraries(test-same-names-${value} PRIVATE Runnel::runnel)
 endforeach()
 
-runnel_add_test(modules DEVICES host emulated cuda SOURCES modules_test.cpp)
+runnel_add_test(modules DEVICES host emulated ${RUNNEL_GPU} SOURCES modules_test.cpp)
 target_link_libraries(test-modules PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test-modules PRIVATE
                            "FIRST_LIBRARY=\"$<TARGET_FILE:test-same-names-1>\""

@@ -33,8 +33,8 @@ runnel_add_mpi_test(mpi-exchange
                     SOURCES collectives_test.cpp exchange_test.cpp failure_test.cpp
                             guest_test.cpp holding_test.cpp mismatch_test.cpp posting_test.cpp
                             ../runtime/counted_new.cpp
-                    RUNS host:3:funneled emulated:2:funneled emulated:3:multiple cuda:2:funneled
-                         cuda:2:multiple)
+                    RUNS host:3:funneled emulated:2:funneled emulated:3:multiple ${RUNNEL_GPU}:2:funneled
+                         ${RUNNEL_GPU}:2:multiple)
 target_link_libraries(test-mpi-exchange PRIVATE ${CMAKE_DL_LIBS})
 foreach(width 1 2)
   add_library(same_names_${width} MODULE same_names.cpp)
@@ -47,10 +47,10 @@ endforeach()
 
 runnel_add_mpi_test(mpi-partitioning SOURCES partitioning_test.cpp
                     RUNS host:1:funneled host:2:multiple host:5:funneled emulated:3:funneled
-                         cuda:2:funneled)
+                         ${RUNNEL_GPU}:2:funneled)
 
 runnel_add_mpi_test(mpi-mesh SOURCES coloring_test.cpp mesh_test.cpp migration_test.cpp
-                    RUNS host:2:multiple host:5:funneled emulated:3:funneled cuda:2:funneled)
+                    RUNS host:2:multiple host:5:funneled emulated:3:funneled ${RUNNEL_GPU}:2:funneled)
 
 add_executable(test-mpi-finalize finalize.cpp)
 runnel_target_defaults(test-mpi-finalize)

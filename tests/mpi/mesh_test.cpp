@@ -87,7 +87,7 @@ TEST_F(Meshes, LayersEqualThoseOfOneProcess) {
 }
 
 TEST_F(Meshes, AccumulateTakesOneOperationOnAllRanks) {
-  if (queue.device().kind() == DeviceKind::cuda) GTEST_SKIP() << "nvcc does not compile this file";
+  if (queue.device().is_gpu()) GTEST_SKIP() << "nvcc does not compile this file";
   const HaloPlan plan = chain(ranks, 2, {.queues = {queue}});
   const auto values = fill<short>(
       plan, [](Index piece, Index point) { return short(point % 2 == 0 ? piece : -piece); });

@@ -5,6 +5,7 @@
 #include "partition/setting.hpp"
 #include "runnel/atomic.hpp"
 #include "support/blocked.hpp"
+#include "support/gpu_sleep.hpp"
 
 namespace runnel::test {
 namespace {
@@ -110,8 +111,8 @@ struct PointSlowly {
   View<int> pointer;
   int target;
   RUNNEL_FN void operator()() const {
-#ifdef __CUDA_ARCH__
-    for (int nap = 0; nap < 40; ++nap) __nanosleep(500'000);
+#ifdef RUNNEL_ON_GPU
+    for (int nap = 0; nap < 40; ++nap) sleep_on_gpu(500'000);
 #else
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 #endif
@@ -145,7 +146,7 @@ struct Blocks {
 TEST(SetLoops, CountPastTwoToTheThirtyTwoOnAGpu) {
   constexpr Index count = Index{9} << 29;
   const Device device = default_device();
-  if (device.kind() != DeviceKind::cuda || device.memory_bytes() < std::size_t{24} << 30) {
+  if (!device.is_gpu() || device.memory_bytes() < std::size_t{24} << 30) {
     GTEST_SKIP() << "this needs a GPU with 24 GiB";
   }
   const Queue queue;

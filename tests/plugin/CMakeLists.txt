@@ -1,4 +1,4 @@
-runnel_add_test(plugin DEVICES host emulated cuda
+runnel_add_test(plugin DEVICES host emulated ${RUNNEL_GPU}
   SOURCES hooks_test.cpp loading_test.cpp managed_array_test.cpp)
 target_link_libraries(test-plugin PRIVATE array_test_kernels ${CMAKE_DL_LIBS})
 

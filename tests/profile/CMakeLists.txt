@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-runnel_add_test(profile DEVICES host emulated cuda SOURCES trace_test.cpp
+runnel_add_test(profile DEVICES host emulated ${RUNNEL_GPU} SOURCES trace_test.cpp
                 KERNEL_SOURCES profiler_test.cpp)
 target_link_libraries(test-profile PRIVATE nlohmann_json::nlohmann_json)
 

@@ -1,4 +1,4 @@
-runnel_add_test(runtime DEVICES host emulated cuda
+runnel_add_test(runtime DEVICES host emulated ${RUNNEL_GPU}
   SOURCES counted_new.cpp devices.cpp exit.cpp failure.cpp growth.cpp load.cpp order.cpp
           process.cpp random_program.cpp replay.cpp soak.cpp threads.cpp watchdog.cpp
   KERNEL_SOURCES algorithms.cpp kernels.cpp loops.cpp reduction_values.cpp)

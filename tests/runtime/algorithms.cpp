@@ -119,12 +119,12 @@ TEST(Sort, TakesAnOrderThatReadsAnArray) {
   }
 }
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 TEST(Algorithms, IgnoreAnErrorThatTheCallerLeftBehind) {
-  if (rn::default_device().kind() != rn::DeviceKind::cuda) GTEST_SKIP() << "needs a GPU";
+  if (!rn::default_device().is_gpu()) GTEST_SKIP() << "needs a GPU";
   const rn::Queue queue;
   const rn::Array<int> array(100);
-  ASSERT_NE(cudaSetDevice(-1), cudaSuccess);
+  ASSERT_NE(RUNNEL_RUNTIME(SetDevice)(-1), RUNNEL_RUNTIME(Success));
   EXPECT_NO_THROW(rn::inclusive_scan(queue, array, array).wait());
 }
 #endif

@@ -32,11 +32,23 @@ TEST(Devices, BecomeActiveOnlyWhenUsed) {
   EXPECT_TRUE(device.is_active());
 }
 
+#ifdef RUNNEL_HIP
+const std::string own_vendor = "hip", other_vendor = "cuda";
+#else
+const std::string own_vendor = "cuda", other_vendor = "hip";
+#endif
+
 TEST(Devices, RefuseAnUnknownNameAndListTheValidOnes) {
-  for (const char* id : {"", "gpu", "emulated:8", "emulated:-1", "cuda:", "cuda:0x", "hostess"}) {
-    EXPECT_TRUE(throws_error(rn::ErrorCode::invalid_argument, "auto, host, cuda", [&] {
+  for (const char* id : {"", "gpu", "emulated:8", "emulated:-1", "cuda:", "hip:0x", "hostess"}) {
+    EXPECT_TRUE(throws_error(rn::ErrorCode::invalid_argument, "auto, host, " + own_vendor, [&] {
       rn::find_device(id);
     })) << id;
+  }
+}
+
+TEST(Devices, OfTheOtherVendorAreUnsupported) {
+  for (const std::string& id : {other_vendor, other_vendor + ":1"}) {
+    EXPECT_TRUE(throws_error(rn::ErrorCode::unsupported, "HIP", [&] { rn::find_device(id); }));
   }
 }
 

@@ -153,8 +153,9 @@ TEST(WrongCall, ALoopsBodyCannotSubmit) {
 
 TEST(WrongCall, ABodyThatNvccDidNotCompileCannotGoToAGpu) {
   const rn::Queue queue;
-  if (queue.device().kind() != rn::DeviceKind::cuda) GTEST_SKIP() << "needs a GPU";
-  EXPECT_TRUE(throws_error(rn::ErrorCode::unsupported, "nvcc", [&] { queue.single([] {}); }));
+  if (!queue.device().is_gpu()) GTEST_SKIP() << "needs a GPU";
+  EXPECT_TRUE(throws_error(rn::ErrorCode::unsupported, "compile this file with",
+                           [&] { queue.single([] {}); }));
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <runnel/atomic.hpp>
 #include <thread>
 
+#include "support/gpu_sleep.hpp"
+
 namespace kernels {
 namespace {
 
@@ -17,8 +19,8 @@ struct Append {
 
 struct Mix {
   RUNNEL_FN void operator()(rn::Index i) const {
-#ifdef __CUDA_ARCH__
-    if (salt % 8 == 0) __nanosleep(20'000);
+#ifdef RUNNEL_ON_GPU
+    if (salt % 8 == 0) sleep_on_gpu(20'000);
 #endif
     const Word source = from[source_of(i, from.size(), salt)];
     if (mode == Mode::add_atomically) {
@@ -40,8 +42,8 @@ struct Element {
 
 struct HoldUntil {
   RUNNEL_FN void operator()() const {
-#ifdef __CUDA_ARCH__
-    while (*static_cast<volatile int*>(open) == 0) __nanosleep(100'000);
+#ifdef RUNNEL_ON_GPU
+    while (*static_cast<volatile int*>(open) == 0) sleep_on_gpu(100'000);
 #else
     while (std::atomic_ref(*open) == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
 #endif

@@ -84,7 +84,7 @@ TEST(RunawayProducer, IsHeldBack) {
 
 /// A kernel that takes far longer to run than to submit.
 rn::Event dawdle(const rn::Queue& queue, const Words& to, const Words& from) {
-  if (queue.device().kind() == rn::DeviceKind::cuda) return mix(queue, to, from, Mode::update, 8);
+  if (queue.device().is_gpu()) return mix(queue, to, from, Mode::update, 8);
   return queue.single([] {
     const auto end = std::chrono::steady_clock::now() + 10us;
     while (std::chrono::steady_clock::now() < end) continue;

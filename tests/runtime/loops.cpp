@@ -53,7 +53,7 @@ TEST(Loop, VisitsEachPointOfABoxOnce) {
   expect_each_point_once(rn::Box<2>({0, 9}, {5, 2}), 0);
   // A GPU covers these with tiles, and gives each thread several points of the last.
   expect_each_point_once(rn::Box<3>({1, 1, 1}, {4, 32, 64}), 3 * 31 * 63, 96);
-  if (rn::Queue().device().kind() != rn::DeviceKind::cuda) return;
+  if (!rn::Queue().device().is_gpu()) return;
   expect_each_point_once(rn::Box<3>({-1, 0, 0}, {200, 127, 255}), 201 * 127 * 255);
 }
 
@@ -74,7 +74,7 @@ struct NoteLast {
 TEST(Loop, CountsPast32BitsAreExact) {
   const rn::Queue queue;
   const rn::DeviceKind kind = queue.device().kind();
-  if (scaled(10) < 10 && kind != rn::DeviceKind::cuda) GTEST_SKIP() << "it cannot be made shorter";
+  if (scaled(10) < 10 && !queue.device().is_gpu()) GTEST_SKIP() << "it cannot be made shorter";
   constexpr Index stride = Index{1} << 30;
   for (const Index count : {Index{1} << 31, (Index{1} << 32) + 1, Index{5'000'000'000}}) {
     // Only the way to the host's loops differs there, and one count covers that.

@@ -1,4 +1,4 @@
-runnel_add_test(sort DEVICES host emulated cuda KERNEL_SOURCES nans.cpp orders.cpp)
+runnel_add_test(sort DEVICES host emulated ${RUNNEL_GPU} KERNEL_SOURCES nans.cpp orders.cpp)
 # At -O1, g++ takes an empty member of CUB's for an uninitialised one.
 target_compile_options(test-sort PRIVATE
                        $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)

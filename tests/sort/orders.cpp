@@ -119,13 +119,13 @@ TEST(AGoodOrder, MayBeTheStandardDescendingOne) {
   EXPECT_TRUE(contents(keys) == numbers);
 }
 
-#ifdef __CUDACC__
+#ifdef __NVCC__
 void sort_with_a_device_lambda(const rn::Array<int>& keys) {
   rn::sort(rn::Queue(), keys, [] __device__(int a, int b) { return a > b; });
 }
 
 TEST(AGoodOrder, MayHaveOnlyDeviceCode) {
-  if (rn::default_device().kind() != rn::DeviceKind::cuda) GTEST_SKIP() << "needs a GPU";
+  if (!rn::default_device().is_gpu()) GTEST_SKIP() << "needs a GPU";
   std::vector<int> numbers = positions(9000);
   const rn::Array<int> keys(numbers);
   sort_with_a_device_lambda(keys);

@@ -13,8 +13,8 @@
 namespace runnel::detail {
 
 // An algorithm has its `operation`, `is_marked` from check_lambdas(), size(), host_scratch() and
-// run_on_host(scratch). Under nvcc it also has run_on_gpu(scratch, bytes, stream), which only sets
-// `bytes` if `scratch` is null.
+// run_on_host(scratch). Under a GPU's compiler it also has run_on_gpu(scratch, bytes, stream),
+// which only sets `bytes` if `scratch` is null.
 
 struct Nothing {};
 
@@ -39,7 +39,7 @@ void for_each_slice(Index slices, const Body& body) {
   });
 }
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 /// Gives CUB the result's type, which the host cannot see in a __device__ lambda.
 template <class Result, class T, class Function>
 struct Binary {
@@ -47,10 +47,11 @@ struct Binary {
   Function function;
 };
 
-inline void check_cub(cudaError_t error) {
-  if (error == cudaSuccess) return;
-  cudaGetLastError();
-  throw_runtime_api_error(cudaGetErrorName(error), cudaGetErrorString(error));
+inline void check_cub(GpuError error) {
+  if (error == gpu_success) return;
+  forget_last_error();
+  throw_runtime_api_error(RUNNEL_RUNTIME(GetErrorName)(error),
+                          RUNNEL_RUNTIME(GetErrorString)(error));
 }
 #endif
 
@@ -58,8 +59,8 @@ template <class Algorithm>
 struct AlgorithmTask {
   void operator()([[maybe_unused]] Task& task) const {
     if (algorithm.size() == 0) return;
-#ifdef __CUDACC__
-    if (task.device().kind() == DeviceKind::cuda) {
+#ifdef RUNNEL_GPU_COMPILER
+    if (task.device().is_gpu()) {
       auto bytes = static_cast<std::size_t>(scratch.size());
       return check_cub(algorithm.run_on_gpu(scratch.data(), bytes, task.stream()));
     }
@@ -73,12 +74,12 @@ struct AlgorithmTask {
 
 template <class Algorithm>
 std::size_t scratch_for(const Algorithm& algorithm, Device device) {
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   check_algorithm(Algorithm::operation, device, Algorithm::has_host_code, true);
-  if (device.kind() == DeviceKind::cuda && algorithm.size() > 0) {
+  if (device.is_gpu() && algorithm.size() > 0) {
     std::size_t bytes = 0;
     auto ask = [&] {
-      cudaGetLastError();  // CUB would report one that the caller has long since handled.
+      forget_last_error();  // CUB would report one that the caller has long since handled.
       check_cub(algorithm.run_on_gpu(nullptr, bytes, nullptr));
     };
     call_with_device_current(

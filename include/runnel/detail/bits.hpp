@@ -10,7 +10,7 @@ namespace runnel::detail {
 using Word = std::uint64_t;
 
 RUNNEL_FN inline unsigned count_bits(Word word) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return __popcll(word);
 #else
   return __builtin_popcountll(word);
@@ -19,7 +19,7 @@ RUNNEL_FN inline unsigned count_bits(Word word) {
 
 /// The word must not be zero.
 RUNNEL_FN inline unsigned lowest_bit(Word word) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return __ffsll(static_cast<long long>(word)) - 1;
 #else
   return __builtin_ctzll(word);

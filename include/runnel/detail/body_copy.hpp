@@ -42,7 +42,7 @@ inline constexpr bool
 
 template <class Body>
 constexpr bool can_shed_host_copy =
-#ifdef __CUDACC__
+#ifdef __NVCC__
     __nv_is_extended_host_device_lambda_closure_type(Body) && has_form_to_shed<Body>;
 #else
     false;

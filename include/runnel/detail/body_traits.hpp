@@ -11,12 +11,18 @@
 
 namespace runnel::detail {
 
-// One template has different code under nvcc and under a plain compiler. This type is among the
-// arguments of each such template, so that the two have different symbols.
-#ifdef __CUDACC__
+// One template has different code under a GPU's compiler and under a plain one. This type is among
+// the arguments of each such template, so that the two have different symbols.
+#ifdef RUNNEL_GPU_COMPILER
 struct WithKernels;
 using Compiler = WithKernels;
+#else
+struct WithoutKernels;
+using Compiler = WithoutKernels;
+#endif
 
+// HIP's clang compiles every lambda for both sides.
+#ifdef __NVCC__
 template <class Body>
 constexpr bool is_device_only = __nv_is_extended_device_lambda_closure_type(Body);
 
@@ -31,9 +37,6 @@ template <class Body>
 constexpr bool is_host_lambda = is_lambda<Body>() && !is_device_only<Body> &&
                                 !__nv_is_extended_host_device_lambda_closure_type(Body);
 #else
-struct WithoutKernels;
-using Compiler = WithoutKernels;
-
 template <class Body>
 constexpr bool is_device_only = false;
 template <class Body>

@@ -23,6 +23,13 @@ struct alignas(16) KernelHeader {
   std::size_t condition_bytes;
 };
 
+/// The blocks at the start of each grid that write `progress` and do not run the body.
+#ifdef RUNNEL_HIP
+constexpr unsigned announcing_blocks = 0;
+#else
+constexpr unsigned announcing_blocks = 1;
+#endif
+
 constexpr std::size_t reduction_partials_offset = 256;
 constexpr std::size_t largest_reduced_value = 1024;
 constexpr int most_kernel_arguments = 5;
@@ -40,7 +47,7 @@ struct KernelCode {
 
   // The rest is null or zero if there is no code for a GPU.
 
-  /// Finds the kernel in the current context. Returns the CUDA runtime's error code.
+  /// Finds the kernel in the current context. Returns the GPU runtime's error code.
   int (*find_kernel)(const KernelCode& code, void** function) = nullptr;
   /// Lists the addresses of the kernel's arguments before the header, and returns their end.
   void** (*list_arguments)(void* payload, void** arguments) = nullptr;

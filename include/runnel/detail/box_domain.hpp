@@ -126,7 +126,7 @@ struct TiledBox {
     if (!is_inside) return;
     const Index rest = box.end[0] - point[0];
     auto left = rest < tiling.run ? static_cast<std::uint32_t>(rest) : tiling.run;
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
 #pragma unroll 1
 #endif
     do {

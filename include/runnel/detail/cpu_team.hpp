@@ -2,7 +2,9 @@
 // indices. gpu_team.hpp has the same functions for a GPU.
 #pragma once
 
-#ifndef __CUDA_ARCH__
+#include "runnel/config.hpp"
+
+#ifndef RUNNEL_ON_GPU
 
 #include <cstddef>
 #include <type_traits>

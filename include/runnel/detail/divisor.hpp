@@ -12,14 +12,14 @@ namespace runnel::detail {
 struct Divisor {
   /// The dividend's highest bit must be clear.
   [[nodiscard]] RUNNEL_FN std::uint32_t quotient(std::uint32_t dividend) const {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
     return __umulhi(2 * dividend, narrow) >> shift;
 #else
     return static_cast<std::uint32_t>(2 * std::uint64_t{dividend} * narrow >> 32) >> shift;
 #endif
   }
   [[nodiscard]] RUNNEL_FN std::uint64_t quotient(std::uint64_t dividend) const {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
     return __umul64hi(2 * dividend, wide) >> shift;
 #else
     return static_cast<std::uint64_t>(2 * __uint128_t{dividend} * wide >> 64) >> shift;

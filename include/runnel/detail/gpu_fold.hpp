@@ -1,15 +1,18 @@
-// How a kernel's threads fold their values into one. Empty unless nvcc or NVRTC compiles it.
+// How a kernel's threads fold their values into one. Empty unless a GPU's compiler compiles it.
 //
 // An operation need have no identity, so nothing is padded with one. At each level the threads,
 // warps or blocks that have a value are the first so many, and only those are combined.
 #pragma once
 
-#ifdef __CUDACC__
+#include "runnel/config.hpp"
+
+#ifdef RUNNEL_GPU_COMPILER
 
 #include <cstring>
 #include <type_traits>
 
 #include "runnel/detail/kernel_start.hpp"
+#include "runnel/detail/warp.hpp"
 #include "runnel/reducers.hpp"
 
 #pragma GCC visibility push(hidden)
@@ -47,13 +50,13 @@ struct Partial {
 /// Folds the warp's values in the order of their lanes. The result is in lane 0.
 template <class T, class Combine>
 __device__ void fold_warp(Partial<T>& own, const Combine& combine) {
-  const unsigned lanes = __popc(__ballot_sync(~0U, own.is_set));
+  const unsigned lanes = __popc(warp_ballot(own.is_set));
   const unsigned lane = threadIdx.x % 32;
 #pragma unroll
   for (unsigned distance = 1; distance < 32; distance *= 2) {
     Words<T> words = Words<T>::of(own.value);
 #pragma unroll
-    for (unsigned& word : words.words) word = __shfl_down_sync(~0U, word, distance);
+    for (unsigned& word : words.words) word = shuffle_from_higher(word, distance);
     T other = own.value;
     words.copy_to(other);
     if (lane % (2 * distance) == 0 && lane + distance < lanes) {
@@ -122,12 +125,27 @@ __device__ unsigned blocks_with_ranks(Index count) {
 /// this thread's writes, and acquires those of the threads that arrived before.
 __device__ __forceinline__ bool arrive(unsigned* count) {
   const unsigned others = block_count() - 1;
+#ifdef RUNNEL_HIP
+  __threadfence();
+  const unsigned before = atomicInc(count, others);
+  __threadfence();
+#else
   unsigned before = 0;
   asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                : "=r"(before)
                : "l"(count), "r"(others)
                : "memory");
+#endif
   return before == others;
+}
+
+/// Reads past this multiprocessor's own cache.
+__device__ __forceinline__ unsigned load_from_other_block(const unsigned* word) {
+#ifdef RUNNEL_HIP
+  return *static_cast<const volatile unsigned*>(word);
+#else
+  return __ldcg(word);
+#endif
 }
 
 /// Whichever block ends last folds the blocks' results, in an order that does not depend on which.
@@ -153,7 +171,7 @@ __device__ __forceinline__ void fold_grid(const KernelHeader& header, Index coun
          ++block) {
       Words<T> words;
       for (int word = 0; word < Words<T>::count; ++word) {
-        words.words[word] = __ldcg(&partials[block].words[word]);
+        words.words[word] = load_from_other_block(&partials[block].words[word]);
       }
       T partial = start;
       words.copy_to(partial);

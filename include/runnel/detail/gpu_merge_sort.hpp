@@ -1,4 +1,4 @@
-// A stable merge sort on a GPU. Only nvcc compiles this.
+// A stable merge sort on a GPU. Only a GPU's compiler compiles this.
 //
 // CUB's merge sort trusts the cuts that it finds with the order, so a bad order makes it duplicate
 // items and index out of bounds. This one checks the cuts, as merge.hpp describes. A block sorts a
@@ -142,27 +142,28 @@ RUNNEL_SORT_KERNEL void merge_tiles(Columns from, Columns to, TilePass pass, Ord
 }
 
 template <class Key, class Value, class Order>
-cudaError_t sort_in_tiles(SortColumns<Key, Value> data, Index count, const Order& less,
-                          ScratchLayout& scratch, cudaStream_t stream) {
+GpuError sort_in_tiles(SortColumns<Key, Value> data, Index count, const Order& less,
+                       ScratchLayout& scratch, NativeStream stream) {
   using Columns = SortColumns<Key, Value>;
   const Index tiles = (count + Columns::tile - 1) / Columns::tile;
   Columns sorted = data;
   Columns spare{scratch.take<Key>(count), scratch.take<Value>(count)};
   TilePass pass{count, Columns::tile, tiles, 1, scratch.take<Index>(tiles), scratch.take<int>(1)};
-  if (scratch.is_measuring()) return cudaSuccess;
+  if (scratch.is_measuring()) return gpu_success;
 
   // Each pass moves the rows to the other buffer, and the last must move them home.
   for (Index width = 1; width < tiles; width *= 2) std::swap(sorted, spare);
   const auto blocks = static_cast<unsigned>(tiles);
   sort_tiles<<<blocks, sort_threads, 0, stream>>>(data, sorted, count, pass.misfit, less);
-  for (; pass.width < tiles && cudaPeekAtLastError() == cudaSuccess; pass.width *= 2) {
+  for (; pass.width < tiles && peek_last_error() == gpu_success; pass.width *= 2) {
     find_tile_cuts<<<striding_blocks(tiles), sort_threads, 0, stream>>>(sorted.keys, pass, less);
+    if (peek_last_error() != gpu_success) break;
     check_tile_cuts<<<striding_blocks(tiles), sort_threads, 0, stream>>>(pass);
-    if (cudaPeekAtLastError() != cudaSuccess) break;
+    if (peek_last_error() != gpu_success) break;
     merge_tiles<<<blocks, sort_threads, 0, stream>>>(sorted, spare, pass, less);
     std::swap(sorted, spare);
   }
-  return cudaPeekAtLastError();
+  return peek_last_error();
 }
 
 template <class Key, class Order>
@@ -186,27 +187,27 @@ RUNNEL_SORT_KERNEL void gather_rows(Columns from, Columns to, const Index* posit
 
 /// For rows that are too wide for shared memory: sorts their positions, and then moves each once.
 template <class Key, class Value, class Order>
-cudaError_t sort_by_position(SortColumns<Key, Value> data, Index count, const Order& less,
-                             ScratchLayout& scratch, cudaStream_t stream) {
+GpuError sort_by_position(SortColumns<Key, Value> data, Index count, const Order& less,
+                          ScratchLayout& scratch, NativeStream stream) {
   const SortColumns<Key, Value> spare{scratch.take<Key>(count), scratch.take<Value>(count)};
   Index* const positions = scratch.take<Index>(count);
   const unsigned blocks = striding_blocks(count);
   if (!scratch.is_measuring()) {
     list_positions<<<blocks, sort_threads, 0, stream>>>(positions, count);
-    if (cudaPeekAtLastError() != cudaSuccess) return cudaPeekAtLastError();
+    if (peek_last_error() != gpu_success) return peek_last_error();
   }
-  cudaError_t error = sort_in_tiles(SortColumns<Index, Nothing>{positions, nullptr}, count,
-                                    ByKeyAt<Key, Order>{data.keys, less}, scratch, stream);
-  if (error != cudaSuccess || scratch.is_measuring()) return error;
+  GpuError error = sort_in_tiles(SortColumns<Index, Nothing>{positions, nullptr}, count,
+                                 ByKeyAt<Key, Order>{data.keys, less}, scratch, stream);
+  if (error != gpu_success || scratch.is_measuring()) return error;
   gather_rows<<<blocks, sort_threads, 0, stream>>>(data, spare, positions, count);
-  error = cudaPeekAtLastError();
-  if (error == cudaSuccess) error = copy_back(data.keys, spare.keys, count, stream);
-  return error == cudaSuccess ? copy_back(data.values, spare.values, count, stream) : error;
+  error = peek_last_error();
+  if (error == gpu_success) error = copy_back(data.keys, spare.keys, count, stream);
+  return error == gpu_success ? copy_back(data.values, spare.values, count, stream) : error;
 }
 
 template <class Key, class Value, class Order>
-cudaError_t merge_sort_on_gpu(Key* keys, Value* values, Index count, const Order& less,
-                              ScratchLayout& scratch, cudaStream_t stream) {
+GpuError merge_sort_on_gpu(Key* keys, Value* values, Index count, const Order& less,
+                           ScratchLayout& scratch, NativeStream stream) {
   const SortColumns<Key, Value> data{keys, values};
   if constexpr (sizeof(SortRow<Key, Value>) <= widest_tiled_row) {
     return sort_in_tiles(data, count, less, scratch, stream);

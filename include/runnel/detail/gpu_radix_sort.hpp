@@ -1,13 +1,11 @@
-// Sorts numbers on a GPU with CUB's radix sort. Only nvcc compiles this.
+// Sorts numbers on a GPU with CUB's radix sort. Only a GPU's compiler compiles this.
 //
 // CUB treats -0.0 and 0.0 as equal, as `<` does, but orders NaNs by their bits, so that some come
 // first. So the NaNs are saved in their order, and all replaced by one that CUB puts last. The sort
 // is stable, so afterwards the saved NaNs line up with their values again.
 #pragma once
 
-#include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_select.cuh>
-
+#include "runnel/detail/cub.hpp"
 #include "runnel/detail/gpu_sort_support.hpp"
 #include "runnel/detail/sort_order.hpp"
 
@@ -24,7 +22,7 @@ template <class Key>
 struct IsNanBits {
   RUNNEL_FN bool operator()(FloatBits<Key> bits) const {
     Key key = 0;
-    std::memcpy(&key, &bits, sizeof key);
+    memcpy(&key, &bits, sizeof key);
     return is_nan_key(key);
   }
 };
@@ -52,20 +50,20 @@ class CubCall {
       : call_(call), error_(call(nullptr, bytes_)), memory_(scratch.take<std::byte>(bytes_ + 1)) {}
 
   /// Does nothing if the scratch was only being measured.
-  cudaError_t run() {
-    return error_ != cudaSuccess || memory_ == nullptr ? error_ : call_(memory_, bytes_);
+  GpuError run() {
+    return error_ != gpu_success || memory_ == nullptr ? error_ : call_(memory_, bytes_);
   }
 
  private:
   Call call_;
   std::size_t bytes_ = 0;
-  cudaError_t error_;
+  GpuError error_;
   std::byte* memory_;
 };
 
 template <bool Descends, class Key, class Value>
-cudaError_t sort_by_bits(Key* keys, Value* values, Index count, ScratchLayout& scratch,
-                         cudaStream_t stream) {
+GpuError sort_by_bits(Key* keys, Value* values, Index count, ScratchLayout& scratch,
+                      NativeStream stream) {
   using Radix = cub::DeviceRadixSort;
   cub::DoubleBuffer<Key> key_pair(keys, scratch.take<Key>(count));
   cub::DoubleBuffer<Value> value_pair(values, scratch.take<Value>(count));
@@ -81,15 +79,15 @@ cudaError_t sort_by_bits(Key* keys, Value* values, Index count, ScratchLayout& s
       return Radix::SortPairs(own, bytes, key_pair, value_pair, count, 0, bits, stream);
     }
   });
-  cudaError_t error = sort.run();
-  if (error != cudaSuccess || scratch.is_measuring()) return error;
+  GpuError error = sort.run();
+  if (error != gpu_success || scratch.is_measuring()) return error;
   error = copy_back(keys, key_pair.Current(), count, stream);
-  return error == cudaSuccess ? copy_back(values, value_pair.Current(), count, stream) : error;
+  return error == gpu_success ? copy_back(values, value_pair.Current(), count, stream) : error;
 }
 
 template <bool Descends, class Key, class Value>
-cudaError_t sort_floats_by_bits(Key* keys, Value* values, Index count, ScratchLayout& scratch,
-                                cudaStream_t stream) {
+GpuError sort_floats_by_bits(Key* keys, Value* values, Index count, ScratchLayout& scratch,
+                             NativeStream stream) {
   using Bits = FloatBits<Key>;
   constexpr Bits last_nan = Descends ? ~Bits{0} : ~Bits{0} >> 1;
   Bits* const bits = reinterpret_cast<Bits*>(keys);
@@ -99,15 +97,15 @@ cudaError_t sort_floats_by_bits(Key* keys, Value* values, Index count, ScratchLa
   CubCall save(scratch, [&](void* own, std::size_t& bytes) {
     return cub::DeviceSelect::If(own, bytes, bits, saved, nans, count, IsNanBits<Key>{}, stream);
   });
-  cudaError_t error = save.run();
-  if (error == cudaSuccess && !scratch.is_measuring()) {
+  GpuError error = save.run();
+  if (error == gpu_success && !scratch.is_measuring()) {
     replace_nans<Key><<<blocks, sort_threads, 0, stream>>>(bits, count, nans, last_nan);
-    error = cudaPeekAtLastError();
+    error = peek_last_error();
   }
-  if (error == cudaSuccess) error = sort_by_bits<Descends>(keys, values, count, scratch, stream);
-  if (error != cudaSuccess || scratch.is_measuring()) return error;
+  if (error == gpu_success) error = sort_by_bits<Descends>(keys, values, count, scratch, stream);
+  if (error != gpu_success || scratch.is_measuring()) return error;
   restore_nans<<<blocks, sort_threads, 0, stream>>>(bits + count, saved, nans);
-  return cudaPeekAtLastError();
+  return peek_last_error();
 }
 
 }  // namespace runnel::detail

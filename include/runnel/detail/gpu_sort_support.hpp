@@ -1,4 +1,4 @@
-// What the GPU's two sorts share. Only nvcc compiles this.
+// What the GPU's two sorts share. Only a GPU's compiler compiles this.
 #pragma once
 
 #include <cstddef>
@@ -48,9 +48,10 @@ class ScratchLayout {
 
 /// Does nothing for Nothing.
 template <class T>
-cudaError_t copy_back(T* to, const T* from, Index count, cudaStream_t stream) {
-  if (std::is_same_v<T, Nothing> || to == from) return cudaSuccess;
-  return cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream);
+GpuError copy_back(T* to, const T* from, Index count, NativeStream stream) {
+  if (std::is_same_v<T, Nothing> || to == from) return gpu_success;
+  return RUNNEL_RUNTIME(MemcpyAsync)(to, from, count * sizeof(T), RUNNEL_RUNTIME(MemcpyDefault),
+                                     stream);
 }
 
 }  // namespace runnel::detail

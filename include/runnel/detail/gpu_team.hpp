@@ -2,7 +2,9 @@
 // indices in turn. So those that have a value are always the first so many.
 #pragma once
 
-#ifdef __CUDA_ARCH__
+#include "runnel/config.hpp"
+
+#ifdef RUNNEL_ON_GPU
 
 #include <cstdint>
 #include <type_traits>
@@ -55,7 +57,8 @@ __device__ void fold_warp_parts(const T& part, bool gives, const Combine& combin
   __shared__ Words<T> parts[32];
   if (gives) parts[threadIdx.x / 32] = Words<T>::of(part);
   const unsigned warps = __syncthreads_count(gives);
-#pragma unroll(sizeof(T) <= 16 ? 8 : 1)
+  [[maybe_unused]] constexpr int unrolled = sizeof(T) <= 16 ? 8 : 1;
+#pragma unroll unrolled
   for (unsigned warp = 0; warp < warps; ++warp) {
     if (warp == threadIdx.x / 32) before = total;
     T next = total;
@@ -100,7 +103,7 @@ template <class T>
 __device__ T from_lower_lane(T value, unsigned distance) {
   Words<T> words = Words<T>::of(value);
 #pragma unroll
-  for (unsigned& word : words.words) word = __shfl_up_sync(~0U, word, distance);
+  for (unsigned& word : words.words) word = shuffle_from_lower(word, distance);
   words.copy_to(value);
   return value;
 }

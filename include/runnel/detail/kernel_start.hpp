@@ -1,8 +1,10 @@
-// How every kernel starts. Empty unless nvcc or NVRTC compiles it, and the latter has next to no
-// standard library; see python/runnel/include/standard.hpp.
+// How every kernel starts. Empty unless a GPU's compiler compiles it. That may be NVRTC, which has
+// next to no standard library; see python/runnel/include/standard.hpp.
 #pragma once
 
-#ifdef __CUDACC__
+#include "runnel/config.hpp"
+
+#ifdef RUNNEL_GPU_COMPILER
 
 #include <type_traits>
 
@@ -11,6 +13,27 @@
 #pragma GCC visibility push(hidden)  // As RUNNEL_LOCAL.
 
 namespace runnel::detail {
+
+__device__ __forceinline__ bool holds_condition(const KernelHeader& header) {
+  const volatile unsigned char* const bytes =
+      reinterpret_cast<const unsigned char*>(header.condition);
+  if (bytes == nullptr) return true;
+  unsigned any = 0;
+#pragma unroll 1
+  for (unsigned at = 0; at < header.condition_bytes; ++at) any |= bytes[at];
+  return any != 0;
+}
+
+#ifdef RUNNEL_HIP
+
+/// Whether to run the body.
+template <class... Arguments>
+__device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
+                                             const Arguments&... /*arguments*/) {
+  return holds_condition(header);
+}
+
+#else
 
 /// Mixes a byte from each cache line of an argument. A very large one probably holds a table that
 /// is mostly unused, so only its start is read.
@@ -47,16 +70,6 @@ __device__ __forceinline__ void announce(std::uint64_t* progress, std::uint64_t 
                : "memory");
 }
 
-__device__ __forceinline__ bool holds_condition(const KernelHeader& header) {
-  const volatile unsigned char* const bytes =
-      reinterpret_cast<const unsigned char*>(header.condition);
-  if (bytes == nullptr) return true;
-  unsigned any = 0;
-#pragma unroll 1
-  for (unsigned at = 0; at < header.condition_bytes; ++at) any |= bytes[at];
-  return any != 0;
-}
-
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
 ///
 /// The result is false in the first block, which only announces the predecessor's end. That takes
@@ -89,9 +102,11 @@ __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
   return false;
 }
 
-// These leave out the first block.
-__device__ __forceinline__ unsigned block_rank() { return blockIdx.x - 1; }
-__device__ __forceinline__ unsigned block_count() { return gridDim.x - 1; }
+#endif
+
+// These leave out a block that only announces.
+__device__ __forceinline__ unsigned block_rank() { return blockIdx.x - announcing_blocks; }
+__device__ __forceinline__ unsigned block_count() { return gridDim.x - announcing_blocks; }
 __device__ __forceinline__ Index thread_rank() {
   return Index{block_rank()} * blockDim.x + threadIdx.x;
 }

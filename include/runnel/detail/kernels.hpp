@@ -1,8 +1,10 @@
-// The kernels around the bodies of loops, reductions and single calls. Empty unless nvcc compiles
-// it.
+// The kernels around the bodies of loops, reductions and single calls. Empty unless a GPU's
+// compiler compiles it.
 #pragma once
 
-#ifdef __CUDACC__
+#include "runnel/config.hpp"
+
+#ifdef RUNNEL_GPU_COMPILER
 
 #include "runnel/detail/body_traits.hpp"
 #include "runnel/detail/domains.hpp"
@@ -14,13 +16,13 @@
 namespace runnel::detail {
 
 template <class Body>
-__global__ void single_kernel(const __grid_constant__ Body body, const KernelHeader header) {
+__global__ void single_kernel(const RUNNEL_GRID_CONSTANT Body body, const KernelHeader header) {
   if (begin_kernel(header, body) && threadIdx.x == 0) body();
 }
 
 template <class Domain, class Body>
-__global__ void loop_kernel(const __grid_constant__ Domain domain,
-                            const __grid_constant__ Body body, const KernelHeader header) {
+__global__ void loop_kernel(const RUNNEL_GRID_CONSTANT Domain domain,
+                            const RUNNEL_GRID_CONSTANT Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
   const Index count = count_of(domain, header.count);
   Index first = thread_rank();
@@ -39,10 +41,10 @@ __global__ void loop_kernel(const __grid_constant__ Domain domain,
 }
 
 template <class Domain, class T, class Combine, class Body>
-__global__ void reduce_kernel(const __grid_constant__ Domain domain,
-                              const __grid_constant__ T start,
-                              const __grid_constant__ Combine combine,
-                              const __grid_constant__ Body body, const KernelHeader header) {
+__global__ void reduce_kernel(const RUNNEL_GRID_CONSTANT Domain domain,
+                              const RUNNEL_GRID_CONSTANT T start,
+                              const RUNNEL_GRID_CONSTANT Combine combine,
+                              const RUNNEL_GRID_CONSTANT Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, start, combine, body)) return;
   fold_grid(header, count_of(domain, header.count), start, combine,
             [&](Index rank) { return widen_to<T>(call_at(body, domain(rank))); });

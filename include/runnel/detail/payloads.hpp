@@ -9,6 +9,7 @@
 #include "runnel/detail/body_traits.hpp"
 #include "runnel/detail/body_type.hpp"
 #include "runnel/detail/domains.hpp"
+#include "runnel/detail/gpu_runtime.hpp"
 #include "runnel/detail/host_loop.hpp"
 #include "runnel/detail/kernels.hpp"
 #include "runnel/detail/raw_array.hpp"
@@ -18,8 +19,9 @@
 
 namespace runnel::detail {
 
-// A payload has Parts, from which it is made; run(); and under nvcc, unless it is for the host
-// alone, kernel() and list_arguments(). A domain comes first, where a LateDomain expects it.
+// A payload has Parts, from which it is made; run(); and under a GPU's compiler, unless it is for
+// the host alone, kernel() and list_arguments(). A domain comes first, where a LateDomain expects
+// it.
 
 template <class... Arguments>
 void** list_addresses(void** list, Arguments&... arguments) {
@@ -60,7 +62,7 @@ struct SinglePayload : HostTaskPayload<Body> {
   using HostTaskPayload<Body>::HostTaskPayload;
   static constexpr bool has_kernel = check_lambdas<Body>();
   static constexpr std::size_t reduced_bytes = 0;
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   static auto kernel() { return &single_kernel<Body>; }
   void** list_arguments(void** list) { return list_addresses(list, this->body); }
 #endif
@@ -90,7 +92,7 @@ struct LoopPayload {
     const Body& own = for_loop(self.body);
     for_each_point(self.domain, first, past, [&own](const auto& point) { call_at(own, point); });
   }
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   static auto kernel() { return &loop_kernel<Domain, Body>; }
   void** list_arguments(void** list) { return list_addresses(list, domain, body); }
 #endif
@@ -142,7 +144,7 @@ struct ReducePayload {
     for (Index slice = 0; slice < slices; ++slice) total = combine(total, partials[slice]);
     new (result) T(total);
   }
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   static auto kernel() { return &reduce_kernel<Domain, T, Combine, Body>; }
   void** list_arguments(void** list) { return list_addresses(list, domain, start, combine, body); }
 #endif
@@ -177,17 +179,12 @@ struct Erased {
     return nullptr;
   }
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   static inline void* cache = nullptr;
 
   /// Only the CUDA runtime of the file that has the kernel can find it.
   static int find_kernel(const KernelCode& /*code*/, void** function) {
-    cudaFunction_t found = nullptr;
-    const cudaError_t error =
-        cudaGetFuncBySymbol(&found, reinterpret_cast<const void*>(Payload::kernel()));
-    if (error != cudaSuccess) cudaGetLastError();  // It is not the caller's to find later.
-    *function = found;
-    return error;
+    return find_gpu_function(reinterpret_cast<const void*>(Payload::kernel()), function);
   }
   static void** list_arguments(void* payload, void** arguments) {
     return static_cast<Payload*>(payload)->list_arguments(arguments);
@@ -200,7 +197,7 @@ struct Erased {
   }
 
   static constexpr KernelCode code() {
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
     if constexpr (Payload::has_kernel) {
       return {
           host_code(), has_count(),        &find_kernel, &list_arguments, Payload::reduced_bytes,

@@ -73,7 +73,7 @@ struct RawView {
     is_from_body = other.is_from_body;
     is_in_loop = other.is_in_loop;
     shape_bytes = other.shape_bytes;
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     if (__builtin_constant_p(copying_into_loop) && copying_into_loop) {
       is_in_loop = 1;
       state = nullptr;
@@ -82,7 +82,7 @@ struct RawView {
 #endif
   }
   RUNNEL_FN void release() {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     if (state != nullptr) count_destroyed();
 #endif
   }

@@ -1,16 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <climits>
 #include <new>
 
 #include "runnel/detail/algorithm.hpp"
+#include "runnel/detail/cub.hpp"
 #include "runnel/detail/sources.hpp"
-
-#ifdef __CUDACC__
-#include <cub/device/device_scan.cuh>
-#include <cub/version.cuh>
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -63,10 +58,9 @@ struct Scan {
     }
   }
 
-#ifdef __CUDACC__
-  cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
-    // Older versions would cut the count to 32 bits.
-    if (CUB_VERSION < 200800 && size() > INT_MAX) return cudaErrorNotSupported;
+#ifdef RUNNEL_GPU_COMPILER
+  GpuError run_on_gpu(std::byte* scratch, std::size_t& bytes, NativeStream stream) const {
+    if (size() > most_cub_items) return RUNNEL_RUNTIME(ErrorNotSupported);
     const auto in = iterator_for<T>(from, scratch != nullptr);
     T* out = scratch != nullptr ? to.data() : nullptr;
     const Binary<T, T, Combine> fold{combine};

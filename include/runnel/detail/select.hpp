@@ -2,16 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <climits>
 #include <numeric>
 
 #include "runnel/detail/algorithm.hpp"
+#include "runnel/detail/cub.hpp"
 #include "runnel/detail/sources.hpp"
-
-#ifdef __CUDACC__
-#include <cub/device/device_select.cuh>
-#include <cub/version.cuh>
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -30,7 +25,7 @@ struct OwnIndex {
   RUNNEL_FN Integer operator()(Index i) const { return static_cast<Integer>(i); }
 };
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 template <class T, class Test>
 struct Predicate {
   __device__ bool operator()(const T& value) const { return test(value); }
@@ -83,10 +78,9 @@ struct Select {
     count[0] = starts[slices()];
   }
 
-#ifdef __CUDACC__
-  cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
-    // Older versions would cut the count to 32 bits.
-    if (CUB_VERSION < 200800 && size() > INT_MAX) return cudaErrorNotSupported;
+#ifdef RUNNEL_GPU_COMPILER
+  GpuError run_on_gpu(std::byte* scratch, std::size_t& bytes, NativeStream stream) const {
+    if (size() > most_cub_items) return RUNNEL_RUNTIME(ErrorNotSupported);
     const auto in = iterator_for<T>(from, scratch != nullptr);
     T* out = scratch != nullptr ? to.data() : nullptr;
     Index* kept = scratch != nullptr ? count.data() : nullptr;

@@ -36,7 +36,7 @@ struct Shape {
   /// How far a point is from the lower bound of one axis.
   [[nodiscard]] RUNNEL_FN Index along(const Point<N>& point, int axis) const {
     const Index index = coordinate(point, axis);
-#if !defined(NDEBUG) && defined(__CUDA_ARCH__)
+#if !defined(NDEBUG) && defined(RUNNEL_ON_GPU)
     assert(lower[axis] <= index && index < lower[axis] + extents[axis]);
 #elif !defined(NDEBUG)
     if (index < lower[axis] || index >= lower[axis] + extents[axis]) {

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
 #include <new>
 #include <type_traits>
 
 #include "runnel/detail/host_sort.hpp"
 #include "runnel/detail/sort_order.hpp"
 
-#ifdef __CUDACC__
-#include <cub/version.cuh>
-
+#ifdef RUNNEL_GPU_COMPILER
 #include "runnel/detail/gpu_merge_sort.hpp"
 #include "runnel/detail/gpu_radix_sort.hpp"
 #endif
@@ -71,27 +68,27 @@ struct Sort {
     }
   }
 
-#ifdef __CUDACC__
-  cudaError_t run_on_gpu(std::byte* scratch, std::size_t& bytes, cudaStream_t stream) const {
+#ifdef RUNNEL_GPU_COMPILER
+  GpuError run_on_gpu(std::byte* scratch, std::size_t& bytes, NativeStream stream) const {
     ScratchLayout layout(scratch);
-    const cudaError_t error =
+    const GpuError error =
         sort_on_gpu(scratch != nullptr ? keys.data() : nullptr,
                     scratch != nullptr ? values.data() : nullptr, layout, stream);
     bytes = layout.bytes();
     return error;
   }
 
-  cudaError_t sort_on_gpu(Key* key_data, Value* value_data, ScratchLayout& layout,
-                          cudaStream_t stream) const {
+  GpuError sort_on_gpu(Key* key_data, Value* value_data, ScratchLayout& layout,
+                       NativeStream stream) const {
     if constexpr (!(is_one_of<Order, Less, Greater> && has_radix<Key> && sizeof(Value) <= 16)) {
       const Binary<bool, Key, Order> order{less};
       return merge_sort_on_gpu(key_data, value_data, size(), order, layout, stream);
     } else if constexpr (has_nans<Key>) {
-#if CUB_VERSION < 200800  // Its selection would cut the count to 32 bits.
-      if (size() > INT_MAX) {
-        return merge_sort_on_gpu(key_data, value_data, size(), less, layout, stream);
+      if constexpr (most_cub_items < INT64_MAX) {  // The NaNs could not be selected.
+        if (size() > most_cub_items) {
+          return merge_sort_on_gpu(key_data, value_data, size(), less, layout, stream);
+        }
       }
-#endif
       return sort_floats_by_bits<Order::descends>(key_data, value_data, size(), layout, stream);
     } else {
       return sort_by_bits<Order::descends>(key_data, value_data, size(), layout, stream);

@@ -10,7 +10,7 @@
 #include "runnel/config.hpp"
 #include "runnel/detail/not_a_number.hpp"
 
-#ifdef __CUDACC__
+#ifdef __NVCC__
 #include <cuda/std/functional>
 #endif
 
@@ -30,7 +30,7 @@ RUNNEL_FN bool is_nan_key(const T& key) {
     constexpr auto infinity =
         static_cast<FloatBits<T>>(sizeof(T) == 4 ? 0x7F80'0000 : 0x7FF0'0000'0000'0000);
     FloatBits<T> bits = 0;
-    std::memcpy(&bits, &key, sizeof bits);
+    memcpy(&bits, &key, sizeof bits);
     return bits << 1 > infinity << 1;
   } else {
     return is_nan(key);
@@ -64,14 +64,14 @@ using Greater = NaturalOrder<true>;
 
 template <class Order, class Key>
 constexpr bool is_standard_less =
-#ifdef __CUDACC__
+#ifdef __NVCC__
     is_one_of<Order, ::cuda::std::less<Key>, ::cuda::std::less<void>> ||
 #endif
     is_one_of<Order, std::less<Key>, std::less<>, std::ranges::less>;
 
 template <class Order, class Key>
 constexpr bool is_standard_greater =
-#ifdef __CUDACC__
+#ifdef __NVCC__
     is_one_of<Order, ::cuda::std::greater<Key>, ::cuda::std::greater<void>> ||
 #endif
     is_one_of<Order, std::greater<Key>, std::greater<>, std::ranges::greater>;

@@ -27,7 +27,7 @@ ElementOf<T> source_of(const Array<T>& array) {
   return {array.flat().read()};
 }
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 /// A source's values as an iterator, for CUB.
 template <class T, class Source>
 struct SourceIterator {
@@ -40,6 +40,7 @@ struct SourceIterator {
   __device__ T operator[](Index i) const { return widen_to<T>(source(first + i)); }
   __device__ T operator*() const { return (*this)[0]; }
   RUNNEL_FN SourceIterator operator+(Index steps) const { return {source, first + steps}; }
+  RUNNEL_FN SourceIterator operator-(Index steps) const { return {source, first - steps}; }
 
   Source source;
   Index first = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runnel/detail/body_traits.hpp"
+#include "runnel/detail/gpu_runtime.hpp"
 #include "runnel/task.hpp"
 
 namespace runnel::detail {
@@ -17,19 +18,20 @@ struct RUNNEL_LOCAL TaskPayload {
 
   void run(Index /*count*/, void* context) const {
     Task& task = *static_cast<Task*>(context);
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
     // Each copy of the CUDA runtime has its own last error, so only the user's file can ask for it.
-    if (task.stream() != nullptr) {
-      cudaGetLastError();
+    if (task.device().is_gpu()) {
+      forget_last_error();
       try {
         body(task);
       } catch (...) {
-        cudaGetLastError();
+        forget_last_error();
         throw;
       }
-      const cudaError_t error = cudaGetLastError();
-      if (error == cudaSuccess || error == cudaErrorNotReady) return;
-      throw_runtime_api_error(cudaGetErrorName(error), cudaGetErrorString(error));
+      const GpuError error = take_last_error();
+      if (error == gpu_success || error == RUNNEL_RUNTIME(ErrorNotReady)) return;
+      throw_runtime_api_error(RUNNEL_RUNTIME(GetErrorName)(error),
+                              RUNNEL_RUNTIME(GetErrorString)(error));
     }
 #endif
     body(task);

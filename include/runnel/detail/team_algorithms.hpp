@@ -45,7 +45,7 @@ struct CountInTeams {
     team.for_each(own_bins, [&](Index bin) { own[bin] = 0; });
     team.barrier();
     for_share(team, [&](Index bin) {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
       if (team.size() == 1) return void(++own[bin]);
 #endif
       atomic_add(own[bin], 1);

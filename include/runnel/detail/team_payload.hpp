@@ -11,11 +11,11 @@
 
 namespace runnel::detail {
 
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
 /// A block runs one team, and goes on to another only if there are more than a grid can have.
 template <class Domain, class Body>
-__global__ void team_kernel(const __grid_constant__ Domain domain,
-                            const __grid_constant__ Body body, const KernelHeader header) {
+__global__ void team_kernel(const RUNNEL_GRID_CONSTANT Domain domain,
+                            const RUNNEL_GRID_CONSTANT Body body, const KernelHeader header) {
   if (!begin_kernel(header, domain, body)) return;
   extern __shared__ __align__(shared_alignment) std::byte team_memory[];
   const TeamSeat seat{team_memory, domain.shared_bytes, static_cast<int>(threadIdx.x),
@@ -49,7 +49,7 @@ struct LoopPayload<Domain, Body> {
     const Run all{body, count};
     run_teams(all.count, domain.shared_bytes, &run_seat, &all);
   }
-#ifdef __CUDACC__
+#ifdef RUNNEL_GPU_COMPILER
   static auto kernel() { return &team_kernel<Domain, Body>; }
   void** list_arguments(void** list) { return list_addresses(list, domain, body); }
 #endif

@@ -3,7 +3,7 @@
 
 namespace runnel::detail {
 
-std::string why_no_activity_library() { return "Runnel was built without CUPTI's headers"; }
+std::string why_no_activity_library() { return vendor::why_no_cupti; }
 
 std::optional<std::string> start_activity_trace(TimingSink& /*sink*/) {
   return why_no_activity_library();

@@ -37,7 +37,10 @@ void read_any_copy(const void* erased, DriverCall& call) {
   } else {
     target = arguments.pCopy->dstDevice;
   }
-  call.waits = driver().memory_type(target) != CU_MEMORYTYPE_DEVICE;
+  MemoryType type = MemoryType::pageable;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  gpu_calls().memory_type(reinterpret_cast<const void*>(target), &type);
+  call.waits = type != MemoryType::device;
 }
 
 struct KnownCall {

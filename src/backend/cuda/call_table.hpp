@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "backend/cuda/driver_calls.hpp"
+#include "backend/gpu/driver_calls.hpp"
 
 namespace runnel::detail {
 

@@ -4,7 +4,6 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
-#include <atomic>
 #include <string>
 
 namespace runnel::detail {
@@ -67,63 +66,21 @@ namespace runnel::detail {
   X(cuGraphExecDestroy, 10000)                         \
   X(cuGraphLaunch, 10000)
 
-// These are null where the driver is too old for them.
-#if CUDA_VERSION >= 12030
-#define RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(X) X(cuGraphAddDependencies, 12030)
-#else
-#define RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(X)
-#endif
-
-// These came with CUDA 12.5, and serve a build with an older toolkit too.
-#define RUNNEL_CONTEXT_FENCE_FUNCTIONS(X) X(cuCtxRecordEvent, 12050) X(cuCtxWaitEvent, 12050)
+// These are null where the driver is too old for them. The last two came with CUDA 12.5, and serve
+// a build with an older toolkit too.
+#define RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuGraphAddDependencies, 12030) X(cuCtxRecordEvent, 12050) X(cuCtxWaitEvent, 12050)
 using PFN_cuCtxRecordEvent_v12050 = CUresult (*)(CUcontext, CUevent);
 using PFN_cuCtxWaitEvent_v12050 = CUresult (*)(CUcontext, CUevent);
 
-/// A pointer to one of the driver's functions, which may be replaced while other threads call it.
-template <class Pointer>
-class DriverFunction {
- public:
-  using Type = Pointer;
-
-  DriverFunction() = default;
-  DriverFunction(const DriverFunction& other) : pointer_(Pointer{other}) {}
-  DriverFunction& operator=(const DriverFunction&) = delete;
-  DriverFunction& operator=(Pointer pointer) {
-    pointer_.store(pointer, std::memory_order_relaxed);
-    return *this;
-  }
-  // NOLINTNEXTLINE(google-explicit-constructor): calls go through this conversion.
-  operator Pointer() const { return pointer_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<Pointer> pointer_ = nullptr;
-};
-
 struct Driver {
-#define RUNNEL_DECLARE(name, version) DriverFunction<PFN_##name##_v##version> name;
+#define RUNNEL_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   RUNNEL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
   RUNNEL_OPTIONAL_DRIVER_FUNCTIONS(RUNNEL_DECLARE)
-  RUNNEL_CONTEXT_FENCE_FUNCTIONS(RUNNEL_DECLARE)
 #undef RUNNEL_DECLARE
-
-  /// Makes every function of this copy that works in a context return
-  /// CUDA_ERROR_CONTEXT_IS_DESTROYED, without calling the driver.
-  void disconnect();
-
-  [[nodiscard]] std::string describe(CUresult result) const;
-  /// A CUmemorytype, or zero for pageable memory and on failure. It needs no context.
-  [[nodiscard]] unsigned memory_type(CUdeviceptr address, CUresult* result = nullptr) const;
-
-  /// An edge across which the second kernel may start early, as an overlapped launch does.
-  [[nodiscard]] bool can_overlap_in_graphs() const;
-  [[nodiscard]] CUresult add_overlapped_edge(CUgraph graph, CUgraphNode from, CUgraphNode to) const;
 };
 
-/// Usable if cuda_platform() lists a device.
-const Driver& driver();
-
-inline CUdeviceptr device_address(const void* pointer) {
-  return reinterpret_cast<CUdeviceptr>(pointer);
-}
+/// Fills in the table. Returns what went wrong, if anything.
+std::string load_driver(Driver& table);
 
 }  // namespace runnel::detail

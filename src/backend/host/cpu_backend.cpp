@@ -55,7 +55,7 @@ class CpuSideStream final : public SideStream {
 void CpuBackend::check_borrowed(NativeStream native) {
   if (native != nullptr) {
     throw_error(ErrorCode::invalid_argument,
-                "Queue::borrow: only a CUDA device has native streams; pass null for any other");
+                "Queue::borrow: only a GPU has native streams; pass null for any other");
   }
 }
 

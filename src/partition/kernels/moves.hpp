@@ -47,7 +47,7 @@ struct Mover {
       if (movement == Movement::gather) {
         own[unit] = other[unit];
       } else {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
         other[unit] = own[unit];
 #else
         __atomic_store_n(other + unit, own[unit], __ATOMIC_RELAXED);  // Indices may repeat.

@@ -56,7 +56,7 @@ struct Canvas {
       if constexpr (batch == 1) {
         shared_or(canvas_.bits + word_, mask_);
       } else {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
         __builtin_prefetch(canvas_.bits + word_, 1);
 #endif
         words_[held_] = word_;

@@ -24,7 +24,7 @@
 #include "runnel/detail/set_table.hpp"
 
 /// Unrolls a loop over a small array, so that a GPU can keep the array in registers.
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
 #define RUNNEL_UNROLL _Pragma("unroll")
 #define RUNNEL_NO_UNROLL _Pragma("unroll 1")
 #else
@@ -51,7 +51,7 @@ RUNNEL_FN constexpr Count strips(Count slots) { return divide_up(slots, strip_sl
 
 /// The bits must not be zero.
 RUNNEL_FN inline unsigned lowest_bit_of_32(unsigned bits) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return 31 - __clz(static_cast<int>(bits & (0U - bits)));  // One slow instruction; __ffs has two.
 #else
   return __builtin_ctz(bits);
@@ -59,7 +59,7 @@ RUNNEL_FN inline unsigned lowest_bit_of_32(unsigned bits) {
 }
 
 RUNNEL_FN inline unsigned count_bits_of_32(unsigned bits) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return __popc(bits);
 #else
   return __builtin_popcount(bits);
@@ -69,7 +69,7 @@ RUNNEL_FN inline unsigned count_bits_of_32(unsigned bits) {
 // The atomics order nothing: kernels only hand data over by ending.
 
 RUNNEL_FN inline void shared_or(Word* word, Word mask) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   atomicOr(reinterpret_cast<unsigned long long*>(word), mask);
 #else
   if ((__atomic_load_n(word, __ATOMIC_RELAXED) & mask) != mask) {
@@ -79,7 +79,7 @@ RUNNEL_FN inline void shared_or(Word* word, Word mask) {
 }
 
 RUNNEL_FN inline Count shared_add(Count* counter, Count amount) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
 #else
   return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
@@ -87,7 +87,7 @@ RUNNEL_FN inline Count shared_add(Count* counter, Count amount) {
 }
 
 RUNNEL_FN inline Count shared_load(const Count* counter) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   return *static_cast<const volatile Count*>(counter);
 #else
   return __atomic_load_n(counter, __ATOMIC_RELAXED);
@@ -95,7 +95,7 @@ RUNNEL_FN inline Count shared_load(const Count* counter) {
 }
 
 RUNNEL_FN inline void shared_min(Count* least, Count value) {
-#ifdef __CUDA_ARCH__
+#ifdef RUNNEL_ON_GPU
   atomicMin(reinterpret_cast<unsigned long long*>(least), value);
 #else
   Count seen = shared_load(least);
@@ -106,10 +106,10 @@ RUNNEL_FN inline void shared_min(Count* least, Count value) {
 }
 
 /// Takes the next `Amount` numbers from a counter. The lanes that call it together share one
-/// atomic.
+/// atomic, which AMD's compiler arranges by itself.
 template <unsigned Amount = 1>
 RUNNEL_FN Count take_next(Count* counter) {
-#ifdef __CUDA_ARCH__
+#if defined(RUNNEL_ON_GPU) && !defined(RUNNEL_HIP)
   const unsigned callers = __activemask();
   const unsigned before = __popc(callers & ((1U << (threadIdx.x % 32)) - 1));
   const Count first = before == 0 ? shared_add(counter, Amount * __popc(callers)) : 0;
@@ -122,7 +122,7 @@ RUNNEL_FN Count take_next(Count* counter) {
 /// For data that is read once, and should not push the rest out of a GPU's cache.
 template <class Number>
 RUNNEL_FN Number load_once(const Number* number) {
-#ifdef __CUDA_ARCH__
+#if defined(RUNNEL_ON_GPU) && !defined(RUNNEL_HIP)
   return __ldcs(number);
 #else
   return *number;
@@ -130,7 +130,7 @@ RUNNEL_FN Number load_once(const Number* number) {
 }
 
 RUNNEL_FN inline void prefetch([[maybe_unused]] const void* data) {
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
   __builtin_prefetch(data);
 #endif
 }

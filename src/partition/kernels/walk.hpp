@@ -14,7 +14,7 @@ class RankCursor {
 
   RUNNEL_FN Key seek(Count rank) {
     if (rank < run_end_) return run_origin_ + rank;
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     // A CPU's lane takes one rank after another, so it can step along the word of a bitmap.
     if (rank == next_in_word_ && later_bits_ != 0) {
       ++next_in_word_;
@@ -38,7 +38,7 @@ class RankCursor {
       run_end_ =
           before_ + (chunk_.encoding == Encoding::full ? chunk_.points : chunk_.before_run(hint_));
     }
-#ifndef __CUDA_ARCH__
+#ifndef RUNNEL_ON_GPU
     if (chunk_.encoding == Encoding::bitmap) {
       const Key offset = key - base_;
       word_base_ = key - offset % 64;
@@ -62,9 +62,10 @@ class RankCursor {
   Count run_end_ = 0;  ///< Up to this rank, a key is its rank plus `run_origin_`.
   Key run_origin_ = 0;
   unsigned piece_ = 0, hint_ = 0;
-  Word later_bits_ = 0;  ///< Of the last point's word. The lowest has the rank `next_in_word_`.
-  Count next_in_word_ = 0;
-  Key word_base_ = 0;
+  [[maybe_unused]] Word later_bits_ =
+      0;  ///< Of the last point's word. The lowest has the rank `next_in_word_`.
+  [[maybe_unused]] Count next_in_word_ = 0;
+  [[maybe_unused]] Key word_base_ = 0;
 };
 
 /// Units of work, each of some slots, and the slots that one launch takes.

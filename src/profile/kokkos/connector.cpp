@@ -55,13 +55,19 @@ Connector find_entries(Symbols& symbols) {
   return connector;
 }
 
+constexpr bool is_hip = std::string_view(vendor::id) == "hip";
+
 }  // namespace
 
-Space space_of(Device device) { return is_host(device) ? Space{"Host"} : Space{"Cuda"}; }
+Space space_of(Device device) {
+  if (is_host(device)) return {"Host"};
+  return is_hip ? Space{"HIP"} : Space{"Cuda"};
+}
 
 std::uint32_t device_word(Device device) {
-  constexpr std::uint32_t cuda = 2, threads = 6;
-  return (is_host(device) ? threads : cuda) << 24 | device.ordinal() << 17;
+  constexpr std::uint32_t cuda = 2, hip = 3, threads = 6;
+  const std::uint32_t gpu = is_hip ? hip : cuda;
+  return (is_host(device) ? threads : gpu) << 24 | device.ordinal() << 17;
 }
 
 std::optional<Connector> load_connector(void (*fence)(std::uint32_t)) {

@@ -1,0 +1,28 @@
+add_subdirectory(wavefronts)
+if(NOT RUNNEL_HAS_HIP)
+  return()
+endif()
+
+# A program that links this carries the runtime's soname and entry points, as with CUDA's stand-in.
+if(RUNNEL_BACKEND_ONLY)
+  add_executable(test-hip stand_in.cpp backend_test.cpp faults_test.cpp)
+  runnel_target_defaults(test-hip)
+  set_target_properties(test-hip PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(test-hip PRIVATE -O0)
+  set_source_files_properties(stand_in.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-result)
+  target_include_directories(test-hip PRIVATE ..)
+  target_link_libraries(test-hip PRIVATE runnel_objects runnel_hip_headers GTest::gtest_main)
+  target_link_options(test-hip PRIVATE LINKER:-soname,libamdhip64.so.${RUNNEL_HIP_MAJOR}
+                                       LINKER:--export-dynamic)
+  add_test(NAME hip.stand_in COMMAND test-hip)
+  set_tests_properties(hip.stand_in PROPERTIES TIMEOUT 900)
+endif()
+
+find_package(CUDAToolkit 13 QUIET)
+if(CUDAToolkit_FOUND AND (RUNNEL_HIP_ON_CUDA OR RUNNEL_BACKEND_ONLY))
+  add_library(hip_on_cuda SHARED on_cuda/runtime.cpp)
+  runnel_target_defaults(hip_on_cuda)
+  set_target_properties(hip_on_cuda PROPERTIES OUTPUT_NAME amdhip64 SOVERSION ${RUNNEL_HIP_MAJOR})
+  target_compile_features(hip_on_cuda PRIVATE cxx_std_20)
+  target_link_libraries(hip_on_cuda PRIVATE runnel_hip_headers CUDA::cudart CUDA::cuda_driver)
+endif()
