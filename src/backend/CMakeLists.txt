@@ -7,8 +7,8 @@ target_sources(runnel_objects PRIVATE
 if(RUNNEL_HAS_CUDA_BACKEND OR RUNNEL_HAS_HIP)
   target_sources(runnel_objects PRIVATE
     gpu/calls.cpp gpu/context.cpp gpu/event_stopwatch.cpp gpu/fences.cpp gpu/gpu_backend.cpp
-    gpu/gpu_graph.cpp gpu/gpu_stream.cpp gpu/gpu_stream_progress.cpp gpu/kernel.cpp gpu/poller.cpp
-    gpu/promise_check.cpp)
+    gpu/gpu_graph.cpp gpu/gpu_stream.cpp gpu/gpu_stream_order.cpp gpu/gpu_stream_progress.cpp
+    gpu/kernel.cpp gpu/poller.cpp gpu/promise_check.cpp)
 else()
   target_sources(runnel_objects PRIVATE gpu/absent.cpp)
 endif()

@@ -31,6 +31,8 @@ class Stream {
   /// If this throws, the command has not run, though the work of a ForeignCall may have, and then
   /// counts as for open_to_foreign_work(). It never throws for a NoOperation.
   virtual void enqueue(Command& command) = 0;
+  /// As wait() and then enqueue() for a Copy, if it has a quicker way; otherwise it returns false.
+  virtual bool copy_right_behind(Event /*event*/, const Command& /*copy*/) { return false; }
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
   /// as part of the next command, which must be a NoOperation.
   virtual NativeStream open_to_foreign_work() { return nullptr; }

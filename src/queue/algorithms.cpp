@@ -91,6 +91,12 @@ Teams segment_teams(const RawArray& results, const RawArray& offsets) {
   return {.count = results.size(), .size = results.size() >= 4096 ? 64 : 0};
 }
 
+void refuse_size(Operation operation, Index size, Index most) {
+  throw_error(ErrorCode::unsupported,
+              "{}: there are {} elements, and this GPU's library takes {} at most; work in slices",
+              name_of(operation), size, most);
+}
+
 void check_algorithm(Operation operation, Device device, bool has_host_code, bool has_gpu_code) {
   check_may_submit(operation);
   check_code(operation, device, backend_of(device), has_host_code, has_gpu_code);

@@ -37,8 +37,20 @@ void Sink::order_after(Event event) {
   poll_done(waits_.add(event));
 }
 
+bool Sink::try_copy_right_behind(const Work& work) {
+  if (work.failed || work.observed || work.route != Work::Route::any_thread) return false;
+  std::optional<Event> only;
+  for (const Dependency& dependency : work.dependencies) {
+    if (is_ordered_after(dependency.event)) continue;
+    if (only && !same_event(*only, dependency.event)) return false;
+    only = dependency.event;
+  }
+  return only && stream_->copy_right_behind(*only, work);
+}
+
 void Sink::launch(Work& work) noexcept {
   try {
+    if (work.is<Copy>() && try_copy_right_behind(work)) return;
     // Failed work waits too, since what follows it relies on it for order.
     for (const Dependency& dependency : work.dependencies) order_after(dependency.event);
     if (work.observed) [[unlikely]] {

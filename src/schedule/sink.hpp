@@ -55,6 +55,8 @@ class Sink {
   [[nodiscard]] bool keeps_work() const { return keeps_work_; }
 
  private:
+  bool try_copy_right_behind(const Work& work);
+
   Timeline& timeline_;
   const std::unique_ptr<Stream> stream_;
   const bool keeps_work_;

@@ -161,6 +161,27 @@ TEST_F(Conformance, AStreamWaitsForAnyCommandOfAnother) {
   }
 }
 
+TEST_F(Conformance, ASmallCopyRightBehindAnotherStreamKeepsItsPlaceInItsOwn) {
+  const Track first = make_track();
+  const Track second = make_track();
+  for (int next = 0; next < 30; ++next) {
+    zero(first).wait();
+    const rn::Event written = append(first, 1, 4000);
+    TestCommand& copy = command_on(second, Copy{values + count, values, bytes});
+    if (!second.stream.copy_right_behind(written, copy)) {
+      second.stream.wait(written);
+      second.stream.enqueue(copy);
+    }
+    second.timeline.release(number_of(copy.event));
+    // What is waited for may be the copy, or a kernel or something else behind it.
+    if (next % 3 == 0) expect_all(values + count, copy.event, 1);
+    if (next % 3 == 1)
+      expect_all(values + count, send(second, kernel_on(second, {values + count, 2})), 12);
+    if (next % 3 == 2)
+      expect_all(values + count, send(second, command_on(second, NoOperation{})), 1);
+  }
+}
+
 TEST_F(Conformance, OnlyAStreamOnTheCpuKeepsAndRetiresItsCommands) {
   zero(make_track()).wait();
   EXPECT_EQ(commands.back().retired, backend.runs_on_cpu());

@@ -27,6 +27,7 @@ RUNNEL_API void check_sort(const RawArray& keys, const RawArray& values);
 /// Throws unless the device can run an algorithm that has the code given.
 RUNNEL_API void check_algorithm(Operation operation, Device device, bool has_host_code,
                                 bool has_gpu_code);
+[[noreturn]] RUNNEL_API void refuse_size(Operation operation, Index size, Index most);
 RUNNEL_API void call_with_device_current(Device device, void (*call)(void*), void* context);
 RUNNEL_API Event submit_stream_task(const Queue& queue, const ErasedBody& erased,
                                     const LaunchOptions& options);

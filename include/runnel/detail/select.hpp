@@ -80,7 +80,7 @@ struct Select {
 
 #ifdef RUNNEL_GPU_COMPILER
   GpuError run_on_gpu(std::byte* scratch, std::size_t& bytes, NativeStream stream) const {
-    if (size() > most_cub_items) return RUNNEL_RUNTIME(ErrorNotSupported);
+    if (size() > most_cub_items) refuse_size(operation, size(), most_cub_items);
     const auto in = iterator_for<T>(from, scratch != nullptr);
     T* out = scratch != nullptr ? to.data() : nullptr;
     Index* kept = scratch != nullptr ? count.data() : nullptr;

@@ -57,7 +57,15 @@ void GpuStream::add_marker(NativeEvent event) {
   tail_marker_ = event;
 }
 
+void GpuStream::follow_tail() {
+  if (is_tail_elsewhere_ && timeline_.completed() < tail_.load(std::memory_order_relaxed)) {
+    context_.check(context_.api.wait_for_event(native(), tail_marker_), "ordering streams");
+  }
+  is_tail_elsewhere_ = false;
+}
+
 void GpuStream::mark_tail() {
+  follow_tail();
   last_launch_ = Footprint::none;
   const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
   if (tail_marked_ || timeline_.completed() >= tail) return;
@@ -122,6 +130,7 @@ void GpuStream::launch(const Command& command) {
   KernelLaunch launch(context_, command);
   equip(launch, command);
   const Guard guard(enqueue_mutex_);
+  follow_tail();
   context_.check(context_.api.launch(launch.shape(), native(), launch.may_overlap(last_launch_)),
                  "launching the kernel");
   last_launch_ = launch.footprint;
@@ -199,50 +208,9 @@ void GpuStream::shrink() noexcept {
   tail_marker_ = nullptr;
 }
 
-void GpuStream::wait_for_native(NativeEvent event) {
-  const Context::Scope scope(context_);
-  context_.check(context_.api.wait_for_event(open_to_foreign_work(), event),
-                 "waiting for the event");
-}
-
-void GpuStream::wait(Event event) {
-  auto& other = static_cast<GpuStream&>(*timeline_of(event)->source());
-  if (other.progress() >= number_of(event)) return;
-  const Context::Scope scope(context_);
-  other.make_wait(open_to_foreign_work(), number_of(event));
-}
-
-void GpuStream::make_wait(NativeStream waiter, std::uint64_t number) {
-  // This also keeps a marker's event from being recorded again before the wait is enqueued.
-  const Guard guard(enqueue_mutex_);
-  if (tail_ == number || !context_.limits().can_wait_for_values) mark_tail();
-  Marker marker{};
-  {
-    const Guard markers_guard(markers_lock_);
-    if (std::max(collected_, timeline_.completed()) >= number) return;
-    const auto found = std::partition_point(markers_.begin(), markers_.end(),
-                                            [&](const Marker& m) { return m.number < number; });
-    if (found != markers_.end()) marker = *found;
-  }
-  if (marker.number == number || !context_.limits().can_wait_for_values || progress_ == nullptr) {
-    context_.check(context_.api.wait_for_event(waiter, marker.event), "ordering streams");
-  } else {
-    // The kernel that will write the word is on its stream already, so this cannot deadlock.
-    context_.check(context_.api.wait_for_word(waiter, progress_on_gpu_, number),
-                   "ordering streams");
-  }
-}
-
-void GpuStream::follow(GpuStream& other) {
-  NativeStream waiter = open_to_foreign_work();
-  NativeStream leader = other.open_to_foreign_work();
-  context_.renew(join_event_);
-  context_.check(context_.api.record_event(join_event_, leader), "recording an event");
-  context_.check(context_.api.wait_for_event(waiter, join_event_), "ordering streams");
-}
-
 void GpuStream::launch_graph(NativeExecutable* graph, std::uint64_t last) {
   const Guard guard(enqueue_mutex_);
+  follow_tail();
   context_.check(context_.api.launch_graph(graph, native()), "launching a graph");
   last_launch_ = Footprint::none;
   set_tail(last);
@@ -265,16 +233,6 @@ void GpuStream::destroy_retired_graphs() {
     context_.api.destroy_executable(retired.graph);
     return true;
   });
-}
-
-void GpuStream::rejoin(GpuStream& leader, std::uint64_t last) noexcept {
-  try {
-    follow(leader);
-  } catch (const Error&) {
-    context_.lose(Status::illegal_state);  // The graph is running, and cannot be ordered.
-  }
-  const Guard guard(enqueue_mutex_);
-  set_tail(last);
 }
 
 }  // namespace runnel::detail

@@ -27,6 +27,7 @@ class GpuStream final : public Stream, public ProgressSource {
 
   void wait(Event event) override;
   void enqueue(Command& command) override;
+  bool copy_right_behind(Event event, const Command& command) override;
   NativeStream open_to_foreign_work() override;
   void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;
@@ -69,6 +70,7 @@ class GpuStream final : public Stream, public ProgressSource {
   void make_reduction_scratch();
   NativeEvent take_spare_event();
   void add_marker(NativeEvent event) RUNNEL_REQUIRES(enqueue_mutex_);
+  void follow_tail() RUNNEL_REQUIRES(enqueue_mutex_);
   void mark_tail() RUNNEL_REQUIRES(enqueue_mutex_);
   [[nodiscard]] bool relays_markers() const;
   NativeStream relay() RUNNEL_REQUIRES(enqueue_mutex_);
@@ -95,6 +97,8 @@ class GpuStream final : public Stream, public ProgressSource {
   NativeEvent tail_marker_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
   NativeStream relay_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
   NativeEvent relay_event_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
+  // The last command and its marker are on another native stream.
+  bool is_tail_elsewhere_ RUNNEL_GUARDED_BY(enqueue_mutex_) = false;
   // The native stream may have more than the commands up to the tail.
   bool opened_ RUNNEL_GUARDED_BY(enqueue_mutex_) = false;
   KernelLaunch::Footprint last_launch_ RUNNEL_GUARDED_BY(enqueue_mutex_) =

@@ -12,7 +12,6 @@
 #define hipErrorInvalidDeviceFunction cudaErrorInvalidDeviceFunction
 #define hipErrorMemoryAllocation cudaErrorMemoryAllocation
 #define hipErrorNotReady cudaErrorNotReady
-#define hipErrorNotSupported cudaErrorNotSupported
 #define hipGetErrorName cudaGetErrorName
 #define hipGetErrorString cudaGetErrorString
 #define hipGetLastError cudaGetLastError
@@ -25,10 +24,15 @@
 #define hipErrorNoBinaryForGpu cudaErrorNoKernelImageForDevice
 
 // A wavefront's lanes keep in step by themselves, and a warp's only when they are told to.
+#define HIP_SHUFFLE(name)                                               \
+  template <class Integer>                                              \
+  __device__ Integer name(Integer value, unsigned by, unsigned width) { \
+    return name##_sync(~0U, value, by, width);                          \
+  }
+HIP_SHUFFLE(__shfl)
+HIP_SHUFFLE(__shfl_up)
+HIP_SHUFFLE(__shfl_down)
+HIP_SHUFFLE(__shfl_xor)
 #define __ballot(condition) __ballot_sync(~0U, condition)
-#define __shfl(...) __shfl_sync(~0U, __VA_ARGS__)
-#define __shfl_up(...) __shfl_up_sync(~0U, __VA_ARGS__)
-#define __shfl_down(...) __shfl_down_sync(~0U, __VA_ARGS__)
-#define __shfl_xor(...) __shfl_xor_sync(~0U, __VA_ARGS__)
 #define __builtin_amdgcn_wave_barrier() __syncwarp()
 #define __builtin_amdgcn_fence(order, scope) static_cast<void>(0)
