@@ -243,6 +243,33 @@ TEST(Context, FailsWithARemedyDuringTheCallersCaptureAndWorksAfterIt) {
   EXPECT_NO_THROW(queue.task([](Task&) {}).wait());
 }
 
+// The task's own stream is made to wait for its stray work only once something follows it there.
+TEST(Context, HoldsBackWhateverFollowsOnItsQueue) {
+  using namespace std::chrono_literals;
+  load_kernels();
+  const auto stray = make_stream();
+  for (const bool has_second_task : {false, true}) {
+    const Queue queue;
+    const Flag open, result;
+    const auto cell = device_int(0);
+    queue.task(
+        [&](Task&) {
+          hold<<<1, 1, 0, stray.get()>>>(open.get());
+          store<<<1, 1, 0, stray.get()>>>(cell.get(), 2);
+        },
+        {.completion = Completion::context});
+    if (has_second_task) {
+      queue.task([&](Task& task) { load<<<1, 1, 0, task.stream()>>>(cell.get(), result.get()); },
+                 {.completion = Completion::context});
+    }
+    queue.depend_on(Queue().task([](Task&) {}, on_stream));
+    EXPECT_FALSE(queue.mark().wait_for(20ms));
+    *open.get() = 1;
+    queue.wait();
+    EXPECT_EQ(*result.get(), has_second_task ? 2 : 0);
+  }
+}
+
 TEST(Context, EndsOnItsStreamAloneAfterAPromise) {
   const Queue queue;
   const std::uint64_t before = context_fences();

@@ -142,7 +142,8 @@ void Fences::wait_for_context() {
   }
   if (context_end_ == nullptr) context_end_ = context_.make_event();
   context_.check(api.record_context(context_.native(), context_end_), fencing_the_context);
-  context_.check(api.wait_for_event(stream_, context_end_), fencing_the_context);
+  if (!defers_end_ || thrown_)
+    context_.check(api.wait_for_event(stream_, context_end_), fencing_the_context);
   has_end_ = true;
 }
 
@@ -181,11 +182,13 @@ void Fences::run_checked(ForeignCode& code) {
   thrown_ = std::make_exception_ptr(Error(ErrorCode::task_failed, *breach));
 }
 
-bool Fences::run(ForeignCode& code, NativeStream stream, std::optional<NativeEvent> start) {
+bool Fences::run(ForeignCode& code, NativeStream stream, std::optional<NativeEvent> start,
+                 bool defers_end) {
   context_.refuse_if_reset();
   const Completion completion = code.plan().completion;
   stream_ = stream;
   has_end_ = false;
+  defers_end_ = defers_end && completion == Completion::context;
   thrown_ = nullptr;
   if (!start && completion != Completion::stream) {
     context_.renew(own_start_);

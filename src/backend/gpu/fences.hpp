@@ -18,8 +18,10 @@ class Fences {
   explicit Fences(Context& context) : context_(context) {}
 
   /// `start`, if given, is an event for all that the stream has, or null if all that is done. The
-  /// code's work is fenced even if it throws. Returns whether that left an event for its end.
-  bool run(ForeignCode& code, NativeStream stream, std::optional<NativeEvent> start);
+  /// code's work is fenced even if it throws. Returns whether that left an event for its end. With
+  /// `defers_end`, it is then for the caller to make the stream wait for that event.
+  bool run(ForeignCode& code, NativeStream stream, std::optional<NativeEvent> start,
+           bool defers_end);
   /// Gives that event away, for a spare one or for null.
   NativeEvent trade_end(NativeEvent spare) { return std::exchange(context_end_, spare); }
 
@@ -42,7 +44,7 @@ class Fences {
   // Of the task that is running.
   NativeStream stream_ = nullptr;
   NativeEvent start_ = nullptr;
-  bool has_end_ = false;
+  bool has_end_ = false, defers_end_ = false;
   std::exception_ptr thrown_;
 };
 

@@ -65,7 +65,6 @@ void GpuStream::follow_tail() {
 }
 
 void GpuStream::mark_tail() {
-  follow_tail();
   last_launch_ = Footprint::none;
   const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
   if (tail_marked_ || timeline_.completed() >= tail) return;
@@ -91,7 +90,7 @@ NativeStream GpuStream::relay() {
 
 void GpuStream::set_tail(std::uint64_t number) {
   tail_.store(number, std::memory_order_release);
-  tail_marked_ = opened_ = false;
+  tail_marked_ = opened_ = is_tail_elsewhere_ = false;
   if (progress_ != nullptr) return;
   try {
     mark_tail();
@@ -99,6 +98,16 @@ void GpuStream::set_tail(std::uint64_t number) {
     // The work is on the stream, and there is now no way to learn of its end.
     context_.lose(Status::illegal_state);
   }
+}
+
+void GpuStream::set_tail_elsewhere(std::uint64_t number, NativeEvent marker) {
+  const Guard guard(markers_lock_);  // Without its marker, the tail would seem to have run.
+  markers_.push_back({number, marker});
+  tail_.store(number, std::memory_order_release);
+  tail_marker_ = marker;
+  tail_marked_ = is_tail_elsewhere_ = true;
+  opened_ = false;
+  last_launch_ = Footprint::none;
 }
 
 void GpuStream::make_reduction_scratch() {
@@ -138,6 +147,7 @@ void GpuStream::launch(const Command& command) {
 }
 
 void GpuStream::submit(const Command& command) {
+  follow_tail();
   mark_tail();
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     context_.check(context_.api.copy(copy->to, copy->from, copy->bytes, native()), "copying");
@@ -166,15 +176,19 @@ void GpuStream::enqueue(Command& command) {
 NativeStream GpuStream::open_to_foreign_work() {
   const Context::Scope scope(context_);
   const Guard guard(enqueue_mutex_);
+  follow_tail();
   mark_tail();
   opened_ = true;
   return native();
 }
 
 void GpuStream::call(ForeignCode& code, std::uint64_t number) {
+  // A fence of the context makes every stream wait for the task's start, and so this one too.
+  const bool fences_all = code.plan().completion == Completion::context && progress_ != nullptr;
   std::optional<NativeEvent> start;
   {
     const Guard guard(enqueue_mutex_);
+    if (!fences_all) follow_tail();
     mark_tail();
     // Under HIP, a thread that waited for a marker would block all who query it.
     if (progress_ != nullptr && !opened_) start = tail_marked_ ? tail_marker_ : nullptr;
@@ -183,8 +197,10 @@ void GpuStream::call(ForeignCode& code, std::uint64_t number) {
   may_be_captured_ = context_.api.events_need_their_stream && !relays_markers();
   const auto clear = [](std::atomic<bool>* flag) { *flag = false; };
   const std::unique_ptr<std::atomic<bool>, decltype(clear)> until_end(&may_be_captured_);
-  const bool has_end = fences_.run(code, native(), start);
+  const bool has_end = fences_.run(code, native(), start, fences_all);
   const Guard guard(enqueue_mutex_);
+  if (has_end && fences_all)
+    return set_tail_elsewhere(number, fences_.trade_end(take_spare_event()));
   set_tail(number);
   if (has_end && !tail_marked_) add_marker(fences_.trade_end(take_spare_event()));
 }

@@ -76,6 +76,7 @@ class GpuStream final : public Stream, public ProgressSource {
   NativeStream relay() RUNNEL_REQUIRES(enqueue_mutex_);
   Status query(const Marker& marker);
   void set_tail(std::uint64_t number) RUNNEL_REQUIRES(enqueue_mutex_);
+  void set_tail_elsewhere(std::uint64_t number, NativeEvent marker) RUNNEL_REQUIRES(enqueue_mutex_);
   void make_wait(NativeStream waiter, std::uint64_t number);
   [[nodiscard]] std::uint64_t progress() const;
   std::uint64_t collect_markers(std::uint64_t known, std::uint64_t wanted)
@@ -97,7 +98,7 @@ class GpuStream final : public Stream, public ProgressSource {
   NativeEvent tail_marker_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
   NativeStream relay_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
   NativeEvent relay_event_ RUNNEL_GUARDED_BY(enqueue_mutex_) = nullptr;
-  // The last command and its marker are on another native stream.
+  // The native stream does not wait yet for the last command, whose marker is on others.
   bool is_tail_elsewhere_ RUNNEL_GUARDED_BY(enqueue_mutex_) = false;
   // The native stream may have more than the commands up to the tail.
   bool opened_ RUNNEL_GUARDED_BY(enqueue_mutex_) = false;

@@ -84,18 +84,14 @@ bool GpuStream::copy_right_behind(Event event, const Command& command) {
       context_.lose(Status::illegal_state);
     }
   }
-  const Guard guard(enqueue_mutex_);
-  const Guard markers_guard(markers_lock_);  // Without its marker, the tail would seem to have run.
-  if (!is_sent) {
+  if (is_sent) {
+    const Guard guard(enqueue_mutex_);
+    set_tail_elsewhere(number_of(command.event), marker);
+  } else {
+    const Guard guard(markers_lock_);
     spare_events_.push_back(marker);
-    return false;
   }
-  markers_.push_back({number_of(command.event), marker});
-  tail_.store(number_of(command.event), std::memory_order_release);
-  tail_marker_ = marker;
-  tail_marked_ = is_tail_elsewhere_ = true;
-  last_launch_ = KernelLaunch::Footprint::none;
-  return true;
+  return is_sent;
 }
 
 }  // namespace runnel::detail
