@@ -46,5 +46,5 @@ if(RUNNEL_HIP_ON_CUDA)
   list(APPEND RUNNEL_USER_DEFINITIONS ihipStream_t=CUstream_st ihipEvent_t=CUevent_st
        $<$<COMPILE_LANGUAGE:CUDA>:__HIPCC__>)
   set(RUNNEL_USER_OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:-I${headers}>)
-  set(CMAKE_BUILD_RPATH "$ORIGIN")  # Where the library finds the mapped runtime.
+  set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")  # Where the library finds the mapped runtime.
 endif()

@@ -149,8 +149,8 @@ TEST(HipGraphs, AreFewAndRightWhileTheGpuIsFarBehind) {
       counter.steps_of_eight(replay, 40);
     }
     EXPECT_EQ(hip::count_calls("hipGraphLaunch"), hip::live_executables());
-    EXPECT_GE(hip::live_executables(), 4);
-    EXPECT_LE(hip::live_executables(), 8);
+    EXPECT_GE(hip::live_executables(), 8);
+    EXPECT_LE(hip::live_executables(), 16);
     hip::set_busy(false);
     EXPECT_EQ(counter.value.host_read()[0], counter.expected);
   });

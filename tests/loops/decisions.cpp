@@ -108,7 +108,11 @@ TEST(OnlyIf, IsDecidedAfreshInEachStepOfOneGraph) {
   };
   step();
   const std::uint64_t before = queue.device().counters().replayed_launches;
-  for (int round = 0; round < 20; ++round) replay(step);
+  for (int round = 0; round < 20; ++round) {
+    replay(step);
+    // Only so many launches of a graph may be pending there.
+    if (queue.device().kind() == rn::DeviceKind::hip) queue.wait();
+  }
   EXPECT_EQ(elements_of(values), std::vector(100, 7));
   if (queue.device().kind() == rn::DeviceKind::host) return;
   EXPECT_GE(queue.device().counters().replayed_launches - before, 30U);

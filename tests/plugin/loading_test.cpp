@@ -70,16 +70,32 @@ void compute_in_a_region() {
   EXPECT_EQ(heat.slice(99, 100).host_read()[0], 100);
 }
 
+// Kokkos's name for a device's memory, and its number for the kind of device.
+#ifdef RUNNEL_HIP
+#define SPACE "HIP"
+#define KIND "3"
+#else
+#define SPACE "Cuda"
+#define KIND "2"
+#endif
+
 TEST(KokkosToolDeathTest, SeesKernelsRegionsAllocationsAndCopies) {
   EXPECT_CONNECTOR_PRINTS(compute_in_a_region,
                           "^allocate Host heat 400\npush solve\n"
-                          "for warm 2000000\nend\n"
-                          "allocate Cuda heat 400\ncopy Cuda heat from Host heat 400\n"
-                          "reduce total 2000000\nend\nallocate Cuda total 8\nfree Cuda total\n"
-                          "for copy 2000000\nend\ncopy Cuda heat from Cuda heat 40\n"
-                          "for log 6000000\nend\nscan scan 2020000\nend\npop\n"
-                          "copy Host heat from Cuda heat 4\n"
-                          "free Cuda heat\nfree Host heat\nfinalize after 5 kernels\n$");
+                          "for warm " KIND
+                          "000000\nend\n"
+                          "allocate " SPACE " heat 400\ncopy " SPACE
+                          " heat from Host heat 400\n"
+                          "reduce total " KIND "000000\nend\nallocate " SPACE
+                          " total 8\nfree " SPACE
+                          " total\n"
+                          "for copy " KIND "000000\nend\ncopy " SPACE " heat from " SPACE
+                          " heat 40\n"
+                          "for log 6000000\nend\nscan scan " KIND
+                          "020000\nend\npop\n"
+                          "copy Host heat from " SPACE
+                          " heat 4\n"
+                          "free " SPACE " heat\nfree Host heat\nfinalize after 5 kernels\n$");
 }
 
 auto with_fences(const char* kind) {

@@ -51,7 +51,7 @@ std::string_view fences() {
 
 const char* name_of(const Space& space) {
   const std::string_view name = space.name;
-  require(name == "Host" || name == "Cuda", "a space that Kokkos has");
+  require(name == "Host" || name == "Cuda" || name == "HIP", "a space that Kokkos has");
   return space.name;
 }
 

@@ -23,6 +23,9 @@ struct Double {
 
 namespace {
 
+/// Such times are not tight, cover a task that does nothing, and keep kernels out of graphs.
+bool is_timed_by_events() { return default_device().kind() == DeviceKind::hip; }
+
 void expect_one_after_another(const Records& records) {
   Clock::time_point last_end;
   for (const ProfileRecord& record : records) {
@@ -52,7 +55,7 @@ TEST(Profiler, RecordsEachOperationBetweenItsStartAndItsFinish) {
     EXPECT_EQ(records[0].name + "," + records[1].name + "," + records[2].name, "first,,last");
     EXPECT_EQ(records[0].operation, Operation::single);
     EXPECT_EQ(records[0].device, queue.device());
-    EXPECT_TRUE(records[0].tight);
+    EXPECT_EQ(records[0].tight, !is_timed_by_events());
     EXPECT_LE(start, records[0].submitted);
     expect_one_after_another(records);
     EXPECT_EQ(profiler.dropped(), 0U);
@@ -72,7 +75,7 @@ TEST(Profiler, RecordsReplayedLaunches) {
   const Records records = profiler.finish();
   EXPECT_EQ(records.size(), 50U);
   expect_one_after_another(records);
-  if (queue.device().kind() == DeviceKind::host) return;
+  if (queue.device().kind() == DeviceKind::host || is_timed_by_events()) return;
   EXPECT_GT(queue.device().counters().replayed_launches, replayed);
 }
 
@@ -84,7 +87,8 @@ TEST(Profiler, MakesUpNoTimes) {
   queue.single(Nothing{}, {.name = "skipped"});
   const Records records = profiler.finish();
   for (const ProfileRecord& record : records) {
-    EXPECT_FALSE(record.on_device) << record.name;
+    EXPECT_EQ(record.on_device.has_value(), record.name == "idle" && is_timed_by_events())
+        << record.name;
     EXPECT_EQ(record.on_host.has_value(), record.name != "skipped") << record.name;
   }
   EXPECT_EQ(records.size(), 3U);

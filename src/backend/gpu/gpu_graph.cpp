@@ -11,7 +11,7 @@ namespace {
 
 GpuStream& stream_of(const GraphNode& node) { return static_cast<GpuStream&>(*node.stream); }
 
-constexpr std::size_t most_executables = 4;
+constexpr std::size_t most_executables = 8;
 
 }  // namespace
 

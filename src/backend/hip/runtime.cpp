@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "core/process.hpp"
+#include "runnel/detail/interruption.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -19,6 +20,10 @@ struct HipLibrary {
   void* handle;
   std::string error;
 };
+
+/// The program's destructors may have given the helper threads more to do. HIP does not survive a
+/// call that meets its own teardown, which follows this library's.
+[[gnu::destructor]] void finish_before_teardown() { finish_runnable_work(); }
 
 }  // namespace
 

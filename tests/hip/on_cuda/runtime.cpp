@@ -19,6 +19,8 @@ using namespace nvidia;
 
 namespace {
 
+constexpr int most_shared_bytes = 64 << 10;  // As on an MI300.
+
 hipError_t to_hip(cudaError_t error) { return static_cast<hipError_t>(error); }
 cudaGraph_t to_cuda(hipGraph_t graph) { return reinterpret_cast<cudaGraph_t>(graph); }
 cudaGraphExec_t to_cuda(hipGraphExec_t graph) { return reinterpret_cast<cudaGraphExec_t>(graph); }
@@ -69,7 +71,8 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
     case hipDeviceAttributeMultiprocessorCount:
       return get(cudaDevAttrMultiProcessorCount);
     case hipDeviceAttributeMaxSharedMemoryPerBlock:
-      return get(cudaDevAttrMaxSharedMemoryPerBlock);
+      *value = most_shared_bytes;
+      return hipSuccess;
     case hipDeviceAttributeConcurrentManagedAccess:
       return get(cudaDevAttrConcurrentManagedAccess);
     case hipDeviceAttributeIntegrated:
@@ -171,7 +174,10 @@ hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kerne
   const cudaError_t error = cudaFuncGetAttributes(&found, kernel);
   attributes->maxThreadsPerBlock = found.maxThreadsPerBlock;
   attributes->sharedSizeBytes = found.sharedSizeBytes;
-  return to_hip(error);
+  if (error != cudaSuccess) return to_hip(error);
+  // HIP gives a kernel all that unasked.
+  return to_hip(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     most_shared_bytes - static_cast<int>(found.sharedSizeBytes)));
 }
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel, int block,
                                                         size_t shared) {
