@@ -79,7 +79,7 @@ GpuGraph::Executable& GpuGraph::take_executable() {
     const Context::RelaxedScope scope(context_);
     leader_.retire_graph(worn.native, worn.last);
   }
-  std::ranges::rotate(executables_, executables_.begin() + 1);
+  std::rotate(executables_.begin(), executables_.begin() + 1, executables_.end());
   return executables_.back();
 }
 

@@ -194,8 +194,8 @@ void GpuStream::call(ForeignCode& code, std::uint64_t number) {
     if (progress_ != nullptr && !opened_) start = tail_marked_ ? tail_marker_ : nullptr;
     opened_ = true;
   }
-  may_be_captured_ = context_.api.events_need_their_stream && !relays_markers();
-  const auto clear = [](std::atomic<bool>* flag) { *flag = false; };
+  if (context_.api.events_need_their_stream && !relays_markers()) may_be_captured_ = true;
+  const auto clear = [](std::atomic<bool>* flag) { flag->store(false, std::memory_order_release); };
   const std::unique_ptr<std::atomic<bool>, decltype(clear)> until_end(&may_be_captured_);
   const bool has_end = fences_.run(code, native(), start, fences_all);
   const Guard guard(enqueue_mutex_);

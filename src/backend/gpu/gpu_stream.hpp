@@ -113,8 +113,8 @@ class GpuStream final : public Stream, public ProgressSource {
   std::atomic<NativeStream> native_ = nullptr;
   std::atomic<std::uint64_t> tail_ = 0;  // The last number on the native stream.
   std::atomic<unsigned> polls_ = 0;
-  std::atomic<bool> may_be_captured_ =
-      false;  // A task's body has the stream, and queries mind that.
+  // A task's body has the stream, and a query would spoil its capture.
+  std::atomic<bool> may_be_captured_ = false;
 
   // Taken after enqueue_mutex_, or alone to poll. Held across driver queries.
   SpinLock markers_lock_;
