@@ -29,21 +29,33 @@ void** list_addresses(void** list, Arguments&... arguments) {
   return list;
 }
 
-/// What a loop on the CPU calls. g++ cannot vectorise a loop that checks whether its views are
-/// bound, so it gets a copy of the body in which it can see that they are. Clang needs none.
+/// What a loop on the CPU calls.
 template <class Body>
-[[gnu::flatten]] inline decltype(auto) for_loop(const Body& body) {
+struct InLoop {
+  explicit InLoop(const Body& original) : body(original) {}
+
+  const Body& body;
+};
+
 #if defined(__OPTIMIZE__) && !defined(__clang__)
-  if constexpr (std::is_nothrow_copy_constructible_v<Body> && sizeof(Body) <= 2048) {
-    struct Copying {
-      Copying() { copying_into_loop = true; }
-      ~Copying() { copying_into_loop = false; }
-    } const copying;
-    return Body(body);
-  } else
+/// g++ cannot vectorise a loop that checks whether its views are bound, or whose stores might
+/// change them. So it gets a copy of the body, in which it can see that neither is so.
+template <class Body>
+requires(std::is_nothrow_copy_constructible_v<Body> && sizeof(Body) <= 2048) struct InLoop<Body> {
+  struct Copying {
+    Copying() { copying_for_loop = true; }
+    ~Copying() { copying_for_loop = false; }
+  };
+
+  [[gnu::flatten]] explicit InLoop(const Body& original) : body(original) {
+    copying_for_loop = false;
+  }
+  [[gnu::flatten]] ~InLoop() { copying_for_loop = true; }
+
+  const Copying copying;  // It is made before the body, and destroyed after it.
+  const Body body;
+};
 #endif
-    return body;
-}
 
 template <class Body>
 struct HostTaskPayload {
@@ -89,8 +101,9 @@ struct LoopPayload {
   }
   static void run_range(const void* payload, Index first, Index past) {
     const auto& self = *static_cast<const LoopPayload*>(payload);
-    const Body& own = for_loop(self.body);
-    for_each_point(self.domain, first, past, [&own](const auto& point) { call_at(own, point); });
+    const InLoop<Body> own(self.body);
+    for_each_point(self.domain, first, past,
+                   [&own](const auto& point) { call_at(own.body, point); });
   }
 #ifdef RUNNEL_GPU_COMPILER
   static auto kernel() { return &loop_kernel<Domain, Body>; }
@@ -131,7 +144,8 @@ struct ReducePayload {
     alignas(T) std::byte storage[most_slices * sizeof(T)];
     T* const partials = reinterpret_cast<T*>(storage);
     host_loop(slices, [&](Index first, Index past) {
-      const Body& own = for_loop(body);
+      const InLoop<Body> held(body);
+      const Body& own = held.body;
       for (Index slice = first; slice < past; ++slice) {
         T total = widen_to<T>(call_at(own, domain(start_of(slice))));
         for_each_point(domain, start_of(slice) + 1, start_of(slice + 1), [&](const auto& point) {

@@ -29,8 +29,8 @@ class Capture;
 /// Not null while this thread copies a body to find its views.
 RUNNEL_API extern __thread Capture* current_capture;
 
-/// True while this thread copies a loop's body, whose views are bound, in order to run it.
-RUNNEL_LOCAL inline thread_local bool copying_into_loop = false;
+/// True while this thread makes or destroys the copy of a body that a loop runs; see InLoop.
+RUNNEL_LOCAL inline thread_local bool copying_for_loop = false;
 
 /// Each view with a state holds a reference to it, and reports itself while a body is captured.
 RUNNEL_API void view_created(RawView& view, Capture* capture);
@@ -74,7 +74,7 @@ struct RawView {
     is_in_loop = other.is_in_loop;
     shape_bytes = other.shape_bytes;
 #ifndef RUNNEL_ON_GPU
-    if (__builtin_constant_p(copying_into_loop) && copying_into_loop) {
+    if (__builtin_constant_p(copying_for_loop) && copying_for_loop) {
       is_in_loop = 1;
       state = nullptr;
     }
@@ -83,7 +83,12 @@ struct RawView {
   }
   RUNNEL_FN void release() {
 #ifndef RUNNEL_ON_GPU
-    if (state != nullptr) count_destroyed();
+    if (__builtin_constant_p(copying_for_loop) && copying_for_loop) {
+      if (state != nullptr) drop(state);
+      copying_for_loop = true;  // So that the next view still finds a constant.
+    } else if (state != nullptr) {
+      count_destroyed();
+    }
 #endif
   }
 
@@ -95,6 +100,11 @@ struct RawView {
   [[gnu::noinline]] void count_destroyed() noexcept {
     if (current_capture != nullptr || !state->try_change(-1))
       view_destroyed(*this, current_capture);
+  }
+  /// As that, but it shows no view's address to code that the compiler cannot see.
+  [[gnu::noinline]] static void drop(ReferenceCount* state) noexcept {
+    RawView last;
+    last.state = state;
   }
 };
 

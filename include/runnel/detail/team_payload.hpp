@@ -65,7 +65,8 @@ struct LoopPayload<Domain, Body> {
 
   static void run_seat(const void* context, const TeamSeat& seat, Index first, Index past) {
     const Run& all = *static_cast<const Run*>(context);
-    const Body& own = for_loop(all.body);
+    const InLoop<Body> held(all.body);
+    const Body& own = held.body;
     for (Index index = first; index < past; ++index) {
       const Team team(seat, index, all.count);
       own(team);
