@@ -64,6 +64,11 @@ void copy_runs(RunPlaces to, RunPlaces from, const ListedRuns& list, Index first
     std::byte* const target = to.base + to.listed[i] * to.step;
     std::byte* const source = from.base + from.listed[i] * from.step;
     const Index length = starts[i + 1] - starts[i];
+    // Runs lie too far apart for the processor to fetch them unasked.
+    if (constexpr Index ahead = 24; i + ahead < past - first) {
+      __builtin_prefetch(to.base + to.listed[i + ahead] * to.step, 1);
+      __builtin_prefetch(from.base + from.listed[i + ahead] * from.step);
+    }
     if (is_dense && length * bytes <= 32 && bytes % 8 == 0) {
       // The ends of a grid's lines are so short that a call would take longer.
       for (Index at = 0; at < 32; at += 8) {
