@@ -142,6 +142,18 @@ TEST_P(Order, ABodysCapturesAreGoneOnceItsEventIsDone) {
   EXPECT_EQ(captured.use_count(), 1);
 }
 
+TEST(HostLoop, DestroysEachCopyThatItMakesOfItsBody) {
+  const rn::Queue queue(rn::Device{});
+  const rn::Array<std::uint8_t> bytes(100'000);
+  const auto captured = std::make_shared<std::uint8_t>(7);
+  queue.parallel_for(bytes.size(),
+                     [to = bytes.write(), captured](rn::Index i) { to[i] = *captured; });
+  queue.wait();
+  EXPECT_EQ(captured.use_count(), 1);
+  const auto values = bytes.host_read();
+  EXPECT_EQ(std::ranges::count(values, 7), bytes.size());
+}
+
 TEST(InOrder, EmptyOperationsKeepTheirPlace) {
   const rn::Queue queue;
   const Words none(0);
