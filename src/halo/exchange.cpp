@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "core/internal.hpp"
 #include "core/polling_thread.hpp"
 #include "halo/halo_state.hpp"
 #include "halo/packing.hpp"
@@ -18,6 +19,10 @@ Event restage(const Queue& queue, const RawArray& array, Access access, std::byt
   const PackedField field{.view = array.view(access), .bytes = bytes, .alignment = bytes & -bytes};
   return queue.parallel_for(array.size(), Restage{field, staging, access == Access::read ? 1 : 0},
                             options);
+}
+
+bool suits_blocks(const Queue& queue, const CellList& cells = {}) {
+  return is_host(queue.device()) && cells.listed.size() == 0;
 }
 
 }  // namespace
@@ -91,15 +96,18 @@ void HaloState::fill_ghosts(const Round& round, std::string_view name, const Eve
   if (round.cell_words == 0) return;
   const Routes& routes = round.call.routes;
   Event& end = round.call.buffers->ends.front();
-  const auto launch = [&](const auto& body) {
-    end = routes.parties.front().queue.parallel_for(routes.owners.size(), body,
-                                                    {name, joined(after, end)});
-  };
+  const Queue& queue = routes.parties.front().queue;
+  const Index count = routes.owners.size();
+  const LaunchOptions options{name, joined(after, end)};
   const PackedFields from = round.owned(0, Access::read), to = round.ghosts(0, Access::overwrite);
-  if (round.is_words(from)) {
-    launch(FillGhostWord{from.fields[0].view, to.fields[0].view, routes.owners.read()});
+  const auto owners = routes.owners.read();
+  if (suits_blocks(queue)) {
+    end = launch_in_blocks(queue, count, FillGhost{from, to, owners}, options);
+  } else if (round.is_words(from)) {
+    end = queue.parallel_for(count, FillGhostWord{from.fields[0].view, to.fields[0].view, owners},
+                             options);
   } else {
-    launch(FillGhost{from, to, routes.owners.read()});
+    end = queue.parallel_for(count, FillGhost{from, to, owners}, options);
   }
 }
 
@@ -125,12 +133,18 @@ void HaloState::pack(const Round& round, std::string_view name, const Events& af
     };
     const auto own = round.cells(site_buffer, given).overwrite();
     const Index place = put.run.first - first_remote_cell;
-    const Event packed =
-        round.is_words(from, put)
-            ? launch(PackWords{
-                  from.fields[0].view, points, {own, place >= 0 ? send_buffer + place : nullptr}})
-            : launch(Pack{
-                  from, points, {put.listed.read(), put.run.first, own, given.first, send_buffer}});
+    const auto any_cells = [&] {
+      return Pack{from, points, {put.listed.read(), put.run.first, own, given.first, send_buffer}};
+    };
+    Event packed;
+    if (suits_blocks(party.queue, put)) {
+      packed = launch_in_blocks(party.queue, given.length, any_cells(), options);
+    } else if (round.is_words(from, put)) {
+      packed = launch(PackWords{
+          from.fields[0].view, points, {own, place >= 0 ? send_buffer + place : nullptr}});
+    } else {
+      packed = launch(any_cells());
+    }
     if (transport_) buffers.packed.push_back(packed);
   }
 }
@@ -232,7 +246,10 @@ void HaloState::unpack(const Round& round, std::string_view name, Event arrived)
       launch(sums.targets.size(), AddUp{round.owned(k, Access::write), cells(), sums.starts.read(),
                                         sums.targets.read()});
     } else if (const PackedFields to = round.ghosts(k, Access::overwrite);
-               !round.is_words(to, taken)) {
+               suits_blocks(party.queue, taken)) {
+      ends[site] = launch_in_blocks(party.queue, taken.run.length, Unpack{to, cells()},
+                                    {name, {ends[site], arrived}});
+    } else if (!round.is_words(to, taken)) {
       launch(taken.run.length, Unpack{to, cells()});
     } else if (const Index place = taken.run.first - first_remote_cell; place >= 0) {
       launch(taken.run.length, UnpackWords{to.fields[0].view, {{}, receive_buffer + place}});

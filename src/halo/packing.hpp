@@ -195,6 +195,12 @@ struct FillGhostWord {
   View<const LocalIndex> owners;
 };
 
+/// Does what a loop of Pack, Unpack or FillGhost does, a block of points and one array at a time,
+/// which suits a CPU. The queue is the host's, and the cells are consecutive.
+template <class Body>
+Event launch_in_blocks(const Queue& queue, Index points, const Body& body,
+                       const LaunchOptions& options);
+
 struct AddUp {
   RUNNEL_FN void operator()(Index shared) const {
     for (const PackedField& field : to.fields) {

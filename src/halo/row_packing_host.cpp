@@ -1,18 +1,13 @@
 #include <algorithm>
 
+#include "halo/host_rows.hpp"
 #include "halo/row_packing.hpp"
 
 namespace runnel::detail {
 namespace {
 
-constexpr Index block_runs = 2048;
-
-/// One end of a copy of consecutive runs.
-struct RunPlaces {
-  std::byte* base;
-  Index step;
-  const Index* listed;  ///< The first row or cell of each run. If null, they are 0, 1, 2 and so on.
-};
+/// Where there are runs, it lists the first row or cell of each.
+using RunPlaces = RowPlaces<Index>;
 
 RunPlaces places_in_array(const Column& column, const RawView& view, const ListedRuns& list,
                           Index run) {
@@ -27,30 +22,6 @@ RunPlaces places_in_buffer(const Column& column, Index cell_bytes, const std::by
     return {cells + list.first_cell(run) * cell_bytes, cell_bytes, nullptr};
   const Index shift = list.first_cell(run) - list.starts[run];
   return {cells + shift * cell_bytes, cell_bytes, list.starts.data() + run};
-}
-
-/// With `Bytes` known, each copy is a few instructions.
-template <Index Bytes>
-void copy_single_rows(RunPlaces to, RunPlaces from, Index count, Index bytes) {
-  for (Index i = 0; i < count; ++i) {
-    std::memcpy(to.base + (to.listed != nullptr ? to.listed[i] : i) * to.step,
-                from.base + (from.listed != nullptr ? from.listed[i] : i) * from.step,
-                Bytes > 0 ? Bytes : bytes);
-  }
-}
-
-template <std::size_t... Quarters>
-constexpr auto list_row_copiers(std::index_sequence<Quarters...> /*all*/) {
-  return std::array{copy_single_rows<4 * Quarters>...};
-}
-
-void copy_rows(RunPlaces to, RunPlaces from, Index count, Index bytes) {
-  static constexpr auto copiers = list_row_copiers(std::make_index_sequence<17>());
-  if (to.listed == nullptr && from.listed == nullptr && to.step == bytes && from.step == bytes) {
-    std::memcpy(to.base, from.base, count * bytes);
-  } else {
-    copiers.at(bytes % 4 == 0 ? bytes / 4 : 0)(to, from, count, bytes);
-  }
 }
 
 /// Copies a column of runs `first` up to `past` of the list.
@@ -77,14 +48,14 @@ void copy_runs(RunPlaces to, RunPlaces from, const ListedRuns& list, Index first
     } else if (is_dense) {
       std::memcpy(target, source, length * bytes);
     } else {
-      copy_rows({target, to.step, nullptr}, {source, from.step, nullptr}, length, bytes);
+      copy_rows<Index>({target, to.step}, {source, from.step}, length, bytes);
     }
   }
 }
 
 struct PackBlock {
   void operator()(Index block) const {
-    const Index first = block * block_runs, past = std::min(first + block_runs, runs);
+    const Index first = block * rows_in_block, past = std::min(first + rows_in_block, runs);
     const Stretch own = rows.sent.own;
     pack(first, std::min(past, own.first));
     pack(std::max(first, own.first) + own.length, past + own.length);
@@ -105,7 +76,7 @@ struct PackBlock {
 
 struct UnpackBlock {
   void operator()(Index block) const {
-    const Index first = block * block_runs, past = std::min(first + block_runs, runs);
+    const Index first = block * rows_in_block, past = std::min(first + rows_in_block, runs);
     const Stretch own = rows.received.own;
     unpack(first, std::min(past, own.first), false);
     unpack(std::max(first, own.first), std::min(past, own.first + own.length), true);
@@ -127,8 +98,6 @@ struct UnpackBlock {
   UnpackRows rows;
   Index runs;
 };
-
-Index blocks_for(Index runs) { return (runs + block_runs - 1) / block_runs; }
 
 }  // namespace
 

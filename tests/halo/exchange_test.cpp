@@ -106,6 +106,52 @@ TEST(HaloExchange, UpdateCopiesOwnersToGhostsInArraysOfAnyTypes) {
   });
 }
 
+// The host copies a few thousand points at a time, with a loop for each size up to 64 bytes.
+TEST(HaloExchange, UpdatesThousandsOfGhostsOfAnySize) {
+  constexpr Index owned = 10'000, ghosts = owned / 2;
+  Points reached;
+  for (Index point = 0; point < 2 * owned; ++point)
+    reached.push_back((point | 1) + (point < owned ? owned : -owned));
+  const HaloPlan plan(Partition<>({Box<>(0, owned), Box<>(owned, 2 * owned)}),
+                      pointers(Field(Array<Index>(reached))), {.bytes_per_point = 128});
+  for (const Index width : {1, 3, 8, 12, 64, 100}) {
+    Values<char> before(2), after(2);
+    for (const int piece : {0, 1}) {
+      for (Index at = 0; at < (owned + ghosts) * width; ++at)
+        before[piece].push_back(char(at % 127 + piece));
+    }
+    for (const int piece : {0, 1}) {
+      after[piece] = before[piece];
+      for (Index ghost = 0; ghost < ghosts; ++ghost) {
+        std::copy_n(&before[1 - piece][(2 * ghost + 1) * width], width,
+                    &after[piece][(owned + ghost) * width]);
+      }
+    }
+    const auto rows_of = [&](const std::vector<char>& values) {
+      const Array<char, 2> rows({std::ssize(values) / width, width});
+      const auto open = rows.host_write();
+      std::ranges::copy(values, open.begin());
+      return rows;
+    };
+    const std::vector by_piece = {rows_of(before[0]), rows_of(before[1])};
+    plan.update(by_piece);
+    EXPECT_TRUE(to_vector(by_piece[0].flat()) == after[0]) << width << " bytes";
+    EXPECT_TRUE(to_vector(by_piece[1].flat()) == after[1]) << width << " bytes";
+
+    const auto grouped = [&](const Values<char>& parts) {
+      std::vector<char> all;
+      for (const auto& part : parts)
+        all.insert(all.end(), part.begin(), part.begin() + owned * width);
+      for (const auto& part : parts)
+        all.insert(all.end(), part.begin() + owned * width, part.end());
+      return all;
+    };
+    const Array<char, 2> by_group = rows_of(grouped(before));
+    plan.update(by_group);
+    EXPECT_TRUE(to_vector(by_group.flat()) == grouped(after)) << width << " bytes";
+  }
+}
+
 TEST(HaloExchange, AccumulateAddsByAscendingPieceToTheLastBit) {
   for_random_plans([](Model& model, const HaloPlan& plan) {
     const auto real = [&] { return std::ldexp(model.below(2001) - 1000, model.below(80)) / 3; };
