@@ -34,6 +34,9 @@ class Transfer final : public Work {
       route = Route::worker;
       waits_on_host = true;
     }
+    may_be_passenger = source && is_host(target.device()) && !is_host(source->device()) &&
+                       !target.replica.is_borrowed() && route == Route::any_thread && !observed &&
+                       bytes() <= Passenger::most_bytes;
     has_own_preparation = true;
     memory.add(target.replica, &to_, target.offset(), elements == target.array.size(),
                dependencies);
@@ -106,12 +109,12 @@ class Transfer final : public Work {
            backend_of(mover()).copy_may_block(side.replica.block()->memory);
   }
 
-  void make_ready(const Side& side) const {
+  void make_ready(const Side& side) {
     // The mover's own stream notices if it has been reset.
     const bool is_shared = !side.replica.is_borrowed() && side.replica.pool()->is_shared();
     if (side.device() != mover() || is_shared) side.replica.check_not_reset();
     if (source_ && is_host(side.device()) && !is_host(mover()) && !side.replica.is_borrowed()) {
-      Pool::pin(*side.replica.block()->slab, backend_of(mover()), false);
+      may_be_passenger &= Pool::pin(*side.replica.block()->slab, backend_of(mover()), false);
     }
   }
 

@@ -33,6 +33,8 @@ class Stream {
   virtual void enqueue(Command& command) = 0;
   /// As wait() and then enqueue() for a Copy, if it has a quicker way; otherwise it returns false.
   virtual bool copy_right_behind(Event /*event*/, const Command& /*copy*/) { return false; }
+  /// Whether its next command may be a Passenger.
+  [[nodiscard]] virtual bool can_be_passenger() { return false; }
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
   /// as part of the next command, which must be a NoOperation.
   virtual NativeStream open_to_foreign_work() { return nullptr; }
@@ -55,11 +57,23 @@ struct StreamOptions {
   Priority priority = Priority::normal;
 };
 
+/// A small copy to pinned memory that is made inside another stream's graph. That spares the host's
+/// read of a result the wait between two streams, and the start of a copy engine.
+struct Passenger {
+  static constexpr std::size_t most_bytes = 256;
+
+  const Command* copy;
+  Stream* stream;  ///< The copy's own.
+};
+
 struct GraphNode {
   Command* command;  ///< A Kernel.
   Stream* stream;
   /// The earlier nodes that it follows. With theirs, they include the last on the same stream.
   std::span<const std::uint32_t> after;
+  /// If there is one, the node makes that copy and does not run the command. A graph has one at
+  /// most.
+  const Passenger* passenger = nullptr;
 };
 
 /// A set of kernels that is enqueued for less than the sum of its parts.

@@ -87,6 +87,39 @@ void Batch::flush(SentWork& sent) noexcept {
   send_all(sent);
 }
 
+/// The place of the last kernel that the copy must follow, if it needs nothing but these kernels.
+std::optional<std::size_t> Batch::place_for(const Work& copy) {
+  const auto is_observed = [](const auto& node) { return node.work->observed; };
+  if (gathered_.members.size() != 1 || std::ranges::any_of(gathered_.nodes, is_observed)) return {};
+  const Member& member = gathered_.members[0];
+  std::uint64_t last = 0;
+  for (const Dependency& dependency : copy.dependencies) {
+    if (timeline_of(dependency.event) == &member.sink->timeline()) {
+      last = std::max(last, number_of(dependency.event));
+    } else if (!has_reached(Stage::done, dependency.event)) {
+      return {};
+    }
+  }
+  if (last < member.first_number) return {};
+  return last - member.first_number;
+}
+
+bool Batch::flush_with(Sink& sink, Work& copy, SentWork& sent) noexcept {
+  const Guard guard(mutex_);
+  if (const auto place = place_for(copy); place && sink.stream().can_be_passenger()) {
+    await_helper();
+    const Guard sending(sending_);
+    finish_passed(sent);
+    has_met_shapes_.store(true, std::memory_order_relaxed);
+    if (!copy.check_failure() && sender_.send_with(gathered_, {&copy, &sink.stream()}, *place)) {
+      end_gathering(sent);
+      return true;
+    }
+  }
+  send_all(sent);
+  return false;
+}
+
 void Batch::send(const GatheredKernels& kernels) noexcept {
   if (kernels.nodes.size() > 1) has_met_shapes_.store(true, std::memory_order_relaxed);
   sender_.send(kernels);
@@ -153,6 +186,10 @@ void Batch::send_all(SentWork& sent) noexcept {
     finish_passed(sent);
     send(gathered_);
   }
+  end_gathering(sent);
+}
+
+void Batch::end_gathering(SentWork& sent) noexcept {
   // From here on, the lanes' owners may use their sinks without the mutex.
   for (const Member& member : gathered_.members) member.sink->timeline().set_gatherer(nullptr);
   empty_into(gathered_, sent);

@@ -20,6 +20,8 @@ class Batch final : public Gatherer {
     SentWork sent;
     flush(sent);
   }
+  /// As flush(). Returns true if the copy, which is its sink's next work, went out as a Passenger.
+  bool flush_with(Sink& sink, Work& copy, SentWork& sent) noexcept;
   /// For the thread that adds. Sets the kernels aside for a helper's send_passed(), or else sends
   /// them and returns false. If no helper comes, the next call of this or of flush() sends them.
   /// Only those calls retire them, since their views are cheapest to drop where they were made.
@@ -39,7 +41,9 @@ class Batch final : public Gatherer {
   Member* member_for(const Timeline* timeline) RUNNEL_REQUIRES(mutex_);
   bool would_delay_others(const Sink& sink, const Work& work) RUNNEL_REQUIRES(mutex_);
   void add_node(Member& member, Work& work) RUNNEL_REQUIRES(mutex_);
+  std::optional<std::size_t> place_for(const Work& copy) RUNNEL_REQUIRES(mutex_);
   void send_all(SentWork& sent) noexcept RUNNEL_REQUIRES(mutex_);
+  void end_gathering(SentWork& sent) noexcept RUNNEL_REQUIRES(mutex_);
   void send(const GatheredKernels& kernels) noexcept RUNNEL_REQUIRES(sending_);
   void finish_passed(SentWork& sent) noexcept RUNNEL_REQUIRES(sending_);
   void empty_into(GatheredKernels& kernels, SentWork& sent) const;

@@ -38,13 +38,18 @@ class BatchSender {
   /// Sends them as one graph if it has seen that shape lately, or else in chains or one by one, and
   /// releases their numbers.
   void send(const GatheredKernels& kernels) noexcept;
+  /// The same for one lane's kernels, with the passenger after the one at `place`. Returns false,
+  /// and has sent nothing, unless it has a graph of that shape.
+  bool send_with(const GatheredKernels& kernels, const Passenger& passenger,
+                 std::size_t place) noexcept;
   GraphCache& graphs() { return graphs_; }
 
  private:
   using Nodes = std::span<const GatheredKernels::Node>;
   enum class Match { same_shape, any_chain };
 
-  Graph* find_graph(const GatheredKernels& all, Nodes nodes, Match match);
+  void list_nodes(const GatheredKernels& all, Nodes nodes);
+  /// These are the nodes that were listed last.
   bool send_as_graph(const GatheredKernels& all, Nodes nodes, Match match);
 
   Backend& backend_;

@@ -207,8 +207,14 @@ void Lane::drive(Owner as, Own own) noexcept {
         step.event = work->prepare();
         waits_for_memory_.store(timeline_of(step.event) != nullptr, std::memory_order_relaxed);
         if (timeline_of(step.event) == nullptr) break;
-        [[fallthrough]];
+        if (!await_or_park(*work, step, turn, own.batch, sent)) return;
+        break;
       case Step::Kind::await:
+        if (work->may_be_passenger && own.batch == nullptr) {
+          // Batches are the only gatherers.
+          turn.gatherer = own.batch = static_cast<Batch*>(timeline_of(step.event)->gatherer());
+          if (own.batch != nullptr) break;
+        }
         if (!await_or_park(*work, step, turn, own.batch, sent)) return;
         break;
       case Step::Kind::hand_over:

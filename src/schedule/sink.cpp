@@ -16,7 +16,11 @@ bool Sink::take(Work& work, Batch* batch, SentWork& sent) noexcept {
       batch->add(*this, work, sent);
       return true;
     }
-    batch->flush(sent);
+    if (!work.may_be_passenger) {
+      batch->flush(sent);
+    } else if (batch->flush_with(*this, work, sent)) {
+      return false;
+    }
     work.check_failure();
   }
   launch(work);

@@ -104,6 +104,7 @@ class Work : public Command, public Recycled {
   bool waits_on_host = false;
   /// Only Runnel can tell when it runs, so it may be gathered with no hint from the program.
   bool may_be_held = false;
+  bool may_be_passenger = false;  ///< In the batch of the kernel that it follows.
   /// It is one of Runnel's own loops on the host, which any thread may run; see OwnLoops.
   bool is_own_loop = false;
   /// before_binding() and after_binding() are still to be called.

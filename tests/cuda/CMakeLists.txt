@@ -1,6 +1,6 @@
 if(RUNNEL_HAS_CUDA)
   runnel_add_test(cuda DEVICES cuda
-                  SOURCES dropped_queues.cu guest.cu lambdas.cu overlap.cu visibility.cu)
+                  SOURCES dropped_queues.cu guest.cu lambdas.cu overlap.cu passengers.cu visibility.cu)
 
   # The same bodies, built only for an architecture whose code has no wait for a predecessor.
   add_library(test-cuda-old OBJECT old_architecture.cu)

@@ -14,6 +14,7 @@ left_out=(
   'Profiler.RecordsReplayed*' 'Profiler.MakesUpNoTimes'
   # It may hold a launch until a running kernel ends, and these need the two side by side.
   'Events.DoNotWait*' 'Dataflow.ABranchRuns*' 'Fence.OrdersAStreamThatTheBodyDestroys*'
+  'Passengers.DoNotWait*'
   # It listens to NVTX, so nothing is batched without a Replay.
   'PlainPointers.*'
   # These would measure the tool's own use of the heap and of the CPU.

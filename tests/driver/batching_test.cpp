@@ -61,6 +61,41 @@ TEST(BatchingDeathTest, GraphsTakeKernelsInAnyOrder) {
   });
 }
 
+/// Steps in which the host reads a value that kernels before and after the read leave alone.
+void read_in_each_step(int steps) {
+  Counter read, unread{.queue = read.queue};
+  rn::Replay replay;
+  for (int step = 0; step < steps; ++step) {
+    replay([&] {
+      unread.step(1);
+      read.step(2 * step);
+      unread.step(2);
+      EXPECT_EQ(read.value.host_read()[0], read.expected) << "step " << step;
+    });
+  }
+  EXPECT_EQ(unread.value.host_read()[0], unread.expected);
+}
+
+TEST(BatchingDeathTest, ASmallReadInARepeatedStepIsCopiedByTheGraph) {
+  in_child([] {
+    read_in_each_step(100);
+    EXPECT_LT(stand_in::count_calls("cuMemcpyAsync"), 10);
+    EXPECT_LT(stand_in::count_calls("cuGraphLaunch"), 101);
+  });
+}
+
+TEST(BatchingDeathTest, ItIsCopiedAsUsualIfTheGraphOrThePinningIsRefused) {
+  for (const char* call : {"cuGraphInstantiateWithFlags", "cuMemHostRegister"}) {
+    in_child([call] {
+      // The first memory to be registered is that of the progress words.
+      stand_in::fail_call(call == std::string_view("cuMemHostRegister") ? 2 : 1,
+                          CUDA_ERROR_INVALID_VALUE, call);
+      read_in_each_step(100);
+      EXPECT_GE(stand_in::count_calls("cuMemcpyAsync"), 100);
+    });
+  }
+}
+
 TEST(BatchingDeathTest, ADroppedQueueLeavesNoGraphBehind) {
   in_child([] {
     {

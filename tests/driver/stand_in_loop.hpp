@@ -21,7 +21,10 @@ struct runnel::detail::Erased<Payload, stand_in::Compiler> {
     std::memcpy(&payload, arguments[0], sizeof payload);
     return [header = *static_cast<KernelHeader*>(arguments[1]), payload] {
       if (header.progress != nullptr) std::atomic_ref(*header.progress) = header.predecessor;
-      Payload::run_range(&payload, 0, header.count);
+      if (header.copied_bytes == 0) return Payload::run_range(&payload, 0, header.count);
+      std::memcpy(header.result, header.scratch, header.copied_bytes);
+      auto* const word = reinterpret_cast<std::uint64_t*>(const_cast<std::byte*>(header.condition));
+      std::atomic_ref(*word).store(header.count);
     };
   }
 

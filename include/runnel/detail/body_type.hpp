@@ -21,6 +21,9 @@ struct alignas(16) KernelHeader {
   /// The kernel runs its body only if one of these bytes is set, or if there are none.
   const std::byte* condition;
   std::size_t condition_bytes;
+  /// If this is not zero, the announcing block is the only one, and three members have other uses:
+  /// it copies so much from `scratch` to `result`, and writes `count` to the word at `condition`.
+  std::size_t copied_bytes = 0;
 };
 
 /// The blocks at the start of each grid that write `progress` and do not run the body.

@@ -63,11 +63,22 @@ __device__ __forceinline__ void prefetch_arguments(const Arguments&... arguments
 
 /// The predecessor's writes are so far visible to this grid alone. A release at the system's scope
 /// passes them on to whoever reads the word: the host, or another stream.
-__device__ __forceinline__ void announce(std::uint64_t* progress, std::uint64_t number) {
+__device__ __forceinline__ void announce(const void* word, std::uint64_t number) {
   asm volatile("st.release.sys.global.u64 [%0], %1;"
                :
-               : "l"(__cvta_generic_to_global(progress)), "l"(number)
+               : "l"(__cvta_generic_to_global(word)), "l"(number)
                : "memory");
+}
+
+/// For a launch of one warp that does nothing else. Any kernel can thus send a result to the host,
+/// with no other to be loaded.
+__device__ __forceinline__ void copy_result(const KernelHeader& header) {
+  const volatile unsigned char* const from = reinterpret_cast<unsigned char*>(header.scratch);
+  auto* const to = static_cast<unsigned char*>(header.result);
+#pragma unroll 1
+  for (unsigned at = threadIdx.x; at < header.copied_bytes; at += 32) to[at] = from[at];
+  __syncwarp();
+  if (threadIdx.x == 0) announce(header.condition, header.count);
 }
 
 /// Every kernel starts with this, since it may have been launched before its predecessor ended.
@@ -99,6 +110,7 @@ __device__ __forceinline__ bool begin_kernel(const KernelHeader& header,
 #endif
   if (blockIdx.x != 0) return clock != ~0ULL && holds_condition(header);
   if (threadIdx.x == 0 && header.progress != nullptr) announce(header.progress, header.predecessor);
+  if (header.copied_bytes > 0) copy_result(header);
   return false;
 }
 

@@ -9,7 +9,7 @@
 namespace runnel::detail {
 namespace {
 
-GpuStream& stream_of(const GraphNode& node) { return static_cast<GpuStream&>(*node.stream); }
+GpuStream& stream_of(const auto& part) { return static_cast<GpuStream&>(*part.stream); }
 
 constexpr std::size_t most_executables = 8;
 
@@ -89,6 +89,7 @@ void GpuGraph::enqueue(std::span<const GraphNode> nodes) {
     std::uint64_t last;
   };
   SmallVector<Member, 8> members;
+  const Passenger* passenger = nullptr;
   const Context::Scope scope(context_);
   Executable& executable = take_executable();
   executable.patches += nodes.size();
@@ -101,6 +102,10 @@ void GpuGraph::enqueue(std::span<const GraphNode> nodes) {
       throw Error(ErrorCode::unsupported, "this node needs a kernel that waits by itself");
     }
     stream.equip(launch, command);
+    if (nodes[index].passenger != nullptr) {
+      passenger = nodes[index].passenger;
+      launch.carry(*passenger->copy, stream_of(*passenger).word_on_gpu());
+    }
     context_.check(context_.api.patch_node(executable.native, nodes_[index], launch.shape()),
                    "patching a graph");
     Member* member = std::find_if(members.begin(), members.end(),
@@ -116,6 +121,7 @@ void GpuGraph::enqueue(std::span<const GraphNode> nodes) {
   leader_.launch_graph(executable.native, members[0].last);
   executable.last = members[0].last;
   for (const Member& other : others) other.stream->rejoin(leader_, other.last);
+  if (passenger != nullptr) stream_of(*passenger).await_own_word(number_of(passenger->copy->event));
 }
 
 }  // namespace runnel::detail

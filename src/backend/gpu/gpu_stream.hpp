@@ -28,6 +28,7 @@ class GpuStream final : public Stream, public ProgressSource {
   void wait(Event event) override;
   void enqueue(Command& command) override;
   bool copy_right_behind(Event event, const Command& command) override;
+  bool can_be_passenger() override;
   NativeStream open_to_foreign_work() override;
   void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;
@@ -50,6 +51,9 @@ class GpuStream final : public Stream, public ProgressSource {
   bool has_passed(std::uint64_t number);
   /// Takes over after a graph on another stream that had this one's kernels up to `last`.
   void rejoin(GpuStream& leader, std::uint64_t last) noexcept;
+  [[nodiscard]] std::uint64_t* word_on_gpu() const { return progress_on_gpu_; }
+  /// Takes over after a graph that has this stream's next command as its passenger.
+  void await_own_word(std::uint64_t number) noexcept;
 
  private:
   struct Marker {

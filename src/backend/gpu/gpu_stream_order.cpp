@@ -58,6 +58,25 @@ void GpuStream::rejoin(GpuStream& leader, std::uint64_t last) noexcept {
   set_tail(last);
 }
 
+/// It must be idle, or its word might go backwards.
+bool GpuStream::can_be_passenger() {
+  const Guard guard(enqueue_mutex_);
+  return progress_ != nullptr && context_.limits().can_wait_for_values &&
+         context_.limits().can_address_registered && !opened_ && timeline_.completed() >= tail_;
+}
+
+void GpuStream::await_own_word(std::uint64_t number) noexcept {
+  const Guard guard(enqueue_mutex_);
+  try {
+    context_.check(context_.api.wait_for_word(native(), progress_on_gpu_, number),
+                   "ordering streams");
+  } catch (const Error&) {
+    context_.lose(Status::illegal_state);  // The copy is under way, and cannot be ordered.
+  }
+  last_launch_ = KernelLaunch::Footprint::none;
+  set_tail(number);
+}
+
 /// A wait between streams takes longer than a small copy, such as the host's read of a result. So
 /// an idle stream puts that on the other's native stream, if nothing else is behind the event
 /// there.

@@ -119,6 +119,21 @@ KernelLaunch::KernelLaunch(Context& context, const Kernel& asked, std::uint64_t 
   footprint = is_small ? Footprint::small : Footprint::large;
 }
 
+void KernelLaunch::carry(const Command& copy, std::uint64_t* word) {
+  const auto [to, from, bytes] = copy.as<Copy>();
+  // It announces the kernel itself first, so that nobody sees the copy done and the kernel not.
+  header = {.progress = header.progress,
+            .predecessor = header.predecessor + 1,
+            .count = static_cast<Index>(number_of(copy.event)),
+            .scratch = static_cast<std::byte*>(const_cast<void*>(from)),
+            .result = to,
+            .condition = reinterpret_cast<const std::byte*>(word),
+            .copied_bytes = bytes};
+  grid = announcing_blocks;
+  block = 32;
+  shared_bytes = 0;
+}
+
 bool KernelLaunch::may_overlap(Footprint previous) const {
   // A large kernel that waits behind a small one would keep other streams off an idle GPU.
   return waits_for_predecessor && previous != Footprint::none &&

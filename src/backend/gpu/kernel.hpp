@@ -21,6 +21,9 @@ struct KernelLaunch {
   /// Whether it may start before that one has ended.
   [[nodiscard]] bool may_overlap(Footprint previous) const;
 
+  /// Makes it do nothing but a Passenger's copy, and then write the copy's number to this word.
+  void carry(const Command& copy, std::uint64_t* word);
+
   LaunchShape shape() { return {function, grid, block, shared_bytes, arguments.data()}; }
 
   void* function;
