@@ -33,8 +33,8 @@ class Stream {
   virtual void enqueue(Command& command) = 0;
   /// As wait() and then enqueue() for a Copy, if it has a quicker way; otherwise it returns false.
   virtual bool copy_right_behind(Event /*event*/, const Command& /*copy*/) { return false; }
-  /// Whether its next command may be a Passenger.
-  [[nodiscard]] virtual bool can_be_passenger() { return false; }
+  /// Whether its next command may be a Passenger in a graph of that stream's.
+  [[nodiscard]] virtual bool can_be_passenger(const Stream& /*leader*/) noexcept { return false; }
   /// The device's own handle, for work that is enqueued behind the stream's back. That work counts
   /// as part of the next command, which must be a NoOperation.
   virtual NativeStream open_to_foreign_work() { return nullptr; }

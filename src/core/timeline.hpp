@@ -79,14 +79,15 @@ class Timeline : TimelineStatus, public Progress {
   void set_gatherer(Gatherer* gatherer) { gatherer_ = gatherer; }
   [[nodiscard]] Gatherer* gatherer() const { return gatherer_; }
   void set_last_gathered(std::uint64_t number) {
-    last_gathered_.store(number, std::memory_order_relaxed);
+    last_gathered_.store(number, std::memory_order_release);
   }
   [[nodiscard]] std::uint64_t last_gathered() const {
-    return last_gathered_.load(std::memory_order_relaxed);
+    return last_gathered_.load(std::memory_order_acquire);
   }
   /// Whether that gatherer, which may be null, has the number or has released it.
   [[nodiscard]] bool is_gathered_by(const Gatherer* by, std::uint64_t number) const {
-    return by != nullptr && gatherer() == by && number <= last_gathered();
+    // In the other order, another gatherer could take over and get the number between the two.
+    return by != nullptr && number <= last_gathered() && gatherer() == by;
   }
 
   FailureLedger& failures() { return failures_; }

@@ -106,7 +106,8 @@ std::optional<std::size_t> Batch::place_for(const Work& copy) {
 
 bool Batch::flush_with(Sink& sink, Work& copy, SentWork& sent) noexcept {
   const Guard guard(mutex_);
-  if (const auto place = place_for(copy); place && sink.stream().can_be_passenger()) {
+  if (const auto place = place_for(copy);
+      place && sink.stream().can_be_passenger(gathered_.members[0].sink->stream())) {
     await_helper();
     const Guard sending(sending_);
     finish_passed(sent);

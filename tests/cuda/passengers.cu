@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <runnel/runnel.hpp>
+#include <vector>
 
 #include "gate.cuh"
 #include "support/effort.hpp"
@@ -95,6 +96,23 @@ void read_after_every_kind() {
 }
 
 TEST(Passengers, FollowEveryKindOfKernel) { read_after_every_kind(); }
+
+// Beyond 128 queues, streams are shared and have no progress word.
+TEST(Passengers, NeverArriveBeforeTheirKernelIsKnownToBeDone) {
+  const std::vector<rn::Queue> queues(140);
+  for (const rn::Queue& queue : queues) queue.single(Idle{});
+  const rn::Array<Byte> stamps(length), large(1 << 26);
+  rn::Replay replay;
+  for (int round = 0; round < 20; ++round) {
+    replay([&] {
+      const rn::Event stamped =
+          queues.back().parallel_for(length, Stamp{stamps.overwrite(), round});
+      queues.back().parallel_for(large.size(), Stamp{large.overwrite(), round});
+      EXPECT_TRUE(has_stamps(stamps, 0, 8, round));
+      EXPECT_TRUE(stamped.done());
+    });
+  }
+}
 
 TEST(Passengers, DoNotWaitForTheKernelsBehindThem) {
   const rn::Queue queue;

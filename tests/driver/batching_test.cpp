@@ -96,6 +96,24 @@ TEST(BatchingDeathTest, ItIsCopiedAsUsualIfTheGraphOrThePinningIsRefused) {
   }
 }
 
+TEST(BatchingDeathTest, ARefusedStreamForThatCopyDoesNotLoseTheGpu) {
+  in_child([] {
+    const rn::Queue queue(rn::find_device("cuda:0"));
+    const rn::Array<int> value(1);
+    stand_in::parallel_for(queue, 1, [](rn::Index) {}).wait();  // The queue now has its own stream.
+    stand_in::fail_call(1, CUDA_ERROR_OUT_OF_MEMORY, "cuStreamCreateWithPriority");
+    rn::Replay replay;
+    for (int step = 0; step < 20; ++step) {
+      replay([&] {
+        stand_in::parallel_for(queue, 1,
+                               [to = value.overwrite(), step](rn::Index) { to[0] = step; });
+        EXPECT_EQ(value.host_read()[0], step);
+      });
+    }
+    EXPECT_TRUE(stand_in::has_failed_a_call());
+  });
+}
+
 TEST(BatchingDeathTest, ADroppedQueueLeavesNoGraphBehind) {
   in_child([] {
     {

@@ -28,7 +28,7 @@ class GpuStream final : public Stream, public ProgressSource {
   void wait(Event event) override;
   void enqueue(Command& command) override;
   bool copy_right_behind(Event event, const Command& command) override;
-  bool can_be_passenger() override;
+  bool can_be_passenger(const Stream& leader) noexcept override;
   NativeStream open_to_foreign_work() override;
   void forbid_overlap() override;
   void wait_for_native(NativeEvent event) override;

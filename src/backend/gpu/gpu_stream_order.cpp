@@ -58,11 +58,19 @@ void GpuStream::rejoin(GpuStream& leader, std::uint64_t last) noexcept {
   set_tail(last);
 }
 
-/// It must be idle, or its word might go backwards.
-bool GpuStream::can_be_passenger() {
-  const Guard guard(enqueue_mutex_);
-  return progress_ != nullptr && context_.limits().can_wait_for_values &&
-         context_.limits().can_address_registered && !opened_ && timeline_.completed() >= tail_;
+bool GpuStream::can_be_passenger(const Stream& leader) noexcept {
+  if (progress_ == nullptr || static_cast<const GpuStream&>(leader).progress_ == nullptr ||
+      !context_.limits().can_wait_for_values || !context_.limits().can_address_registered) {
+    return false;
+  }
+  try {
+    const Context::Scope scope(context_);
+    const Guard guard(enqueue_mutex_);
+    native();  // Once the graph is launched, it would be too late to be refused a stream.
+    return !opened_ && timeline_.completed() >= tail_;  // Or else the word might go backwards.
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void GpuStream::await_own_word(std::uint64_t number) noexcept {
