@@ -2,7 +2,7 @@ target_sources(runnel_objects PRIVATE
   call_gate.cpp counters.cpp devices.cpp record_buffers.cpp stream_order.cpp gpu/platform.cpp
   emulated/emulated_backend.cpp emulated/emulated_stream.cpp emulated/faults.cpp
   host/cpu_backend.cpp host/execute.cpp host/host_backend.cpp host/loop_board.cpp
-  host/starvation_monitor.cpp host/team_turns.cpp host/teams.cpp host/worker_pool.cpp)
+  host/seats.cpp host/starvation_monitor.cpp host/team_turns.cpp host/teams.cpp host/worker_pool.cpp)
 
 if(RUNNEL_HAS_CUDA_BACKEND OR RUNNEL_HAS_HIP)
   target_sources(runnel_objects PRIVATE

@@ -25,6 +25,7 @@ constexpr Clock::duration longest_patience = 25us;
 constexpr unsigned runs_between_steals = 64;
 
 thread_local int home_queue = -1;
+thread_local bool has_seat = false;  // A spare worker has none.
 
 }  // namespace
 
@@ -34,7 +35,11 @@ int WorkerPool::configured_size() {
 }
 
 WorkerPool::WorkerPool()
-    : size_(configured_size()), queues_(size_), loops_(size_), monitor_(*this, size_) {}
+    : size_(configured_size()),
+      queues_(size_),
+      loops_(size_),
+      seats_(size_),
+      monitor_(*this, size_) {}
 
 void WorkerPool::post(Runnable& runnable) {
   if (const int home = home_queue; home >= 0) {
@@ -136,10 +141,13 @@ Runnable* WorkerPool::search(int home, std::uint64_t& edition) {
   Clock::time_point now = Clock::now();
   Clock::time_point idle_since = now;
   Clock::time_point next_look = now;
+  bool has_met_loop = false;
   for (;; now = Clock::now()) {
     if (const std::uint64_t latest = loops_.edition(); latest != edition) {
       edition = latest;
       if (has_queued()) monitor_.arm();
+      if (has_seat) seats_.take(home);
+      has_met_loop = true;
       if (loops_.help(home, false)) idle_since = Clock::now();
     } else if (now < next_look) {
       cpu_relax();
@@ -153,7 +161,9 @@ Runnable* WorkerPool::search(int home, std::uint64_t& edition) {
       return nullptr;
     } else {
       next_look = now + look_interval * searching_.load(std::memory_order_relaxed);
-      if (now - idle_since > 10us || has_one_cpu()) std::this_thread::yield();
+      if (now - idle_since <= 10us && !has_one_cpu()) continue;
+      if (has_seat && std::exchange(has_met_loop, false)) seats_.move_if_shared(home);
+      std::this_thread::yield();
     }
   }
 }
@@ -171,6 +181,7 @@ void WorkerPool::sleep(std::uint64_t edition) {
 
 void WorkerPool::work(int home, bool is_spare) {
   home_queue = home;
+  has_seat = !is_spare;
   this_thread_state().observer = this;
   StarvationMonitor::Worker monitored(monitor_);
   std::uint64_t edition = 0;  // Of the loop board, when this thread last looked.
@@ -178,6 +189,7 @@ void WorkerPool::work(int home, bool is_spare) {
     Runnable* runnable = search(home, edition);
     if (runnable == nullptr) {
       if (is_spare) break;
+      seats_.leave(home);
       sleep(edition);
       continue;
     }
@@ -210,6 +222,7 @@ void WorkerPool::run_loop(Index count, RangeFunction function, const void* conte
     }
   }
   const int part = std::max(home_queue, 0);
+  if (has_seat) seats_.take(part);
   const Clock::time_point start = Clock::now();
   loop->help(part, false);
   // Workers that are awake get a moment to take their own parts, whose data their caches hold.

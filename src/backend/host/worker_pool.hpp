@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/host/loop_board.hpp"
+#include "backend/host/seats.hpp"
 #include "backend/host/starvation_monitor.hpp"
 #include "core/runnable.hpp"
 #include "core/waiting.hpp"
@@ -43,6 +44,7 @@ class WorkerPool final : SleepObserver, StarvationMonitor::Pool {
   const int size_;
   std::vector<RunQueue> queues_;
   LoopBoard loops_;
+  Seats seats_;
   StarvationMonitor monitor_;
 
   // What threads outside the pool post, newest first.
