@@ -7,14 +7,23 @@
 #include <cstring>
 #include <utility>
 
-#include "runnel/config.hpp"
+#include "halo/packing.hpp"
 
 namespace runnel::detail {
 
 /// On the host, each index of an exchange's loop stands for so many rows, or runs of rows.
 constexpr Index rows_in_block = 2048;
 
-constexpr Index blocks_for(Index rows) { return (rows + rows_in_block - 1) / rows_in_block; }
+/// The file that instantiates this defines copy_block() for the body.
+template <class Body>
+Event launch_in_blocks(const Queue& queue, Index rows, const Body& body,
+                       const LaunchOptions& options) {
+  const auto copy = [body, rows](Index block) {
+    const Index first = block * rows_in_block;
+    copy_block(body, first, std::min(rows_in_block, rows - first));
+  };
+  return queue.parallel_for((rows + rows_in_block - 1) / rows_in_block, copy, options);
+}
 
 /// One end of a copy.
 template <class Number>

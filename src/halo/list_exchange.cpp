@@ -135,8 +135,7 @@ class ListExchange::Round {
     const OwnLoops own(!call_.has_meanwhile && plan_.transport_ &&
                        plan_.transport_->needs_this_thread());
     const LaunchOptions options{call_.name, after};
-    if (is_host(plan_.queue_.device()))
-      return launch_rows_on_host(plan_.queue_, runs, body, options);
+    if (is_host(plan_.queue_.device())) return launch_in_blocks(plan_.queue_, runs, body, options);
     return launch_rows(plan_.queue_, runs, body, options);
   }
 

@@ -195,10 +195,10 @@ struct FillGhostWord {
   View<const LocalIndex> owners;
 };
 
-/// Does what a loop of Pack, Unpack or FillGhost does, a block of points and one array at a time,
-/// which suits a CPU. The queue is the host's, and the cells are consecutive.
+/// Does what a loop of Pack, Unpack, FillGhost, PackRows or UnpackRows does, a block of rows and
+/// one array at a time, which suits a CPU. The queue is the host's, and any Cells are consecutive.
 template <class Body>
-Event launch_in_blocks(const Queue& queue, Index points, const Body& body,
+Event launch_in_blocks(const Queue& queue, Index rows, const Body& body,
                        const LaunchOptions& options);
 
 struct AddUp {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "halo/host_rows.hpp"
 #include "halo/packing.hpp"
 
@@ -20,6 +18,8 @@ PointPlaces places_in_cells(const Cells<Word>& cells, const PackedField& field, 
   auto* const words = const_cast<CellWord*>(cells.at(first, cell_words)) + field.first_word;
   return {reinterpret_cast<std::byte*>(words), cell_words * Index{sizeof(CellWord)}};
 }
+
+}  // namespace
 
 void copy_block(const Pack& pack, Index first, Index count) {
   for (const PackedField& field : pack.from.fields) {
@@ -44,25 +44,6 @@ void copy_block(const FillGhost& fill, Index first, Index count) {
     copy_rows({to.values(first), to.bytes},
               places_in_field(fill.from.fields[i], first, fill.owners), count, to.bytes);
   }
-}
-
-template <class Body>
-struct InBlocks {
-  void operator()(Index block) const {
-    const Index first = block * rows_in_block;
-    copy_block(body, first, std::min(rows_in_block, points - first));
-  }
-
-  Body body;
-  Index points;
-};
-
-}  // namespace
-
-template <class Body>
-Event launch_in_blocks(const Queue& queue, Index points, const Body& body,
-                       const LaunchOptions& options) {
-  return queue.parallel_for(blocks_for(points), InBlocks<Body>{body, points}, options);
 }
 
 template Event launch_in_blocks(const Queue&, Index, const Pack&, const LaunchOptions&);

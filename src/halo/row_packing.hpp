@@ -98,10 +98,4 @@ Event launch_rows(const Queue& queue, Index runs, const PackRows& body,
 Event launch_rows(const Queue& queue, Index runs, const UnpackRows& body,
                   const LaunchOptions& options);
 
-/// These do the same for a block of runs and one column at a time, which suits a CPU.
-Event launch_rows_on_host(const Queue& queue, Index runs, const PackRows& body,
-                          const LaunchOptions& options);
-Event launch_rows_on_host(const Queue& queue, Index runs, const UnpackRows& body,
-                          const LaunchOptions& options);
-
 }  // namespace runnel::detail

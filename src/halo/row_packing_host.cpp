@@ -53,62 +53,47 @@ void copy_runs(RunPlaces to, RunPlaces from, const ListedRuns& list, Index first
   }
 }
 
-struct PackBlock {
-  void operator()(Index block) const {
-    const Index first = block * rows_in_block, past = std::min(first + rows_in_block, runs);
-    const Stretch own = rows.sent.own;
-    pack(first, std::min(past, own.first));
-    pack(std::max(first, own.first) + own.length, past + own.length);
+void pack_runs(const PackRows& rows, Index first, Index past) {
+  if (first >= past) return;
+  for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
+    copy_runs(
+        places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), rows.sent, first),
+        places_in_array(column, column.from, rows.sent, first), rows.sent, first, past,
+        column.bytes);
   }
-  void pack(Index first, Index past) const {
-    if (first >= past) return;
-    for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
-      copy_runs(
-          places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), rows.sent, first),
-          places_in_array(column, column.from, rows.sent, first), rows.sent, first, past,
-          column.bytes);
-    }
-  }
+}
 
-  PackRows rows;
-  Index runs;
-};
-
-struct UnpackBlock {
-  void operator()(Index block) const {
-    const Index first = block * rows_in_block, past = std::min(first + rows_in_block, runs);
-    const Stretch own = rows.received.own;
-    unpack(first, std::min(past, own.first), false);
-    unpack(std::max(first, own.first), std::min(past, own.first + own.length), true);
-    unpack(std::max(first, own.first + own.length), past, false);
+void unpack_runs(const UnpackRows& rows, Index first, Index past, bool stays) {
+  if (first >= past) return;
+  const ListedRuns& list = rows.received;
+  for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
+    const RunPlaces from =
+        stays ? places_in_array(column, column.from, rows.sent,
+                                rows.sent.own.first + first - list.own.first)
+              : places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), list, first);
+    copy_runs(places_in_array(column, column.to, list, first), from, list, first, past,
+              column.bytes);
   }
-  void unpack(Index first, Index past, bool stays) const {
-    if (first >= past) return;
-    const ListedRuns& list = rows.received;
-    for (const Column& column : std::span(rows.columns.each).first(rows.columns.count)) {
-      const RunPlaces from =
-          stays ? places_in_array(column, column.from, rows.sent,
-                                  rows.sent.own.first + first - list.own.first)
-                : places_in_buffer(column, rows.columns.cell_bytes, rows.buffer.get(), list, first);
-      copy_runs(places_in_array(column, column.to, list, first), from, list, first, past,
-                column.bytes);
-    }
-  }
-
-  UnpackRows rows;
-  Index runs;
-};
+}
 
 }  // namespace
 
-Event launch_rows_on_host(const Queue& queue, Index runs, const PackRows& body,
-                          const LaunchOptions& options) {
-  return queue.parallel_for(blocks_for(runs), PackBlock{body, runs}, options);
+void copy_block(const PackRows& rows, Index first, Index count) {
+  const Index past = first + count;
+  const Stretch own = rows.sent.own;
+  pack_runs(rows, first, std::min(past, own.first));
+  pack_runs(rows, std::max(first, own.first) + own.length, past + own.length);
 }
 
-Event launch_rows_on_host(const Queue& queue, Index runs, const UnpackRows& body,
-                          const LaunchOptions& options) {
-  return queue.parallel_for(blocks_for(runs), UnpackBlock{body, runs}, options);
+void copy_block(const UnpackRows& rows, Index first, Index count) {
+  const Index past = first + count;
+  const Stretch own = rows.received.own;
+  unpack_runs(rows, first, std::min(past, own.first), false);
+  unpack_runs(rows, std::max(first, own.first), std::min(past, own.first + own.length), true);
+  unpack_runs(rows, std::max(first, own.first + own.length), past, false);
 }
+
+template Event launch_in_blocks(const Queue&, Index, const PackRows&, const LaunchOptions&);
+template Event launch_in_blocks(const Queue&, Index, const UnpackRows&, const LaunchOptions&);
 
 }  // namespace runnel::detail
